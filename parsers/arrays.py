@@ -1,0 +1,65 @@
+"""Array helpers for columns in which NaN means that the report gave no value."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+Columns = dict[str, Floats]
+
+
+def zeroed(column: Floats) -> Floats:
+    absent = np.isnan(column)
+    return np.where(absent, 0.0, column) if absent.any() else column
+
+
+def add_up(group: Ints, weights: NDArray[Any], count: int) -> Floats:
+    return np.bincount(group, weights, count).astype(np.float64, copy=False)
+
+
+def sum_known(group: Ints, column: Floats, count: int) -> Floats:
+    """Sum by group. A group with no known value stays absent."""
+    known = ~np.isnan(column)
+    if not known.all():
+        group, column = group[known], column[known]
+    sums = add_up(group, column, count)
+    absent = np.ones(count, bool)
+    absent[group] = False
+    sums[absent] = np.nan
+    return sums
+
+
+def stable_order(ids: Ints) -> Ints:
+    """Sort non-negative ids. numpy has a radix sort for 16 bits, which is five times faster."""
+    small = len(ids) and ids.max() < 1 << 16
+    return np.argsort(ids.astype(np.uint16) if small else ids, kind="stable")
+
+
+def run_starts(ordered: NDArray[Any]) -> Mask:
+    """True where a run of equal values begins."""
+    starts = np.ones(len(ordered), bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    return starts
+
+
+def levels(depth: Ints) -> Iterator[Ints]:
+    """The nodes of each depth, from the roots down."""
+    order, start = stable_order(depth), 0
+    for stop in np.cumsum(np.bincount(depth)).tolist():
+        yield order[start:stop]
+        start = stop
+
+
+def nearest(parent: Ints, wanted: Mask) -> Ints:
+    """For each node, itself or its closest ancestor that is wanted, or -1."""
+    found = np.append(np.where(wanted, np.arange(len(parent), dtype=parent.dtype), parent), -1)
+    settled = np.append(wanted, True)
+    pending = np.flatnonzero(~settled[found])
+    while len(pending):
+        found[pending] = found[found[pending]]
+        pending = pending[~settled[found[pending]]]
+    return found[:-1]

@@ -1,0 +1,88 @@
+"""`python -X importtime`. Children are printed before their parent."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from ..frames import Frame, Interned
+from ..model import Profile, tree_profile
+from ..text.report import Anchor, Lines, TextFormat
+from ..tree import from_preorder
+
+_HEADER = re.compile(r"import time: {1,20}self \[us\]")
+_ROW = re.compile(r"import time: {1,20}(\d{1,15}) {1,20}\| {1,20}(\d{1,15}) {1,20}\|( +)(\S+)")
+
+
+class _Import(NamedTuple):
+    own: int
+    total: int
+    indent: int
+    name: str
+    line: int
+
+
+def _read(lines: Lines) -> Profile | None:
+    imports: list[_Import] = []
+    for line in lines:
+        if _HEADER.search(line):
+            if imports:
+                break
+            lines.take()
+        rows = _ROW.findall(line)
+        imports += [_Import(int(own), int(total), len(gap), name, lines.number) for own, total, gap, name in rows]
+        if rows or ("import time:" in line and "cached" in line):
+            lines.take()
+        elif line.lstrip().startswith("import time:") and not _HEADER.search(line):
+            lines.skip_damaged(line)
+    if not imports:
+        return None
+    is_indented = len({entry.indent for entry in imports}) > 1 and all(entry.indent % 2 for entry in imports)
+    children: list[list[int]] = []
+    waiting: list[int] = []  # imports whose parent has not been printed yet
+    for index, entry in enumerate(imports):
+        count = _deeper(entry, waiting, imports) if is_indented else _adding_up(entry, waiting, imports)
+        children.append(waiting[len(waiting) - count :])
+        waiting[len(waiting) - count :] = [index]
+        if abs(entry.total - entry.own - sum(imports[child].total for child in children[-1])) > count + 2:
+            lines.warn(f"the imports under {entry.name} do not add up; lines may be lost or mixed", entry.line)
+    if is_indented and imports[-1].indent > 1:
+        lines.warn("the list ends inside an import, so the last modules have no parent", imports[-1].line)
+    return _profile(imports, children, waiting)
+
+
+def _deeper(entry: _Import, waiting: list[int], imports: list[_Import]) -> int:
+    count = 0
+    while count < len(waiting) and imports[waiting[-1 - count]].indent > entry.indent:
+        count += 1
+    return count
+
+
+def _adding_up(entry: _Import, waiting: list[int], imports: list[_Import]) -> int:
+    """With the indentation gone, the children are the latest imports that make up the cumulative time."""
+    count, missing = 0, float(entry.total - entry.own)
+    while count < len(waiting):
+        # Each time is rounded up, by half a microsecond on average.
+        rest = missing - imports[waiting[-1 - count]].total + 0.5
+        if abs(rest) >= abs(missing):
+            break
+        count, missing = count + 1, rest
+    return count
+
+
+def _profile(imports: list[_Import], children: list[list[int]], roots: list[int]) -> Profile:
+    frames: Interned[Frame] = Interned()
+    order: list[_Import] = []
+    parents: list[int] = []
+    pending = [(root, -1) for root in reversed(roots)]
+    while pending:
+        index, parent = pending.pop()
+        pending += [(child, len(order)) for child in reversed(children[index])]
+        order.append(imports[index])
+        parents.append(parent)
+    ids = [frames[Frame(entry.name)] for entry in order]
+    values = {"self": np.array([e.own for e in order]) / 1e6, "total": np.array([e.total for e in order]) / 1e6}
+    return tree_profile(FORMAT.name, from_preorder(list(frames), parents, ids, values))
+
+
+FORMAT = TextFormat("importtime", [Anchor(_HEADER, hints="|"), Anchor(_ROW, is_header=False, hints="|")], _read, resumes=True)

@@ -1,0 +1,191 @@
+"""Turns batches of trace events into columns, so that no Python object is kept for an event."""
+
+import re
+from array import array
+from collections.abc import Iterable
+from enum import IntEnum
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import limits
+from ..arrays import Ints
+from ..frames import DEVICE, THREAD, Frame, Interned, split_location
+from .trace_json import Event
+
+
+class Role(IntEnum):
+    OPERATOR = 0
+    PYTHON = 1
+    LAUNCH = 2  # a call into the device's runtime or driver
+    KERNEL = 3  # or a copy
+    BEGIN = 4
+    END = 5
+    FLOW_START = 6
+    FLOW_END = 7
+    MEMORY = 8
+    NAMING = 9
+    IGNORED = 10
+
+
+_DEVICE_CATEGORIES = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset", "mtia_ccp_events"}
+# These lie over other events, and would count their time again.
+_OVERLAYS = {"trace", "gpu_user_annotation", "cuda_sync", "cuda_event"}
+_LAUNCH_FLOWS = {"ac2g", "async_gpu", "async_cpu_to_gpu", "async", "cpu_to_cuda"}
+_STEP = re.compile(r"ProfilerStep#(\d{1,9})")
+_SITE = attrgetter("ph", "cat", "name", "pid", "tid")
+_Site = tuple[str, str, str | int, int | str, int | str]
+
+
+def _role(phase: str, category: str, name: str, process: str) -> Role:
+    if phase == "X":
+        if category in _DEVICE_CATEGORIES or process == "CUDA functions":
+            return Role.KERNEL
+        if category in _OVERLAYS:
+            return Role.IGNORED
+        if category == "runtime" or category.endswith(("_runtime", "_driver")):
+            return Role.LAUNCH
+        return Role.PYTHON if category == "python_function" else Role.OPERATOR
+    if phase in ("s", "f") and category in _LAUNCH_FLOWS:
+        return Role.FLOW_START if phase == "s" else Role.FLOW_END
+    if phase in ("i", "I") and name == "[memory]":
+        return Role.MEMORY
+    if phase == "M" and name in ("thread_name", "process_name"):
+        return Role.NAMING
+    return {"B": Role.BEGIN, "E": Role.END}.get(phase, Role.IGNORED)
+
+
+class Batches:
+    """Columns that grow a batch at a time."""
+
+    def __init__(self, **types: str) -> None:
+        self._columns: dict[str, array[Any]] = {name: array(code) for name, code in types.items()}
+
+    def add(self, **columns: NDArray[Any]) -> None:
+        for name, column in columns.items():
+            self._columns[name].frombytes(column.astype(self._columns[name].typecode, copy=False).tobytes())
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def pop(self, name: str) -> NDArray[Any]:
+        """Hand a column over, so that its memory is freed when the caller is done with it."""
+        column = self._columns.pop(name)
+        return np.frombuffer(column, column.typecode) if column else np.zeros(0, column.typecode)
+
+
+class _Sites(dict[_Site, int]):
+    """Everything that is the same for all events of one name on one thread, looked up once an event."""
+
+    def __init__(self) -> None:
+        self.frames: Interned[Frame] = Interned()
+        self.threads: Interned[tuple[str, str]] = Interned()
+        self.role, self.frame, self.thread = array("b"), array("i"), array("i")
+        self.steps: set[int] = set()
+
+    def __missing__(self, site: _Site) -> int:
+        phase, category, name, process, thread = map(str, site)
+        role = _role(phase, category.lower(), name, process)
+        if step := _STEP.fullmatch(name):
+            self.steps.add(int(step[1]))
+            name = "ProfilerStep*"
+        frame = Frame(name, kind=DEVICE) if role == Role.KERNEL else split_location(name)
+        self.role.append(role)
+        self.frame.append(self.frames[frame])
+        self.thread.append(self.threads[process, thread])
+        self[site] = len(self)
+        return len(self) - 1
+
+
+class TraceColumns:
+    def __init__(self) -> None:
+        self.sites = _Sites()
+        self.shapes: Interned[bytes] = Interned({b"": 0})
+        self.host = Batches(site="i", start="q", length="q", shape="i", link="q")
+        self.kernels = Batches(site="i", start="q", length="q", correlation="q", external="q")
+        self.points = Batches(site="i", time="q", link="q")  # begins, ends and flows
+        self.memory = Batches(site="i", time="q", size="d", on_device="b")
+        self.untimed = 0
+        self.resolution = 0.0  # of the timestamps as floats, in microseconds
+        self._origin: float | None = None
+        self._names: dict[tuple[str, str | None], str] = {}
+        self._flow_ids: Interned[int | str] = Interned()
+
+    def thread_frame(self, process: str, thread: str, name_process: bool) -> Frame:
+        named = self._names.get((process, thread), "")
+        label = named if thread in named else f"{named or 'thread'} {thread}"
+        if name_process:
+            label = f"{self._names.get((process, None), 'process')} {process} / {label}"
+        return Frame(label.strip(), kind=THREAD)
+
+    def add(self, events: list[Event], source: bytes) -> None:
+        if not events:
+            return
+        site = _column(map(self.sites.__getitem__, map(_SITE, events)), np.int32)
+        role = np.frombuffer(self.sites.role, np.int8)[site]
+        ts, dur = _column([e.ts for e in events], np.float64), _column([e.dur for e in events], np.float64)
+        for event in _pick(events, np.flatnonzero(role == Role.NAMING)):
+            thread = str(event.tid) if event.name == "thread_name" else None
+            self._names[str(event.pid), thread] = str(event.args.name or "").strip()
+        is_timed = (np.abs(ts) < 4e15) & ((role > Role.KERNEL) | ((dur >= 0) & (dur < 1e15)))
+        self.untimed += np.count_nonzero(~is_timed & (role <= Role.END))
+        role[~is_timed] = Role.IGNORED
+        used = role < Role.NAMING
+        if not used.any():
+            return
+        if self._origin is None:
+            self._origin = float(np.floor(ts[used][0]))
+        self.resolution = max(self.resolution, float(np.spacing(np.abs(ts[used]).max())))
+        start = np.rint(np.where(used, ts - self._origin, 0) * 1000).astype(np.int64)
+        length = np.rint(np.where(role <= Role.KERNEL, dur, 0) * 1000).astype(np.int64)
+        self._add_host(events, source, role, site, start, length)
+        self._add_others(events, role, site, start, length)
+        limits.check(len(self.host) + len(self.kernels) + len(self.points), limits.EVENTS, "trace events")
+
+    def _add_host(self, events: list[Event], source: bytes, role: Any, site: Ints, start: Ints, length: Ints) -> None:
+        rows = np.flatnonzero(role <= Role.LAUNCH)
+        args = [event.args for event in _pick(events, rows)]
+        # An operator is linked to by its external id, and a launch by its correlation.
+        link = _ids([a.external_id for a in args])
+        launches = np.flatnonzero(role[rows] == Role.LAUNCH)
+        link[launches] = _ids([args[i].correlation for i in launches.tolist()])
+        shape = np.zeros(len(rows), np.int32)
+        if b'"Input D' in source:
+            shape = _column([self.shapes[bytes(a.shapes)] for a in args], np.int32)
+        elif b'"Input dims' in source:
+            shape = _column([self.shapes[bytes(a.old_shapes)] for a in args], np.int32)
+        self.host.add(site=site[rows], start=start[rows], length=length[rows], shape=shape, link=link)
+
+    def _add_others(self, events: list[Event], role: Any, site: Ints, start: Ints, length: Ints) -> None:
+        if len(rows := np.flatnonzero(role == Role.KERNEL)):
+            args = [event.args for event in _pick(events, rows)]
+            correlation = _ids([a.correlation for a in args])
+            external = np.maximum(_ids([a.external_id for a in args]), _ids([a.old_external_id for a in args]))
+            self.kernels.add(
+                site=site[rows], start=start[rows], length=length[rows], correlation=correlation, external=external
+            )
+        if len(rows := np.flatnonzero((role >= Role.BEGIN) & (role <= Role.FLOW_END))):
+            ids = [e.id if type(e.id) is int else -2 - self._flow_ids[e.id] for e in _pick(events, rows)]
+            self.points.add(site=site[rows], time=start[rows], link=_ids(ids))
+        if len(rows := np.flatnonzero(role == Role.MEMORY)):
+            args = [event.args for event in _pick(events, rows)]
+            size = np.nan_to_num(_column([a.size for a in args], np.float64))
+            on_device = _column([a.device_type != 0 for a in args], np.int8)
+            self.memory.add(site=site[rows], time=start[rows], size=size, on_device=on_device)
+
+
+def _pick(events: list[Event], rows: Ints) -> Iterable[Event]:
+    return events if len(rows) == len(events) else map(events.__getitem__, rows.tolist())
+
+
+def _column(values: Iterable[Any], dtype: type) -> NDArray[Any]:
+    return np.fromiter(values, dtype, len(values) if isinstance(values, list) else -1)
+
+
+def _ids(values: list[int]) -> Ints:
+    try:
+        return _column(values, np.int64)
+    except OverflowError:
+        return _column([value % (1 << 63) for value in values], np.int64)

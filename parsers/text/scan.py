@@ -1,0 +1,210 @@
+"""Finds the reports in a text of any length, holding only the part that is being read."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..model import Profile
+from ..registry import text_format
+from .prefix import LONGEST, Prefix, familiar_prefix, shape_of
+from .repair import markdown_cells, repair
+from .report import Anchor, Lines, TextFormat
+
+# How far a reader looks for its next line: among its own writer's lines, and among everyone's.
+_GAP = 300
+_FOREIGN_GAP = 20_000
+_SHORT_GAP = 20
+_PREFIX_SAMPLE = 600
+_STEP = re.compile(r"(?i)\b(?:step|iter(?:ation)?)[ _=:#]{1,3}(\d{1,9})")
+
+
+class Found(NamedTuple):
+    profile: Profile
+    first_line: int
+    is_whole: bool  # False if more text could still add to it
+
+
+class _Start(NamedTuple):
+    format: TextFormat
+    anchor: Anchor
+
+
+class Scanner:
+    def __init__(self, blocks: Iterator[str], formats: Sequence[str]) -> None:
+        self._blocks = blocks
+        self._anchors = [_Start(f, anchor) for f in map(text_format, formats) for anchor in f.anchors]
+        self._next_number = 1
+        # The window. Indexes count from the start of the text; `_base` is that of the first line held.
+        self._base = 0
+        self._numbers: list[int] = []
+        self._texts: list[str] = []
+        self._starts: deque[tuple[int, _Start]] = deque()
+        self._headers: dict[int, TextFormat] = {}
+        self._taken: set[int] = set()
+        # Looking ahead draws on this, which grows with the text. It keeps the time linear.
+        self._allowance = 500_000
+        self._ran_out = False
+        self.near_miss: str | None = None
+
+    def reports(self) -> Iterator[Found]:
+        held: Found | None = None
+        for found in self._each_report():
+            join = text_format(found.profile.format).join
+            if held and join and (joined := join(held.profile, found.profile)):
+                held = Found(joined, held.first_line, found.is_whole)
+                continue
+            if held:
+                yield held
+            held = found
+        if held:
+            yield held
+
+    def _each_report(self) -> Iterator[Found]:
+        while True:
+            while not self._starts:
+                self._forget(self._base + len(self._texts))
+                if not self._fill(only_with_anchors=True):
+                    return
+            index, start = self._starts.popleft()
+            if index - self._base > 50_000:
+                self._forget(index)
+            if index not in self._taken and (found := self._read(index, start)):
+                yield found
+
+    def _forget(self, before: int) -> None:
+        del self._texts[: before - self._base], self._numbers[: before - self._base]
+        self._base = before
+        self._taken = {index for index in self._taken if index >= before}
+        self._headers = {index: found for index, found in self._headers.items() if index >= before}
+
+    def _fill(self, only_with_anchors: bool = False) -> bool:
+        block = next(self._blocks, None)
+        if block is None:
+            return False
+        block = repair(block)
+        first = self._next_number
+        self._next_number += block.count("\n")
+        present = [
+            start
+            for start in self._anchors
+            if any(hint in block for hint in start.anchor.hints) and start.anchor.probe.search(block)
+        ]
+        if present or not only_with_anchors:
+            for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
+                for piece in _overwritten_pieces(line) if "\r" in line else (line,):
+                    self._append(number, piece, present)
+        return True
+
+    def _append(self, number: int, line: str, anchors: list[_Start]) -> None:
+        here = [start for start in anchors if start.anchor.find(line)]
+        pieces = _unjoined(line, here) if here and len(line) > 120 else (line,)
+        for piece in pieces:
+            index = self._base + len(self._texts)
+            self._numbers.append(number)
+            self._texts.append(piece)
+            self._allowance += 20
+            if here:
+                starts = here if len(pieces) == 1 else [s for s in here if s.anchor.find(piece)]
+                starts.sort(key=lambda start: not start.anchor.is_header)
+                self._starts.extend((index, start) for start in starts)
+                if starts and starts[0].anchor.is_header:
+                    self._headers[index] = starts[0].format
+
+    def _text(self, index: int) -> str | None:
+        while index - self._base >= len(self._texts):
+            if not self._fill():
+                return None
+        return self._texts[index - self._base]
+
+    def _read(self, index: int, start: _Start) -> Found | None:
+        line, number = self._texts[index - self._base], self._numbers[index - self._base]
+        match = start.anchor.find(line)
+        if not match:
+            return None
+        before = line[: match.start()] if match[0] else familiar_prefix(line)
+        before = before.rstrip(start.format.indentation)
+        in_cells = start.format.is_table and "|" in (match[0] or line[len(before) :]).strip("| ")
+        if in_cells:
+            before = before.rstrip("|*` ")
+        # A logger may put its prefix on every line of a message, or only on the first.
+        for prefix in (self._prefix(before, index), None) if 0 < len(before) <= LONGEST else (None,):
+            lines = Lines(partial(self._lines, index, len(before), prefix, start.format, in_cells))
+            self._ran_out = False
+            if profile := start.format.read(lines):
+                self._taken.update(lines.taken)
+                profile.warnings.extend(lines.warnings)
+                profile.meta.update(self._label(index, prefix), line=number)
+                ended = lines.after_blank and not start.format.has_footer
+                return Found(profile, number, ended or not self._ran_out)
+        if start.anchor.is_header and not self.near_miss:
+            self.near_miss = f"line {number} starts a {start.format.name} report, but no whole row follows"
+        return None
+
+    def _prefix(self, before: str, index: int) -> Prefix:
+        count = _PREFIX_SAMPLE if self._allowance > 0 else _SHORT_GAP
+        self._allowance -= count
+        self._text(index + count)
+        following = index - self._base + 1
+        return Prefix(before, self._texts[following : following + count])
+
+    def _label(self, index: int, prefix: Prefix | None) -> dict[str, int]:
+        label = {"rank": prefix.rank} if prefix and prefix.rank is not None else {}
+        for earlier in range(index - 1, max(index - 5, self._base - 1), -1):
+            text: str | None = self._texts[earlier - self._base][-LONGEST:]
+            text = prefix.strip(text) if prefix and text else text
+            if earlier not in self._taken and text and (step := _STEP.search(text)):
+                return {**label, "step": int(step[1])}
+        return label
+
+    def _lines(
+        self, first: int, skip: int, prefix: Prefix | None, format: TextFormat, in_cells: bool, lines: Lines
+    ) -> Iterator[tuple[int, int, str]]:
+        index = first
+        in_pipes = self._texts[first - self._base].rstrip().endswith("|")
+        while (line := self._text(index)) is not None:
+            generous = self._allowance > 0
+            distance = index - (lines.taken[-1] if lines.taken else first)
+            if lines.untaken > _GAP or distance > (_FOREIGN_GAP if generous else _SHORT_GAP):
+                return
+            self._allowance -= 1
+            text = line[skip:] if index == first else prefix.strip(line) if prefix else line
+            if text is not None and index not in self._taken:
+                if index > first and self._headers.get(index, format) is not format and not format.resumes:
+                    return
+                if in_pipes:
+                    text = text.rstrip("| ")
+                yield index, self._numbers[index - self._base], markdown_cells(text) if in_cells else text
+            index += 1
+        self._ran_out = True
+
+
+def _overwritten_pieces(line: str) -> list[str]:
+    """The parts of a line that a progress bar wrote over. The prefix came once, before them all."""
+    first, *rest = line.split("\r")
+    prefix = familiar_prefix(first + " ")
+    pieces = [first, *(piece if familiar_prefix(piece) or not prefix else f"{prefix} {piece}" for piece in rest)]
+    return [piece for piece in pieces if piece] or [""]
+
+
+def _unjoined(line: str, anchors: list[_Start]) -> Sequence[str]:
+    """Split a line whose line breaks were lost, so that each header starts a line of its own."""
+    headers = [start.anchor.start or start.anchor.probe for start in anchors if start.anchor.is_header]
+    cuts = sorted({found.start() for header in headers for found in header.finditer(line)})
+    if cuts and (prefixed := _at_repeated_prefix(line, cuts[0])):
+        return prefixed
+    if len(cuts) < 2:
+        return (line,)
+    return [line[start:stop] for start, stop in pairwise([0, *cuts[1:], len(line)])]
+
+
+def _at_repeated_prefix(line: str, header: int) -> list[str] | None:
+    """Lines that were joined with their prefixes still on."""
+    example = familiar_prefix(line).strip()
+    if not example.strip("|-0123456789 ") or len(line) - header < 100:
+        return None
+    shape = re.compile(r"(?<!\S)" + shape_of(example).pattern.removeprefix(r"\s{0,40}") + r"(?!\S)(?! of Calls)")
+    cuts = [found.start() for found in shape.finditer(line)]
+    return [line[start:stop] for start, stop in pairwise([*cuts, len(line)])] if len(cuts) > 3 else None
