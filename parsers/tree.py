@@ -53,7 +53,8 @@ class Tree:
     def covering(self, marked: Mask) -> Ints:
         """For each node, how many of itself and its ancestors are marked."""
         steps = marked - np.bincount(self.end[marked], minlength=len(self) + 1)[:-1]
-        return np.cumsum(steps)
+        counts: Ints = np.cumsum(steps)
+        return counts
 
     def outermost_of(self, nodes: Ints) -> Ints:
         """Of `nodes`, given in order, those that lie under none of the others."""

@@ -39,7 +39,9 @@ class _Trace:
         self.columns, self.meta, self.warnings = columns, meta, warnings
         sites = columns.sites
         self.frames = sites.frames
-        self.role_of, self.frame_of, self.thread_of = (np.array(c) for c in (sites.role, sites.frame, sites.thread))
+        self.role_of, self.frame_of, self.thread_of = (
+            np.array(c) for c in (sites.role, sites.frame, sites.thread)
+        )
 
     def profile(self) -> Profile:
         flows = self._pair_begins_and_ends()
@@ -47,7 +49,9 @@ class _Trace:
             raise ProfileError("the trace has no timed events (X, or B and E)")
         host, site, shape, link = self._nest_host()
         kernels = self._kernels()
-        launcher = launchers(kernels, host, self.role_of[site], link, flows) if len(kernels.frame) else kernels.frame
+        launcher = (
+            launchers(kernels, host, self.role_of[site], link, flows) if len(kernels.frame) else kernels.frame
+        )
         del link, flows
         self._describe(host, kernels)
         frames, frame = self._split_by_shape(self.frame_of[site], shape)
@@ -120,7 +124,9 @@ class _Trace:
     def _split_by_shape(self, frame: Ints, shape: Ints) -> tuple[Interned[Frame], Ints]:
         frames, plain, spellings = Interned(self.frames), list(self.frames), list(self.columns.shapes)
         shaped = np.flatnonzero(shape)
-        pairs, pair = np.unique(frame[shaped].astype(np.int64) * len(spellings) + shape[shaped], return_inverse=True)
+        pairs, pair = np.unique(
+            frame[shaped].astype(np.int64) * len(spellings) + shape[shaped], return_inverse=True
+        )
         numbers = []
         for base, spelling in (divmod(key, len(spellings)) for key in pairs.tolist()):
             text = "".join(spellings[spelling].decode(errors="replace").split()).replace(",", ", ")
@@ -135,13 +141,17 @@ class _Trace:
         kinds = [
             (host.parent, host.thread, frame),
             (launcher, kernels.thread, kernels.frame),
-            (holder[holder < 0], self.thread_of[site[holder < 0]], np.full((holder < 0).sum(), frames[_UNCLAIMED_MEMORY])),
+            (
+                holder[holder < 0],
+                self.thread_of[site[holder < 0]],
+                np.full((holder < 0).sum(), frames[_UNCLAIMED_MEMORY]),
+            ),
         ]
         used = np.unique(np.concatenate([thread[above < 0] for above, thread, _ in kinds]))
         known = list(self.columns.sites.threads)
         threads = [known[number] for number in used.tolist()]
         several = len({process for process, _ in threads}) > 1
-        roots = [frames[self.columns.thread_frame(*key, name_process=several)] for key in threads]
+        roots = [frames[self.columns.thread_frame(key, name_process=several)] for key in threads]
         root_of = (np.cumsum(np.bincount(used)) - 1).astype(np.int32)
         parents = [np.full(len(roots), -1, np.int32)]
         for above, thread, _ in kinds:

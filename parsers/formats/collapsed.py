@@ -26,7 +26,11 @@ def detect(head: bytes) -> bool:
     stacks = [stack for stack, _, weight in (line.rpartition(b" ") for line in lines) if _WEIGHT.fullmatch(weight)]
     nested = [stack for stack in stacks if b";" in stack and not _PROSE.search(stack[:300])]
     with_semicolons = sum(b";" in stack for stack in stacks)
-    return bool(nested) and len(stacks) >= 0.65 * len(lines) and len(nested) >= max(len(stacks) / 5, with_semicolons * 0.8)
+    return (
+        bool(nested)
+        and len(stacks) >= 0.65 * len(lines)
+        and len(nested) >= max(len(stacks) / 5, with_semicolons * 0.8)
+    )
 
 
 def _frame(spelling: bytes) -> Frame:
@@ -67,5 +71,7 @@ def read(stream: Stream) -> list[Profile]:
     meta: dict[str, Any] = {} if unit in SECONDS_IN or unit == "bytes" else {"units": {"self": unit}}
     if settings.get("lines") != "definitions":
         meta["running_lines"] = True
-    warnings = [f"Line {first_skipped}: not a stack and a count; {skipped} such lines were skipped."] if skipped else []
+    warnings = (
+        [f"Line {first_skipped}: not a stack and a count; {skipped} such lines were skipped."] if skipped else []
+    )
     return [tree_profile("collapsed", builder.build(), meta, warnings)]

@@ -85,4 +85,6 @@ def _profile(imports: list[_Import], children: list[list[int]], roots: list[int]
     return tree_profile(FORMAT.name, from_preorder(list(frames), parents, ids, values))
 
 
-FORMAT = TextFormat("importtime", [Anchor(_HEADER, hints="|"), Anchor(_ROW, is_header=False, hints="|")], _read, resumes=True)
+FORMAT = TextFormat(
+    "importtime", [Anchor(_HEADER, hints="|"), Anchor(_ROW, is_header=False, hints="|")], _read, resumes=True
+)

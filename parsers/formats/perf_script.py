@@ -65,7 +65,9 @@ def _samples(stream: Stream, skipped: list[int]) -> Iterator[_Sample]:
                 if sample:
                     yield sample._replace(frames=sample.frames or [own_frame])
                 period = int(header["period"]) if header["period"] else None
-                sample = _Sample(b"%s %s" % (header["command"], header["thread"]), header["event"] or b"", period, [])
+                sample = _Sample(
+                    b"%s %s" % (header["command"], header["thread"]), header["event"] or b"", period, []
+                )
                 own_frame = header["rest"] if _FRAME.match(b" " + (header["rest"] or b"")) else b""
             elif sample and _FRAME.match(b" " + line):
                 sample.frames.append(line)

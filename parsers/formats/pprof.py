@@ -73,7 +73,7 @@ def detect(head: bytes) -> bool:
     # Text can pass for protobuf, but a profile is full of small numbers.
     if sum(byte < 9 for byte in head[:256]) < 4:
         return False
-    seen = []
+    seen: list[tuple[int, int | bytes]] = []
     try:
         with suppress(IndexError):
             seen.extend(islice(_fields(head), 40))

@@ -82,7 +82,7 @@ def _check_meta(meta: dict[str, Any]) -> None:
             if key in ("units", "names", "device_time"):
                 msgspec.convert(value, dict[str, float] if key == "device_time" else dict[str, str])
             elif key in numbers or key.endswith("_total"):
-                msgspec.convert(value, float)
+                msgspec.convert(value, float | None)
     except msgspec.ValidationError as error:
         raise ProfileError(f"the export is damaged: meta.{key}: {error}") from None
 

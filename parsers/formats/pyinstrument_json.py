@@ -66,7 +66,9 @@ def read(stream: Stream) -> list[Profile]:
                 times[parent][1] = time + (0.0 if math.isnan(times[parent][1]) else times[parent][1])
                 continue
             file = str(fields.get("file_path") or "")
-            frame = frame_of(str(fields["function"]), fields.get("class_name"), file, int(fields.get("line_no", 0)))
+            frame = frame_of(
+                str(fields["function"]), fields.get("class_name"), file, int(fields.get("line_no", 0))
+            )
             node_of[index] = len(ids)
             parents.append(parent)
             ids.append(frames[frame])

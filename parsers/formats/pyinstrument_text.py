@@ -13,7 +13,9 @@ from .pyinstrument_tree import SELF, Entry, build_tree
 # A code page without box characters leaves question marks.
 _MARK = r"[├└]─|[|`]-|\?\?"
 _TIME = r"\d{1,9}\.\d{1,9}%?"
-_ENTRY = re.compile(rf"(?:({_MARK}) |(?<!\S))({_TIME})(?!\S)|\[\d{{1,9}} frames hidden\]")
+_MARKS = ("├─ ", "└─ ", "|- ", "`- ", "?? ")
+# A time, or a count of hidden frames. Starting with one character class makes the search three times faster.
+_ENTRY = re.compile(r"[0-9\[](?<!\S.)(?:(?<=\[)\d{1,9} frames hidden\]|(?<=\d)\d{0,8}\.\d{1,9}%?(?!\S))")
 _INDENTATION = " |│?."
 _BANNER = re.compile(r"_ {1,9}\._ {1,9}__/__")
 _SHORT_BANNER = re.compile(r"pyinstrument \.{20}")
@@ -49,6 +51,14 @@ def _frame(text: str, cache: dict[str, Frame]) -> Frame:
         else:
             cache[text] = Frame(name)
     return cache[text]
+
+
+def _split_gap(gap: str) -> tuple[str, int, str]:
+    """What lies between two times: one frame's text, then the next one's bars and mark."""
+    mark = gap[-3:-1] if gap.endswith(_MARKS) else ""
+    gap = gap[:-3] if mark else gap
+    text = gap.rstrip(_INDENTATION)
+    return text, gap.count("|", len(text)) + gap.count("│", len(text)), mark
 
 
 def _is_located(frame: Frame) -> bool:
@@ -114,17 +124,13 @@ class _Reader:
         if not matches:
             return []
         entries: list[Entry] = []
-        before = line[: matches[0].start()]
-        text = before.rstrip(_INDENTATION)
-        has_lead = bool(text)
-        for match, following in zip(matches, [*matches[1:], None], strict=False):
-            indentation = before[len(text) :]
-            bars = indentation.count("|") + indentation.count("│")
-            before = line[match.end() : following.start() if following else None]
-            text = before.rstrip(_INDENTATION)
-            mark, time = match.groups()
-            if time is None:
-                entries.append(Entry(Frame(match[0], kind=HIDDEN), None, "", bars, match.start(), self.lines.number))
+        edges = [0, *(edge for match in matches for edge in match.span()), len(line)]
+        gaps = [_split_gap(line[start:stop]) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+        has_lead = bool(gaps[0][0])
+        for match, (_, bars, mark), (text, _, _) in zip(matches, gaps, gaps[1:], strict=False):
+            time = match[0]
+            if time.startswith("["):
+                entries.append(Entry(Frame(time, kind=HIDDEN), None, "", bars, match.start(), self.lines.number))
                 continue
             frame = _frame(text.strip(), self._frames)
             previous = entries or self.entries
@@ -139,7 +145,7 @@ class _Reader:
                 self.in_percent = time.endswith("%")
                 self.resolution = 10.0 ** -len(time.rstrip("%").partition(".")[2])
             value = float(time.rstrip("%"))
-            entries.append(Entry(frame, value, mark or "", bars, match.start(2), self.lines.number))
+            entries.append(Entry(frame, value, mark, bars, match.start(), self.lines.number))
         # Other output can share a line with a branch, but a number in a sentence is no frame.
         return [] if has_lead and len(entries) == 1 and not entries[0].mark else entries
 
@@ -183,7 +189,7 @@ FORMAT = TextFormat(
         Anchor(re.compile(r"__/__ {1,9}_ _ "), _BANNER),
         Anchor(_SHORT_BANNER),
         Anchor(
-            re.compile(rf"\.\d(?:%|\d\d\d?) {_LOCATED}"),
+            re.compile(rf"\.\d{{1,6}}%? {_LOCATED}"),
             re.compile(rf"(?:(?:{_MARK}) |(?<!\S)){_TIME} {_LOCATED}"),
             is_header=False,
             hints=("─", "`", "|", "??"),

@@ -112,7 +112,9 @@ def _profile(file: _File, threads: list[_Thread], unit: str) -> Profile:
     for number, thread in enumerate(threads, 1):
         root = calls.add(-1, calls.frames[Frame(thread.name or f"thread {number}", kind=THREAD)])
         try:
-            (calls.add_events if thread.events else calls.add_samples)(thread, root, SECONDS_IN.get(thread.unit, 1))
+            (calls.add_events if thread.events else calls.add_samples)(
+                thread, root, SECONDS_IN.get(thread.unit, 1)
+            )
         except KeyError as error:
             raise ProfileError(f"the speedscope file is damaged: it has no frame {error}") from None
     parent = np.array(calls.parent, np.int32)

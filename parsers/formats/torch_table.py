@@ -12,9 +12,7 @@ from ..text.report import Anchor, Lines, TextFormat
 _NUMBER = r"-?\d{1,20}(?:\.\d{1,12})?"
 _TIME = rf"{_NUMBER} ?(?:ns|[uµμ]s|ms|s)"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0}
-_cells = CellReader(
-    T=_TIME, P=rf"{_NUMBER}%|NaN|nan%?|inf%", M=rf"{_NUMBER} ?[KMGT]?[Bb]", Z="0", I=r"-?\d{1,20}"
-)
+_cells = CellReader(T=_TIME, P=rf"{_NUMBER}%|NaN|nan%?|inf%", M=rf"{_NUMBER} ?[KMGT]?[Bb]", Z="0", I=r"-?\d{1,20}")
 _ACCEPTS = {"T": "T", "P": "[PZ]", "M": "M", "I": "[IZ]"}
 _AMOUNT = re.compile(r"(-?[\d.]+) ?(\D*)")
 

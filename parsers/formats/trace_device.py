@@ -51,7 +51,9 @@ def launchers(kernels: Kernels, host: Nest, role: Ints, link: Ints, flows: Flows
     # Some versions fill a kernel's external id with its correlation, which names no operator.
     asks = np.flatnonzero((found < 0) & ((call < 0) | (kernels.external != kernels.correlation)))
     if len(asks):
-        named = _look_up(link[operators], operators, np.where(kernels.external[asks] > 0, kernels.external[asks], -1))
+        named = _look_up(
+            link[operators], operators, np.where(kernels.external[asks] > 0, kernels.external[asks], -1)
+        )
         found[asks] = named
     if (found < 0).any():
         caller = np.append(nearest(host.parent, role != Role.LAUNCH), -1)[call]

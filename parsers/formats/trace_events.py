@@ -113,7 +113,8 @@ class TraceColumns:
         self._names: dict[tuple[str, str | None], str] = {}
         self._flow_ids: Interned[int | str] = Interned()
 
-    def thread_frame(self, process: str, thread: str, name_process: bool) -> Frame:
+    def thread_frame(self, key: tuple[str, str], name_process: bool) -> Frame:
+        process, thread = key
         named = self._names.get((process, thread), "")
         label = named if thread in named else f"{named or 'thread'} {thread}"
         if name_process:
@@ -130,7 +131,7 @@ class TraceColumns:
             thread = str(event.tid) if event.name == "thread_name" else None
             self._names[str(event.pid), thread] = str(event.args.name or "").strip()
         is_timed = (np.abs(ts) < 4e15) & ((role > Role.KERNEL) | ((dur >= 0) & (dur < 1e15)))
-        self.untimed += np.count_nonzero(~is_timed & (role <= Role.END))
+        self.untimed += int(np.count_nonzero(~is_timed & (role <= Role.END)))
         role[~is_timed] = Role.IGNORED
         used = role < Role.NAMING
         if not used.any():
@@ -144,7 +145,9 @@ class TraceColumns:
         self._add_others(events, role, site, start, length)
         limits.check(len(self.host) + len(self.kernels) + len(self.points), limits.EVENTS, "trace events")
 
-    def _add_host(self, events: list[Event], source: bytes, role: Any, site: Ints, start: Ints, length: Ints) -> None:
+    def _add_host(
+        self, events: list[Event], source: bytes, role: Any, site: Ints, start: Ints, length: Ints
+    ) -> None:
         rows = np.flatnonzero(role <= Role.LAUNCH)
         args = [event.args for event in _pick(events, rows)]
         # An operator is linked to by its external id, and a launch by its correlation.

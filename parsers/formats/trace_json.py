@@ -100,7 +100,7 @@ class EventStream:
         while tries < 3 and (close := data.rfind(b"}", 0, close)) >= 0:
             if gap := _BETWEEN_EVENTS.match(data, close):
                 try:
-                    return _decode_batch(b"[%b]" % memoryview(data)[: close + 1]), gap.end() - 1
+                    return _decode_batch(b"".join((b"[", memoryview(data)[: close + 1], b"]"))), gap.end() - 1
                 except (ValueError, RecursionError):
                     tries += 1
         return self._one_by_one(data, is_last=False)

@@ -42,7 +42,8 @@ class Lines:
         self.after_blank = False  # whether a blank line has come since the last one taken
 
     def __iter__(self) -> Iterator[str]:
-        for self._index, self.number, text in self._source:
+        for index, number, text in self._source:
+            self._index, self.number = index, number
             if text and not text.isspace():
                 self.untaken += 1
                 yield text

@@ -24,6 +24,7 @@ _STEP = re.compile(r"(?i)\b(?:step|iter(?:ation)?)[ _=:#]{1,3}(\d{1,9})")
 class Found(NamedTuple):
     profile: Profile
     first_line: int
+    last_line: int
     is_whole: bool  # False if more text could still add to it
 
 
@@ -33,10 +34,10 @@ class _Start(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, blocks: Iterator[str], formats: Sequence[str]) -> None:
+    def __init__(self, blocks: Iterator[str], formats: Sequence[str], first_line: int = 1) -> None:
         self._blocks = blocks
         self._anchors = [_Start(f, anchor) for f in map(text_format, formats) for anchor in f.anchors]
-        self._next_number = 1
+        self._next_number = first_line
         # The window. Indexes count from the start of the text; `_base` is that of the first line held.
         self._base = 0
         self._numbers: list[int] = []
@@ -54,7 +55,7 @@ class Scanner:
         for found in self._each_report():
             join = text_format(found.profile.format).join
             if held and join and (joined := join(held.profile, found.profile)):
-                held = Found(joined, held.first_line, found.is_whole)
+                held = Found(joined, held.first_line, found.last_line, found.is_whole)
                 continue
             if held:
                 yield held
@@ -138,7 +139,8 @@ class Scanner:
                 profile.warnings.extend(lines.warnings)
                 profile.meta.update(self._label(index, prefix), line=number)
                 ended = lines.after_blank and not start.format.has_footer
-                return Found(profile, number, ended or not self._ran_out)
+                last = self._numbers[max(lines.taken, default=index) - self._base]
+                return Found(profile, number, last, ended or not self._ran_out)
         if start.anchor.is_header and not self.near_miss:
             self.near_miss = f"line {number} starts a {start.format.name} report, but no whole row follows"
         return None

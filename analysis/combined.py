@@ -1,0 +1,242 @@
+"""Views of several runs: pooled into medians, or compared before against after.
+
+Each run answers by itself, and the answers are joined by frame or by path. So every median is one of
+measured values, never a sum of other medians. A column `what:key` says more about the column `key`.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from ..parsers.arrays import Columns, Floats, Ints, sum_known, zeroed
+from ..parsers.frames import Frame, Interned
+from ..parsers.model import Edges, Table
+from ..parsers.tree import Tree, merge_paths, total_key
+from .errors import NotAvailableError
+from .metrics import Metric, self_key_of
+from .statistics import OUTLIER_SCORE, deviation, quantile
+from .transforms import FOLDED
+from .view import EDGES, GROUPS, STACKS, View
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def _join(keys_by_part: Sequence[Sequence[Key]]) -> tuple[list[Key], list[Ints]]:
+    """All the keys, and where each part's are among them. Repeats within a part pair up in order."""
+    union: Interned[tuple[Key, int]] = Interned()
+    places = []
+    for keys in keys_by_part:
+        seen: Counter[Key] = Counter()
+        place = []
+        for key in keys:
+            place.append(union[key, seen[key]])
+            seen[key] += 1
+        places.append(np.array(place, np.int32))
+    return [key for key, _ in union], places
+
+
+def _is_sum(key: str) -> bool:
+    own = self_key_of(key)
+    return key in (own, total_key(own))
+
+
+class Combined(View):
+    def __init__(self, parts: Sequence[View]) -> None:
+        self.parts = parts
+        self.profile, self.group = parts[-1].profile, parts[-1].group
+        structures = {part.structure for part in parts}
+        self.structure = structures.pop() if len(structures) == 1 else GROUPS
+
+    @abstractmethod
+    def _combine(self, by_part: dict[str, Floats], listed: Floats) -> Columns:
+        """Each matrix has a row for each part. `listed` is 1 where the part has the item."""
+
+    def _spread(self, columns: Sequence[Columns], places: Sequence[Ints], count: int) -> tuple[Columns, Floats]:
+        listed = np.zeros((len(columns), count))
+        by_part: Columns = {}
+        for part, (values, place) in enumerate(zip(columns, places, strict=True)):
+            listed[part, place] = 1
+            for key, column in values.items():
+                if key not in by_part:
+                    by_part[key] = np.full(listed.shape, np.nan)
+                by_part[key][part] = sum_known(place, column, count)
+        return by_part, listed
+
+    def _join_tables(self, tables: Sequence[Table]) -> tuple[Table, Columns]:
+        frames, places = _join([table.frames for table in tables])
+        by_part, listed = self._spread([table.values for table in tables], places, len(frames))
+        return Table(frames, self._combine(by_part, listed)), by_part
+
+    @cached_property
+    def _table_and_series(self) -> tuple[Table, Columns]:
+        return self._join_tables([part.table for part in self.parts])
+
+    @property
+    def table(self) -> Table:
+        return self._table_and_series[0]
+
+    def series(self, key: str) -> Floats:
+        """A column of the table, as a matrix with a row for each part."""
+        return self._table_and_series[1].get(key, np.full((len(self.parts), len(self.table)), np.nan))
+
+    @cached_property
+    def edges(self) -> Edges | None:
+        graphs = [(part.table.frames, part.edges) for part in self.parts if part.edges is not None]
+        if self.structure != EDGES or len(graphs) < len(self.parts):
+            return None
+        row = {frame: index for index, frame in enumerate(self.table.frames)}
+        ends = [
+            [(row[f[a]], row[f[b]]) for a, b in zip(e.caller.tolist(), e.callee.tolist(), strict=True)]
+            for f, e in graphs
+        ]
+        pairs, places = _join(ends)
+        caller, callee = np.array(pairs, np.int32).reshape(-1, 2).T
+        return Edges(
+            caller, callee, self._combine(*self._spread([e.values for _, e in graphs], places, len(pairs)))
+        )
+
+    def neighbours(self, path: Sequence[Frame], upward: bool, folded: bool) -> Table:
+        return self._join_tables([part.neighbours(path, upward, folded) for part in self.parts])[0]
+
+    def grouping_tree(self) -> Tree:
+        return self._join_trees([part.grouping_tree() for part in self.parts])
+
+    def _stack_tree(self, folded: bool) -> Tree:
+        return self._join_trees([part.tree(folded) for part in self.parts])
+
+    def _join_trees(self, trees: Sequence[Tree]) -> Tree:
+        frames: Interned[Frame] = Interned()
+        offsets = np.cumsum([0, *map(len, trees)])
+        parent = [np.where(t.parent < 0, -1, t.parent + offset) for t, offset in zip(trees, offsets, strict=False)]
+        frame = [np.array([frames[f] for f in tree.frames], np.int32)[tree.frame] for tree in trees]
+        depth = np.concatenate([tree.depth for tree in trees])
+        shape, node = merge_paths(list(frames), np.concatenate(parent), np.concatenate(frame), depth)
+        by_part, listed = self._spread([tree.values for tree in trees], np.split(node, offsets[1:-1]), len(shape))
+        folded = {FOLDED: zeroed(by_part.pop(FOLDED)).max(axis=0)} if FOLDED in by_part else {}
+        return shape.with_values(self._combine(by_part, listed) | folded)
+
+
+class Pooled(Combined):
+    """Each value is the median over the runs that list it: a row that a cut table leaves out is not zero."""
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return list({metric.name: metric for part in self.parts for metric in part.metrics}.values())
+
+    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
+        columns = {}
+        for key, matrix in by_part.items():
+            ordered = np.sort(matrix, axis=0)
+            median = columns[key] = quantile(ordered, 0.5)
+            if _is_sum(key):
+                least, most = quantile(ordered, 0), quantile(ordered, 1)
+                reach = OUTLIER_SCORE * deviation(matrix, median)
+                columns |= {f"min:{key}": least, f"max:{key}": most, f"p95:{key}": quantile(ordered, 0.95)}
+                # The ordinary range, which a warm-up does not widen.
+                columns[f"low:{key}"] = np.maximum(least, median - reach)
+                columns[f"high:{key}"] = np.minimum(most, median + reach)
+        return columns | {"runs": listed.sum(axis=0)}
+
+    def totals(self, metric: Metric) -> Floats:
+        return np.array([part.total(metric) for part in self.parts], np.float64)
+
+    def total(self, metric: Metric) -> float | None:
+        totals = self.totals(metric)
+        return None if np.isnan(totals).all() else float(np.nanmedian(totals))
+
+    def covered(self, metric: Metric) -> float | None:
+        shares = [share for part in self.parts if (share := part.covered(metric)) is not None]
+        return float(np.median(shares)) if shares else None
+
+
+class Compared(Combined):
+    """Plain columns are the values after; `before:` and `delta:` go with them."""
+
+    def __init__(self, before: View, after: View) -> None:
+        super().__init__([before, after])
+        self.before, self.after = before, after
+        ours, theirs = before.metrics[0], after.metrics[0]
+        if ours.name == theirs.name and ours.unit != theirs.unit:
+            raise NotAvailableError(
+                f"One side is in {ours.unit} and the other in {theirs.unit}: they cannot be compared"
+            )
+        if not any(metric.name != "calls" for metric in self.metrics) and "calls" not in (ours.name, theirs.name):
+            raise NotAvailableError(
+                f"One side has {ours.cost_key} and the other {theirs.cost_key}: they cannot be compared"
+            )
+        if not self.metrics:
+            raise NotAvailableError("The two sides measure nothing in common, so they cannot be compared")
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        shared = []
+        for metric in self.after.metrics:
+            keys = [
+                key
+                for key in (metric.cost_key, metric.total_key)
+                if all(key in p.table.values for p in self.parts)
+            ]
+            if keys and self.before.unit(keys[0]) == metric.unit:
+                shared.append(metric._replace(cost_key=keys[0]))
+        return shared
+
+    @cached_property
+    def _unlisted(self) -> list[float]:
+        """For each side, the share of its total that no row holds."""
+        shares = [part.covered(part.metrics[0]) if part.structure != STACKS else 1.0 for part in self.parts]
+        return [0.0 if share is None or share > 0.995 else 1 - share for share in shares]
+
+    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
+        columns = {"listed:before": listed[0], "listed:after": listed[1]}
+        # What a whole report does not list cost nothing. What a cut one does not list is unknown.
+        is_zero = (listed == 0) & (np.array(self._unlisted) == 0)[:, None]
+        for key, matrix in by_part.items():
+            if ":" in key or key == "runs" or self.before.unit(key) != self.after.unit(key):
+                continue
+            before, after = np.where(is_zero, 0.0, matrix) if _is_sum(key) else matrix
+            if _is_sum(key) and self.structure == STACKS:  # A frame that was never on top has no self time.
+                given = ~np.isnan(matrix).all(axis=0)
+                before, after = np.where(given, zeroed(matrix), np.nan)
+            columns |= {key: matrix[1], f"before:{key}": matrix[0], f"delta:{key}": after - before}
+            if f"low:{key}" in by_part:
+                other = matrix[::-1]
+                within = (by_part[f"low:{key}"] <= other) & (other <= by_part[f"high:{key}"])
+                columns[f"noise:{key}"] = 1.0 * (within.any(axis=0) & (after != before))
+        return columns
+
+    def weights(self, values: Table | Tree, metric: Metric, own: bool = False) -> Floats:
+        key = metric.cost_key if own or metric.total_key not in values.values else metric.total_key
+        if key not in values.values:
+            return np.zeros(len(values))
+        change = np.abs(values.values[f"delta:{key}"])
+        # A row on one side only changed by at least what the other side's unlisted time cannot explain.
+        unlisted = max(
+            share * (part.total(metric) or 0) for share, part in zip(self._unlisted, self.parts, strict=True)
+        )
+        floor = np.fmax(values.values[key], values.values[f"before:{key}"]) - unlisted
+        return np.where(np.isnan(change), np.maximum(zeroed(floor), 0), change)
+
+    def total(self, metric: Metric) -> float | None:
+        return self.after.total(metric)
+
+    def covered(self, metric: Metric) -> float | None:
+        return self.after.covered(metric)
+
+    def growth(self, metric: Metric) -> float | None:
+        """How much the total grew, in percent."""
+        before, after = self.before.total(metric), self.after.total(metric)
+        if before is None or after is None:
+            return None
+        return 100 * (after - before) / before if before else np.inf if after else 0.0
+
+
+def change_status(values: dict[str, float], key: str) -> str:
+    """A word for a row of a comparison: new, gone, unlisted (by a cut table), noise, or nothing."""
+    for side, word in (("before", "new"), ("after", "gone")):
+        if values.get(f"listed:{side}") == 0:
+            return word if f"delta:{key}" in values else "unlisted"
+    return "noise" if values.get(f"noise:{key}") else ""

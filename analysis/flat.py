@@ -1,0 +1,213 @@
+"""Reports without stacks: their groups, their transforms, and the outlines that stand in for a tree."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from ..parsers.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
+from ..parsers.frames import DEVICE, GROUP, OVERLAY, Frame, Interned
+from ..parsers.model import Edges, Profile, Table
+from ..parsers.tree import Tree, depths_of, merge_paths, total_key
+from .errors import NotAvailableError
+from .metrics import Metric, self_key_of
+from .names import Grouper
+
+_WALKED_EDGES = 20_000
+NO_STACKS = (
+    "This report has no call stacks. Record them with torch's export_chrome_trace, "
+    "cProfile -o FILE, pyinstrument or uftrace graph"
+)
+
+
+def is_self_sum(key: str) -> bool:
+    return key.startswith("self") and key == self_key_of(key)
+
+
+def has_kind(frames: Sequence[Frame], kind: str) -> Mask:
+    return np.array([frame.kind == kind for frame in frames], bool)
+
+
+def listed_cost(table: Table, key: str) -> float:
+    """The rows' own costs added up. Device time stands on an operator and on its kernel, and counts once."""
+    own = zeroed(table.column(key))
+    if key != "self_device":
+        return float(own.sum())
+    kernels = has_kind(table.frames, DEVICE)
+    return float(max(own[kernels].sum(), own[~kernels & ~has_kind(table.frames, OVERLAY)].sum()))
+
+
+def flat_total(profile: Profile, metric: Metric) -> float | None:
+    if (key := f"{metric.self_key}_total") in profile.meta:
+        return None if profile.meta[key] is None else float(profile.meta[key])
+    if metric.name == "calls":
+        return float(profile.meta.get("calls") or listed_cost(profile.rows, "calls"))
+    if metric.self_key not in profile.rows.values:
+        return None
+    # The list may have been cut, and then an outer function's total knows more than the sum.
+    largest = zeroed(profile.rows.column(metric.total_key)).max(initial=0) if metric.name == "host" else 0.0
+    return max(listed_cost(profile.rows, metric.self_key), float(largest))
+
+
+def with_edge_costs(profile: Profile) -> Profile:
+    """A listing of callers gives functions no values, but the edges into one add up to its own."""
+    edges = profile.edges
+    if edges is None or profile.rows.values:
+        return profile
+    count = len(profile.rows)
+    values: Columns = {
+        key: sum_known(edges.callee, edges.values[key], count) for key in ("self", "calls") if key in edges.values
+    }
+    meta = {**profile.meta, "note": "values are sums over the listed edges"}
+    return replace(profile, rows=Table(profile.rows.frames, values), meta=meta)
+
+
+def group_rows(table: Table, frames: Sequence[Frame], is_coarse: bool) -> tuple[Table, Ints]:
+    """Merge the rows that get the same frame. Totals add up only within one function, where they cannot nest."""
+    groups: Interned[Frame] = Interned()
+    group = np.array([groups[frame] for frame in frames], np.int32)
+    counts = ~has_kind(table.frames, OVERLAY) if is_coarse else np.ones(len(table), bool)
+    values = {}
+    for key, column in table.values.items():
+        is_total = key.startswith("total") and key == total_key(self_key_of(key))
+        if is_self_sum(key) or key in ("calls", "primitive_calls", "flops") or (is_total and not is_coarse):
+            values[key] = sum_known(group[counts], column[counts], len(groups))
+    if not is_coarse and table.frames and table.frames[0].line is not None:
+        values.pop("calls", None)  # The hits of a function's lines are not its calls.
+    return Table(list(groups), values), group
+
+
+def transform_flat(profile: Profile, verb: str, chosen: Mask, metrics: Sequence[Metric]) -> Profile:
+    rows, edges, meta = profile.rows, profile.edges, dict(profile.meta)
+    meta.pop("functions", None)
+    if verb == "recursion" or (verb == "merge" and (edges is None or "self" not in edges.values)):
+        raise NotAvailableError(NO_STACKS)
+    values = dict(rows.values)
+    kept = chosen.copy() if verb == "focus" else ~chosen
+    picked = rows.take(np.flatnonzero(chosen))
+    for metric in metrics:
+        key, whole = f"{metric.self_key}_total", flat_total(profile, metric)
+        if verb == "focus":
+            # The totals of several functions may lie inside each other.
+            is_one = len({frame[:3] for frame in picked.frames}) == 1
+            meta[key] = float(np.nansum(picked.column(metric.total_key))) if is_one else None
+        elif whole is not None and verb == "drop" and metric.self_key in rows.values:
+            meta[key] = max(whole - listed_cost(picked, metric.self_key), 0.0)
+            if metric.name == "device" and picked.column("self_device").any():
+                sides = {*meta.get("dropped_sides", ()), *(frame.kind for frame in picked.frames)}
+                meta["dropped_sides"] = sorted(sides)
+                # A kernel and an operator may hold the same time, and the table does not say.
+                meta[key] = None if {"", DEVICE} <= sides else meta[key]
+    if verb == "drop":
+        meta["note"] = "without stacks, only a dropped row's own cost is taken off"
+    if edges is not None and verb == "merge":
+        into = chosen[edges.callee] & ~chosen[edges.caller]
+        gained = add_up(edges.caller[into], zeroed(edges.values["self"][into]), len(rows))
+        values["self"] = rows.column("self") + gained
+        values.pop("self_avg", None)
+        # What no listed caller accounts for stays where it is.
+        left = rows.column("self") - add_up(edges.callee[into], zeroed(edges.values["self"][into]), len(rows))
+        values["self"][chosen] = left[chosen]
+        kept |= chosen & (left > 0.001)
+    if edges is not None and verb == "focus":
+        out = chosen[edges.caller] & ~chosen[edges.callee]
+        kept[edges.callee[out]] = True
+        through = {
+            key: sum_known(edges.callee[out], column[out], len(rows)) for key, column in edges.values.items()
+        }
+        values = {key: np.where(chosen, column, through.get(key, np.nan)) for key, column in values.items()}
+        meta["note"] = "without stacks, a focus shows the function and its direct callees"
+    if edges is not None:
+        edges = _kept_edges(edges, kept, chosen if verb == "focus" else kept)
+    return replace(profile, rows=Table(rows.frames, values).take(np.flatnonzero(kept)), edges=edges, meta=meta)
+
+
+def _kept_edges(edges: Edges, kept: Mask, callers: Mask) -> Edges:
+    stays, row = callers[edges.caller] & kept[edges.callee], np.cumsum(kept) - 1
+    values = {key: column[stays] for key, column in edges.values.items()}
+    return Edges(row[edges.caller[stays]], row[edges.callee[stays]], values)
+
+
+def grouping_tree(table: Table, grouper: Grouper, metrics: Sequence[Metric]) -> Tree:
+    """Rows under their package and module. A group's total is the sum of its rows' own costs."""
+    frames: Interned[Frame] = Interned()
+    parents: list[int] = []
+    ids: list[int] = []
+    leaves: list[int] = []
+    for frame in table.frames:
+        if frame.kind == GROUP:
+            path = []
+        elif grouper.running_lines and frame.line is not None:
+            path = [Frame(frame.name, frame.file, kind=GROUP)]
+        else:
+            path = [
+                Frame(name, kind=GROUP) for name in dict.fromkeys((grouper.package(frame), grouper.module(frame)))
+            ]
+        for level, step in enumerate([*path, frame]):
+            parents.append(len(ids) - 1 if level else -1)
+            ids.append(frames[step])
+        leaves.append(len(ids) - 1)
+    parent = np.array(parents, np.int32)
+    shape, node = merge_paths(list(frames), parent, np.array(ids, np.int32), depths_of(parent))
+    values: Columns = {}
+    is_group = shape.end - np.arange(len(shape)) > 1
+    counts = ~has_kind(shape.frames, OVERLAY)[shape.frame]
+    for metric in metrics:
+        own = sum_known(node[leaves], table.column(metric.cost_key), len(shape))
+        adds_up = metric.cost_key == metric.self_key or (grouper.running_lines and metric.name != "calls")
+        sums = shape.subtree_sums(own * counts) if adds_up else np.nan
+        if metric.name != "calls":
+            values[metric.total_key] = np.where(is_group, sums, own)
+        if metric.cost_key == metric.self_key:
+            values[metric.self_key] = own
+    return shape.with_values(values)
+
+
+def edge_walk(table: Table, edges: Edges) -> Tree:
+    """Follow the measured edges down from the functions that nothing calls, the costliest first.
+
+    Below the top, a node's values are its edge's: over all paths to the caller, not only the one shown.
+    """
+
+    def cost(columns: Columns, count: int) -> Floats:
+        keys = [key for prefix in ("", "before:") for key in (f"{prefix}total", f"{prefix}self") if key in columns]
+        return reduce(np.maximum, (zeroed(columns[key]) for key in keys), np.zeros(count))
+
+    row_cost, edge_cost = cost(table.values, len(table)), cost(edges.values, len(edges)).tolist()
+    outgoing: list[list[tuple[int, int]]] = [[] for _ in table.frames]
+    for edge, (caller, callee) in enumerate(zip(edges.caller.tolist(), edges.callee.tolist(), strict=True)):
+        outgoing[caller].append((edge, callee))
+    parents: list[int] = []
+    rows: list[int] = []
+    source: list[int] = []  # an edge, or the number of edges plus a row
+    opened = [False] * len(table)
+    # The program's entry can be in a cycle (exec imports a module, which calls exec).
+    is_called = np.bincount(edges.callee[edges.caller != edges.callee], minlength=len(table)) > 0
+    is_called[np.argmax(row_cost)] &= "total" not in table.values
+    for root in np.lexsort((-row_cost, is_called)).tolist():
+        if opened[root] and is_called[root]:
+            continue
+        waiting: list[tuple[float, int, frozenset[int]]] = [(-np.inf, len(rows), frozenset())]
+        parents.append(-1)
+        rows.append(root)
+        source.append(len(edges) + root)
+        while waiting:
+            rank, node, above = heapq.heappop(waiting)
+            row = rows[node]
+            if row in above or (opened[row] and len(rows) > _WALKED_EDGES):
+                continue
+            opened[row], path = True, above | {row} if len(above) < 200 else above
+            for edge, callee in outgoing[row]:
+                heapq.heappush(waiting, (max(rank, -edge_cost[edge]), len(rows), path))
+                parents.append(node)
+                rows.append(callee)
+                source.append(edge)
+    parent = np.array(parents, np.int32)
+    shape, place = merge_paths(table.frames, parent, np.array(rows, np.int32), depths_of(parent))
+    values = {}
+    for key, column in edges.values.items():
+        values[key] = np.full(len(shape), np.nan)
+        values[key][place] = np.append(column, table.column(key))[source]
+    return shape.with_values(values)

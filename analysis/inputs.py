@@ -1,0 +1,130 @@
+"""Loads the files, folders and pipes that the user named, in the background and in parallel."""
+
+import os
+import re
+import signal
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..parsers import Profile, ProfileError, load
+from ..parsers.unreadable import is_uftrace_folder
+from .study import Run
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+STDIN = "-"
+# Below this many bytes, starting processes takes longer than reading.
+PARALLEL_BYTES = 8 << 20
+
+
+class _CancelledError(Exception):
+    pass
+
+
+def files_in(path: str) -> list[str]:
+    """The path itself, or a folder's files, with rank10 after rank9."""
+    if not os.path.isdir(path) or is_uftrace_folder(path):
+        return [path]
+    found = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [os.path.join(folder, name) for name in names if not name.startswith(".")]
+    found = [file for file in found if os.path.isfile(file)]
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file)) or [path]
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if path != STDIN and os.path.isfile(path) else 0
+
+
+def _start_worker() -> None:
+    """A worker leaves Ctrl+C to its parent, and never outlives it."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Loader:
+    """Starts at once. Read `runs` and `errors` after `finished` is set."""
+
+    def __init__(self, paths: Sequence[str], input_format: str | None = None, stdin: int = 0) -> None:
+        self._files = [(argument, file) for argument, path in enumerate(paths) for file in files_in(path)]
+        self._format, self._stdin = input_format, stdin
+        self._sizes = [_size(file) for _, file in self._files]
+        self._read = [0] * len(self._files)
+        self._cancelled = False
+        self._futures: dict[int, Future[list[Profile]]] = {}
+        self.runs: list[Run] = []
+        self.argument_of_run: list[int] = []
+        self.errors: list[str] = []
+        self.finished = threading.Event()
+        on_disk = [index for index, size in enumerate(self._sizes) if size]
+        if len(on_disk) > 1 and sum(self._sizes) >= PARALLEL_BYTES:
+            self._submit(on_disk)
+        threading.Thread(target=self._collect, daemon=True).start()
+
+    def _submit(self, indexes: list[int]) -> None:
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        workers = min(len(indexes), os.cpu_count() or 1, 8)
+        try:
+            pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+            self._futures = {i: pool.submit(load, self._files[i][1], input_format=self._format) for i in indexes}
+            pool.shutdown(wait=False)
+        except (OSError, NotImplementedError):  # Some containers have no semaphores.
+            self._futures = {}
+
+    def progress(self) -> tuple[int, int]:
+        """Bytes read, and bytes in all, or 0 where a pipe hides that."""
+        done = [
+            self._sizes[i] if i in self._futures and self._futures[i].done() else n
+            for i, n in enumerate(self._read)
+        ]
+        return sum(done), sum(self._sizes) if all(self._sizes) else 0
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if self._futures:
+            import multiprocessing
+
+            for worker in multiprocessing.active_children():
+                worker.kill()
+
+    def _collect(self) -> None:
+        try:
+            for index, (argument, file) in enumerate(self._files):
+                name = "standard input" if file == STDIN else file
+                try:
+                    profiles = self._futures[index].result() if index in self._futures else self._load(index, file)
+                    self.runs += [Run(profile, "stdin" if file == STDIN else file) for profile in profiles]
+                    self.argument_of_run += [argument] * len(profiles)
+                except ProfileError as error:
+                    self.errors.append(f"{name}: {error}" if file == STDIN else str(error))
+                except _CancelledError:
+                    return
+                except MemoryError:
+                    self.errors.append(f"{name}: there is not enough memory to read it")
+                except Exception as error:  # One file must not take the others down with it.
+                    self.errors.append(f"{name}: could not be read ({type(error).__name__}: {error})")
+        finally:
+            self.finished.set()
+
+    def _load(self, index: int, file: str) -> list[Profile]:
+        def note(count: int) -> None:
+            self._read[index] = count
+            if self._cancelled:
+                raise _CancelledError
+
+        if file != STDIN:
+            return load(file, input_format=self._format, progress=note)
+        with open(self._stdin, "rb", buffering=0, closefd=False) as pipe:
+            return load(pipe, input_format=self._format, progress=note)

@@ -1,0 +1,74 @@
+"""Which runs are odd, and which operators make them so."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..parsers.arrays import Floats, zeroed
+from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame
+from .combined import Pooled
+from .metrics import Metric, quantity
+from .names import describe
+from .statistics import OUTLIER_SCORE, deviation, median
+
+_FEWEST_RUNS = 3
+# Where most runs are nearly equal, the MAD is tiny, and a harmless difference gets a huge score.
+_SMALLEST_EXCESS = 0.15
+
+
+class Cause(NamedTuple):
+    frame: Frame
+    excess: float
+    is_beneath: bool  # in its callees, which the report does not list
+
+
+class Outlier(NamedTuple):
+    part: int  # its position among the pooled runs
+    metric: Metric
+    value: float
+    median: float
+    causes: list[Cause]
+
+    def explanation(self) -> str:
+        unit = self.metric.unit
+        causes = (
+            f"{quantity(c.excess, unit, signed=True)} {'under' if c.is_beneath else 'in'} {describe(c.frame)}"
+            for c in self.causes
+        )
+        return ", ".join(causes)
+
+
+def outliers(view: Pooled, metric: Metric) -> list[Outlier]:
+    """The runs that cost far more than the median, the worst first."""
+    totals = view.totals(metric)
+    if np.count_nonzero(~np.isnan(totals)) < _FEWEST_RUNS:
+        return []
+    centre = median(totals[:, None])
+    limit = max(OUTLIER_SCORE * deviation(totals[:, None], centre)[0], _SMALLEST_EXCESS * abs(centre[0]))
+    odd = sorted(np.flatnonzero(totals - centre > limit).tolist(), key=lambda part: -totals[part])
+    return [
+        Outlier(part, metric, totals[part], centre[0], _causes(view, metric, part, totals[part] - centre[0]))
+        for part in odd
+    ]
+
+
+def _causes(view: Pooled, metric: Metric, part: int, excess: float) -> list[Cause]:
+    frames = view.table.frames
+    # A kernel's time is also its operator's, and the operator says more.
+    counts = np.array([frame.kind not in (DEVICE, OVERLAY, THREAD) for frame in frames], bool)
+    if not zeroed(view.table.column(metric.self_key))[counts].any():
+        counts = np.array([frame.kind == DEVICE for frame in frames], bool)
+
+    def above_usual(key: str) -> Floats:
+        # A row that few runs list has no usual value but this run's own.
+        usual = np.where(view.table.column("runs") > len(view.parts) / 2, view.table.column(key), 0.0)
+        return np.where(counts, zeroed(view.series(key)[part] - usual), 0.0)
+
+    own, total = above_usual(metric.self_key), above_usual(metric.total_key)
+    causes = [Cause(frames[row], own[row], False) for row in np.argsort(-own)[:3] if own[row] >= 0.1 * excess]
+    holders = np.flatnonzero(total >= 0.5 * excess)
+    if sum(cause.excess for cause in causes) < 0.5 * excess and len(holders):
+        # Of the operators that lie around the excess, the innermost has the least on top of it.
+        innermost = holders[np.argmin(view.series(metric.total_key)[part][holders])]
+        return [Cause(frames[innermost], total[innermost], True)]
+    return causes

@@ -1,0 +1,63 @@
+"""Each run's totals, and whether it is an outlier among the runs of its format."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..parsers.arrays import Floats
+from .columns import Column
+from .combined import Pooled
+from .errors import NotAvailableError
+from .metrics import Metric
+from .outliers import Outlier, outliers
+from .study import Scope, Study
+
+
+class RunList:
+    def __init__(self, study: Study, scope: Scope, metric_name: str | None) -> None:
+        count = len(study.runs)
+        self.metrics: dict[tuple[str, str], Metric] = {}  # by name and unit: samples and seconds stay apart
+        self.outliers: dict[int, Outlier] = {}
+        self._totals: dict[tuple[str, str], Floats] = {}
+        self._to_median = np.full(count, np.nan)
+        remaining = list(range(count))
+        while remaining:
+            pool = study.pool(remaining, remaining[0])
+            remaining = sorted(set(remaining) - set(pool))
+            groups = study.groups(pool[-1])
+            wanted = replace(
+                scope, runs=pool, base=None, group=scope.group if scope.group in groups else groups[0]
+            )
+            try:
+                view = study.view(wanted)
+            except NotAvailableError:  # The transforms need stacks, which these runs do not have.
+                view = study.view(replace(wanted, steps=()))
+            chosen = next((metric for metric in view.metrics if metric.name == metric_name), view.metrics[0])
+            for metric in view.metrics:
+                key = metric.name, metric.unit
+                self.metrics[key] = metric
+                totals = view.totals(metric) if isinstance(view, Pooled) else np.array([view.total(metric)], float)
+                self._totals.setdefault(key, np.full(count, np.nan))[list(pool)] = totals
+            if isinstance(view, Pooled):
+                self.outliers |= {pool[odd.part]: odd for odd in outliers(view, chosen)}
+                self._to_median[list(pool)] = view.totals(chosen) / (view.total(chosen) or np.nan)
+        self._chosen = metric_name
+
+    def totals(self, metric: Metric) -> Floats:
+        return self._totals.get((metric.name, metric.unit), np.full(len(self._to_median), np.nan))
+
+    def values(self, run: int) -> dict[str, float]:
+        """Of a whole run, the self cost and the total are the same number."""
+        known = [(metric, self._totals[key][run]) for key, metric in self.metrics.items()]
+        return {key: float(total) for m, total in known if total == total for key in (m.self_key, m.total_key)}
+
+    def columns(self) -> list[Column]:
+        """The chosen metric first, then each run against its median, then the other metrics."""
+        columns = []
+        for metric in sorted(self.metrics.values(), key=lambda metric: metric.name != self._chosen):
+            if not np.isnan(self.totals(metric)).all() and (metric.name != "calls" or self._chosen == "calls"):
+                label = metric.name if metric.unit in ("seconds", "bytes") else metric.unit
+                columns.append(Column(f"{metric.name} {metric.unit}", label, metric.unit, self.totals(metric)))
+        if not np.isnan(self._to_median).all():
+            columns.insert(1, Column("ratio", "/median", "ratio", self._to_median))
+        return columns

@@ -1,0 +1,218 @@
+"""Fuzzy search over frames. Every term must match the name or its location.
+
+Matches rank in tiers: substring, then abbreviation, then typo. Within a tier, cost decides.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..parsers.arrays import Floats, Ints
+from ..parsers.frames import Frame
+from .names import location
+
+SUBSTRING, ABBREVIATION, TYPO = range(3)
+_TYPO_SCORE, _TYPO_LETTERS = 80, 5
+_LONGEST_TERM, _LONGEST_ABBREVIATION, _LONGEST_TEXT = 200, 24, 1000
+_BLOCK = 8192
+_WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z\d])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])|(?<=[a-zA-Z])\d")
+
+
+class Match(NamedTuple):
+    item: int  # into the frames that the index was made from
+    tier: int
+
+
+def searched_text(frame: Frame) -> str:
+    return "  ".join(filter(None, (frame.name, location(frame), frame.detail)))[:_LONGEST_TEXT]
+
+
+class _Term:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.letters = [letter for letter in text if letter.isalnum()]
+        # "model.py:386" means that line, and not one that is nearly it.
+        self.is_exact = bool(re.search(r":\d|^\d+$|[\[\],]", text))
+
+    def abbreviates(self, text: str) -> list[int] | None:
+        """Positions of the letters, if each one starts a word or follows the one before it."""
+        if self.is_exact or not 2 <= len(self.letters) <= _LONGEST_ABBREVIATION:
+            return None
+        lower = text.lower()
+        starts = [found.start() for found in _WORD_START.finditer(text)]
+        paths = {at: [at] for at in starts if lower[at] == self.letters[0]}
+        for letter in self.letters[1:]:
+            if not paths:
+                return None
+            first = min(paths)
+            jumps = {at: [*paths[first], at] for at in starts if at > first and lower[at] == letter}
+            paths = jumps | {
+                at + 1: [*path, at + 1] for at, path in paths.items() if lower[at + 1 : at + 2] == letter
+            }
+        return paths[min(paths)] if paths else None
+
+    def abbreviation_in(self, frame: Frame) -> list[int] | None:
+        """An abbreviation lies within the name or within the file's name."""
+        if found := self.abbreviates(frame.name[:_LONGEST_TEXT]):
+            return found
+        file = re.split(r"[/\\]", frame.file or "")[-1]
+        found = self.abbreviates(file)
+        return found and [at + len(frame.name) + 2 + len(frame.file or "") - len(file) for at in found]
+
+    @property
+    def allows_typos(self) -> bool:
+        return len(self.text) >= _TYPO_LETTERS and not self.is_exact
+
+
+def _terms(query: str) -> list[_Term]:
+    return [_Term(text[:_LONGEST_TERM]) for text in dict.fromkeys(query.lower().split())]
+
+
+def _letter_sets(texts: Sequence[str]) -> NDArray[np.uint32]:
+    """For each text, a bit for each letter that it has."""
+    bit = np.zeros(256, np.uint32)
+    bit[ord("a") : ord("z") + 1] = 1 << np.arange(26)
+    sets = [np.zeros(0, np.uint32)]
+    for start in range(0, len(texts), _BLOCK):
+        block = texts[start : start + _BLOCK]
+        data = np.frombuffer(("\n".join(block) + "\n").encode("ascii", "replace"), np.uint8)
+        lengths = np.fromiter(map(len, block), np.int64, len(block)) + 1
+        sets.append(np.bitwise_or.reduceat(bit[data], np.cumsum(lengths) - lengths))
+    return np.concatenate(sets)
+
+
+class SearchIndex:
+    def __init__(self, frames: Sequence[Frame], cost: Floats) -> None:
+        # In order of cost, a search can stop as soon as it has enough.
+        self._order: list[int] = np.argsort(-cost, kind="stable").tolist()
+        self._frames = [frames[index] for index in self._order]
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [searched_text(frame).lower() for frame in self._frames]
+
+    @cached_property
+    def _letters(self) -> NDArray[np.uint32]:
+        return _letter_sets(self._texts)
+
+    @cached_property
+    def _initials(self) -> list[str]:
+        """Each name and file name in lower case, with the first letter of each word in upper case."""
+        texts = [
+            f"{f.name[:_LONGEST_TEXT]}\t{(f.file or '').rpartition('/')[2]}".replace("\n", " ")
+            for f in self._frames
+        ]
+        marked: list[str] = []
+        for start in range(0, len(texts), _BLOCK):
+            data = np.frombuffer(
+                "\n".join(texts[start : start + _BLOCK]).encode("ascii", "replace"), np.uint8
+            ).copy()
+            lower = (data >= ord("a")) & (data <= ord("z"))
+            upper = (data >= ord("A")) & (data <= ord("Z"))
+            in_word = np.roll(lower | upper | ((data >= ord("0")) & (data <= ord("9"))), 1)
+            in_word[0] = False
+            data[upper & in_word & np.roll(upper, 1) & ~np.roll(lower, -1)] += 32
+            data[lower & ~in_word] -= 32
+            marked += data.tobytes().decode().split("\n")
+        return marked
+
+    def prepare(self) -> None:
+        """Do now what the first search would have to."""
+        _ = self._letters, self._initials
+
+    def search(
+        self, query: str, limit: int | None = None, cancelled: Callable[[], bool] = lambda: False
+    ) -> list[Match]:
+        terms = _terms(query)
+        return list(islice(self._matches(terms, cancelled), limit)) if terms else []
+
+    def _matches(self, terms: list[_Term], cancelled: Callable[[], bool]) -> Iterator[Match]:
+        seen: set[int] = set()
+        for tier in (SUBSTRING, ABBREVIATION, TYPO):
+            if tier == TYPO and not any(term.allows_typos for term in terms):
+                return
+            candidates = self._having_letters(terms, tier)
+            for start in range(0, len(candidates), _BLOCK):
+                if cancelled():
+                    return
+                rows = [row for row in candidates[start : start + _BLOCK].tolist() if row not in seen]
+                for term in terms:
+                    rows = self._matching(term, rows, tier)
+                for row in rows:
+                    seen.add(row)
+                    yield Match(self._order[row], tier)
+
+    def _having_letters(self, terms: list[_Term], tier: int) -> Ints:
+        possible = np.ones(len(self._frames), bool)
+        for term in terms:
+            wanted = _letter_sets([term.text])[0]
+            missing = ~self._letters & wanted
+            # A score of 80 leaves room for a third of the letters to be missing, at a text's edge.
+            for _ in range(len(term.text) // 3 if tier == TYPO and term.allows_typos else 0):
+                missing &= missing - np.uint32(1)
+            possible &= missing == 0
+        return np.flatnonzero(possible)
+
+    def _matching(self, term: _Term, rows: list[int], tier: int) -> list[int]:
+        texts, needle = self._texts, term.text
+        found = [row for row in rows if needle in texts[row]]
+        if tier == SUBSTRING or term.is_exact or len(found) == len(rows):
+            return found
+        matched = set(found)
+        if 2 <= len(term.letters) <= _LONGEST_ABBREVIATION:
+            matched.update(self._abbreviated(term, rows))
+        if tier == TYPO and term.allows_typos:
+            matched.update(self._misspelled(needle, rows))
+        return [row for row in rows if row in matched]
+
+    def _abbreviated(self, term: _Term, rows: list[int]) -> list[int]:
+        from rapidfuzz import process
+        from rapidfuzz.distance import LCSseq
+
+        letters, initials = "".join(term.letters), self._initials
+        if len(letters) > 3:
+            common = process.cdist([letters], [self._texts[row] for row in rows], scorer=LCSseq.similarity)[0]
+            rows = [rows[at] for at in np.flatnonzero(common == len(letters)).tolist()]
+        if not letters.isascii():
+            return [row for row in rows if term.abbreviation_in(self._frames[row])]
+        steps = (
+            f"(?:{c}|[^{c.upper()}\t]*{c.upper()})" if c.isalpha() else rf"(?:[^\d\t]*){c}" for c in letters[1:]
+        )
+        search = re.compile(letters[0].upper() + "".join(steps)).search
+        return [row for row in rows if search(initials[row])]
+
+    def _misspelled(self, needle: str, rows: list[int]) -> list[int]:
+        from rapidfuzz import fuzz, process
+
+        texts = self._texts
+        scores = process.cdist(
+            [needle], [texts[row] for row in rows], scorer=fuzz.partial_ratio, score_cutoff=_TYPO_SCORE
+        )
+        # partial_ratio also finds a short text inside a long term, which is no typo.
+        return [rows[at] for at in np.flatnonzero(scores[0]).tolist() if len(texts[rows[at]]) >= 0.8 * len(needle)]
+
+
+def matched_letters(frame: Frame, query: str) -> set[int]:
+    """Positions in `searched_text(frame)` to mark."""
+    from rapidfuzz import fuzz
+    from rapidfuzz.distance import LCSseq
+
+    text = searched_text(frame).lower()
+    marked: set[int] = set()
+    for term in _terms(query):
+        if (at := text.find(term.text)) >= 0:
+            marked.update(range(at, at + len(term.text)))
+        elif positions := term.abbreviation_in(frame):
+            marked.update(positions)
+        elif near := fuzz.partial_ratio_alignment(term.text, text, score_cutoff=_TYPO_SCORE):
+            for block in LCSseq.editops(term.text, text[near.dest_start : near.dest_end]).as_matching_blocks():
+                marked.update(range(near.dest_start + block.b, near.dest_start + block.b + block.size))
+    return marked

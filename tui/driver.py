@@ -1,0 +1,89 @@
+"""Textual's terminal driver, adapted to a slow link that may drop."""
+
+import codecs
+import os
+import re
+import select
+import signal
+import time
+from collections import deque
+from typing import Any
+
+from textual import events
+from textual._xterm_parser import XTermParser
+from textual.drivers.linux_driver import LinuxDriver
+
+_ASK_POSITION = "\x1b[6n"
+# An Esc that the next key has caught up with. A terminal's own sequences go on with [ or O.
+_LONE_ESCAPE = re.compile(r"\x1b(?=[^\[O])")
+_ASK_EVERY, _MOST_UNSHOWN = 2_000, 8_000
+_PATIENCE = 2.0
+
+
+class LeanDriver(LinuxDriver):
+    """SSH buffers megabytes, so a write that returns says nothing about what has been shown.
+
+    Every few kilobytes the terminal is asked for its cursor position. The answer shows that it has
+    drawn everything before the question; until then, further frames are skipped and not queued.
+    """
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._written = self._asked_at = self._shown = 0
+        self._questions: deque[tuple[int, float]] = deque()
+        self._answers = False
+
+    def write(self, data: str) -> None:
+        self._written += len(data)
+        super().write(data)
+
+    def ask_for_receipt(self) -> None:
+        is_due = self._written - self._asked_at > _ASK_EVERY if self._answers else not self._asked_at
+        if is_due and self._written:
+            self._asked_at = self._written
+            self._questions.append((self._written, time.monotonic()))
+            self.write(_ASK_POSITION)
+
+    def _is_waiting(self) -> bool:
+        waiting = list(self._questions)
+        return self._answers and bool(waiting) and time.monotonic() - waiting[0][1] < _PATIENCE
+
+    @property
+    def is_congested(self) -> bool:
+        return self._written - self._shown > _MOST_UNSHOWN and self._is_waiting()
+
+    def disable_input(self) -> None:
+        # An answer that came after the exit would land on the shell's prompt.
+        deadline = time.monotonic() + 0.5
+        while self._is_waiting() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        super().disable_input()
+
+    def _enable_mouse_support(self) -> None:
+        if self._mouse:  # Clicks and the wheel, but not motion.
+            self.write("\x1b[?1000h\x1b[?1006h")
+
+    def run_input_thread(self) -> None:
+        parser = XTermParser(False)
+        decode = codecs.getincrementaldecoder("utf-8")("ignore").decode
+        while not self.exit_event.is_set():
+            messages = []
+            if select.select([self.fileno], [], [], 0.02 if parser._timeout_time else 0.1)[0]:
+                for number, text in enumerate(_LONE_ESCAPE.split(decode(self._read()))):
+                    messages += [events.Key("escape", "\x1b")] * bool(number) + list(
+                        parser.feed(text) if text else ()
+                    )
+            for message in [*messages, *parser.tick()]:
+                if isinstance(message, events.CursorPosition) and self._questions:
+                    self._shown, self._answers = self._questions.popleft()[0], True
+                else:
+                    self.process_message(message)
+
+    def _read(self) -> bytes:
+        try:
+            if data := os.read(self.fileno, 4096):
+                return data
+        except OSError:
+            pass
+        # The terminal is gone, and there is nothing to restore. Under nohup no signal would come.
+        os._exit(128 + signal.SIGHUP)

@@ -1,0 +1,192 @@
+"""From the command line's arguments to the runs and the scope that they ask for."""
+
+import os
+import re
+import time
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..analysis.inputs import STDIN, Loader
+from ..analysis.metrics import amount, self_key_of
+from ..analysis.names import COARSE_GROUPS, bare_name, location, printable
+from ..analysis.study import Run, Runs, Scope, Step, Study
+from ..analysis.view import View
+from ..parsers import Frame, ProfileError
+from .lines import bar
+from .state import State
+
+
+_DEMO = os.path.join(os.path.dirname(__file__), "demo")
+
+
+class UsageError(Exception):
+    """The arguments do not fit the profile."""
+
+
+def demo_files() -> list[str]:
+    return [os.path.join(_DEMO, name) for name in ("train-tree.txt.gz", "train-steps.txt")]
+
+
+class Opening:
+    """Starts loading at once; `state` waits for it."""
+
+    def __init__(self, options: Namespace, stdin: int = 0) -> None:
+        self._options = options
+        self.source_roots: Sequence[str] = [*options.source_root, *[_DEMO] * options.demo]
+        self.is_following: bool = options.follow
+        named = [_split_run(path) if options.diff else (path, None) for path in options.files]
+        self._paths, self._picked = [path for path, _ in named], [run for _, run in named]
+        self._is_one_file = options.diff and self._paths[0] == self._paths[1]
+        self.title = printable(", ".join("standard input" if path == STDIN else path for path in self._paths))
+        self._loader: Loader | None = None
+        self._followers = []
+        if self.is_following:
+            from ..analysis.follow import Follower
+
+            self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
+        else:
+            self._loader = Loader(
+                self._paths[:1] if self._is_one_file else self._paths, options.input_format, stdin
+            )
+
+    def wait(self, seconds: float) -> bool:
+        return self._loader is not None and self._loader.finished.wait(seconds)
+
+    def wait_for_first_bytes(self) -> None:
+        """In `ssh HOST cat FILE | profwalk`, ssh may need the terminal for a password until then."""
+        while self._loader and not self._loader.progress()[0] and not self.wait(0.02):
+            pass
+
+    @property
+    def is_ready(self) -> bool:
+        return self.wait(0)
+
+    def cancel(self) -> None:
+        if self._loader:
+            self._loader.cancel()
+
+    def progress(self) -> str:
+        if self._loader is None:
+            return "Waiting for the first whole report"
+        done, whole = self._loader.progress()
+        if not whole:
+            return f"Reading {amount(done, 'bytes')}"
+        doing = "Reading" if done < whole else "Building"
+        return f"{doing} │{bar(done / whole, 20)}│ {done / whole:.0%} of {amount(whole, 'bytes')}"
+
+    def new_runs(self) -> list[Run]:
+        runs = [run for follower in self._followers for run in follower.poll()]
+        while any(follower.is_behind for follower in self._followers):
+            runs += [run for follower in self._followers for run in follower.poll()]
+        return runs
+
+    @property
+    def has_ended(self) -> bool:
+        return all(follower.ended for follower in self._followers)
+
+    def runs(self) -> list[Run]:
+        if self._loader is None:
+            while not (runs := self.new_runs()):
+                if self.has_ended:
+                    raise ProfileError(f"{self.title}: no profile found before it ended")
+                time.sleep(0.1)
+            return runs
+        self._loader.finished.wait()
+        sides = set(self._loader.argument_of_run)
+        if not sides or (self._options.diff and not self._is_one_file and len(sides) < 2):
+            raise ProfileError("\n".join(self._loader.errors))
+        return self._loader.runs
+
+    @property
+    def errors(self) -> list[str]:
+        return self._loader.errors if self._loader else []
+
+    def state(self) -> State:
+        options = self._options
+        study = Study(self.runs(), options.fold)
+        if options.diff:
+            base, runs = (self._side(study, argument) for argument in (0, 1))
+        else:
+            everything = list(range(len(study.runs)))
+            base, runs = None, _choose(study, everything, options.run or (1 if options.demo else None), self.title)
+        groups = study.groups(runs[-1])
+        if options.group in COARSE_GROUPS and options.group not in groups:
+            raise UsageError(f"--group {options.group} needs self costs to add up, and this report has none")
+        if options.group == "shape" and "shape" not in groups:
+            raise UsageError("--group shape needs input shapes; record them with record_shapes=True")
+        scope = Scope(runs, options.group or groups[0], base=base)
+        for verb, name in options.steps:
+            scope = replace(scope, steps=(*scope.steps, _step(study, scope, verb, name)))
+            if not len(study.view(scope).table):
+                raise UsageError(f"nothing is left after --{verb} {name}")
+        state = State(study, scope, _metric_name(study.view(scope), options), folded=not options.no_fold)
+        state.notices += self.errors
+        return state
+
+    def _side(self, study: Study, argument: int) -> Runs:
+        assert self._loader
+        wanted = 0 if self._is_one_file else argument
+        among = [run for run, given in enumerate(self._loader.argument_of_run) if given == wanted]
+        return _choose(study, among, self._picked[argument] or self._options.run, self._paths[argument])
+
+
+def _split_run(path: str) -> tuple[str, int | None]:
+    """FILE@K names one run, unless a file has that very name."""
+    found = re.fullmatch(r"(.+)@(\d+)", path)
+    if found and not os.path.exists(path) and not int(found[2]):
+        raise UsageError(f"{path}: runs count from 1")
+    return (found[1], int(found[2])) if found and not os.path.exists(path) else (path, None)
+
+
+def _choose(study: Study, among: list[int], number: int | None, where: str) -> Runs:
+    if number is None:
+        return study.pool(among)
+    if number > len(among):
+        raise UsageError(f"there is no run {number}: {where} has {len(among)}")
+    return (among[number - 1],)
+
+
+def _metric_name(view: View, options: Namespace) -> str | None:
+    names = [metric.name for metric in view.metrics]
+    if options.metric and options.metric not in names:
+        raise UsageError(f"this profile has no metric {options.metric!r}; choose from {', '.join(names)}")
+    key = self_key_of(options.sort or "")
+    return options.metric or next((m.name for m in view.metrics if m.self_key == key != "calls"), None)
+
+
+def _step(study: Study, scope: Scope, verb: str, name: str) -> Step:
+    def named(group: str) -> Step:
+        grouped = replace(scope, group=group)
+        frames = frames_named(study.view(grouped), name)
+        return Step(verb, frozenset(study.shared(frame, grouped) for frame in frames), group, f"{verb} {name}")
+
+    try:
+        return named(scope.group)
+    except UsageError:
+        if scope.group not in COARSE_GROUPS:
+            raise
+        return named("function")
+
+
+def frames_named(view: View, name: str) -> list[Frame]:
+    """The frames that a name on the command line means, the costliest first. A near miss is never guessed at."""
+    from ..analysis.search import SearchIndex
+
+    table = view.table
+    weight = view.weights(table, view.metrics[0])
+    ranked = [table.frames[row] for row in (-weight).argsort(kind="stable").tolist()]
+    wanted, _, place = name.rpartition(" ")
+    for is_meant in (
+        lambda frame: frame.name == name,
+        lambda frame: frame.name == wanted and bool(place) and location(frame).endswith(place),
+        lambda frame: name in (bare_name(frame), frame.name[1:-1]) or location(frame, short=True) == name,
+    ):
+        if frames := list(filter(is_meant, ranked)):
+            return frames
+    if len({frame.name for frame in ranked if name in frame.name}) == 1:
+        return [frame for frame in ranked if name in frame.name]
+    close = dict.fromkeys(
+        table.frames[match.item].name for match in SearchIndex(table.frames, weight).search(name, 5)
+    )
+    raise UsageError(f"no function is named {name!r}" + (f"; the closest are {', '.join(close)}" if close else ""))
