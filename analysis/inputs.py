@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..parsers import Profile, ProfileError, load
+from ..parsers.loading import load_with_helpers
 from ..parsers.unreadable import is_uftrace_folder
 from .study import Run
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 STDIN = "-"
 # Below this many bytes, starting processes takes longer than reading.
 PARALLEL_BYTES = 8 << 20
+_MOST_PROCESSES = 8  # The machine is often shared with a training job.
 
 
 class _CancelledError(Exception):
@@ -37,6 +39,11 @@ def files_in(path: str) -> list[str]:
 
 def _size(path: str) -> int:
     return os.path.getsize(path) if path != STDIN and os.path.isfile(path) else 0
+
+
+def _processors() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(usable, _MOST_PROCESSES)
 
 
 def _start_worker() -> None:
@@ -75,7 +82,7 @@ class Loader:
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
 
-        workers = min(len(indexes), os.cpu_count() or 1, 8)
+        workers = min(len(indexes), _processors())
         try:
             pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
             self._futures = {i: pool.submit(load, self._files[i][1], input_format=self._format) for i in indexes}
@@ -125,6 +132,6 @@ class Loader:
                 raise _CancelledError
 
         if file != STDIN:
-            return load(file, input_format=self._format, progress=note)
+            return load_with_helpers(file, self._format, note, _processors())
         with open(self._stdin, "rb", buffering=0, closefd=False) as pipe:
             return load(pipe, input_format=self._format, progress=note)

@@ -8,7 +8,7 @@ from ..parsers.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
 
 GROUPS = ("function", "line", "shape", "file", "package")
 COARSE_GROUPS = ("file", "package")
-_INSTALLED = re.compile(r"(?:^|/)(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")
+_INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")
 _BUILT_IN = re.compile(r"[{<](?:built-in (?:method|function) ([\w.]+)|method '\w+' of '([\w.]+)'|([\w.]+)})")
 _NAMESPACE = re.compile(r"(?:void )?(\w+(?:::\w+)*)::")
 _DOTTED = re.compile(r"(\w+(?:\.\w+)*)\.")

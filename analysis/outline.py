@@ -61,7 +61,12 @@ class Outline:
         self.threshold = threshold
         parent = self.tree.parent
         small = np.abs(self.weight) < (threshold or MINOR_SHARE) * self.whole
-        self._is_small = small & (np.bincount(parent[small] + 1, minlength=len(parent) + 1) > 1)[parent + 1]
+        slot, count = parent + 1, len(parent) + 1
+        gathers = np.bincount(slot[small], minlength=count) > 1
+        if not threshold:  # Unasked, a gathering row must not hide most of the cost.
+            size = np.abs(self.weight)
+            gathers &= 2 * add_up(slot[small], size[small], count) <= add_up(slot, size, count)
+        self._is_small = small & gathers[slot]
         ordered = self.siblings.nodes[self._is_small[self.siblings.nodes]]
         self._is_leader = np.zeros(len(parent), bool)
         self._is_leader[ordered[np.roll(run_starts(parent[ordered]), -1)]] = True

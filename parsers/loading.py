@@ -12,7 +12,7 @@ from . import unreadable
 from .errors import ProfileError
 from .model import Profile
 from .registry import FILE_FORMATS, FORMATS, TEXT_FORMATS
-from .stream import CHUNK, Stream, open_stream
+from .stream import CHUNK, PlainFile, Stream, open_stream
 
 
 def load(
@@ -27,6 +27,16 @@ def load(
     called with the number of bytes read so far; what it raises ends the load. Raises `ProfileError`
     where nothing can be read.
     """
+    return load_with_helpers(source, input_format, progress, processes=1)
+
+
+def load_with_helpers(
+    source: str | os.PathLike[str] | bytes | BinaryIO,
+    input_format: str | None,
+    progress: Callable[[int], None] | None,
+    processes: int,
+) -> list[Profile]:
+    """`load`, which may start processes for a large trace. A library call should not do that unasked."""
     if input_format is not None and input_format not in FORMATS:
         raise ValueError(f"unknown format {input_format!r}; choose from {', '.join(FORMATS)}")
     path = os.fspath(source) if isinstance(source, (str, os.PathLike)) else None
@@ -38,7 +48,8 @@ def load(
                 source = stack.enter_context(open(source, "rb", buffering=0))
             elif isinstance(source, bytes):
                 source = io.BytesIO(source)
-            stream = open_stream(_chunks(source, progress))
+            file = PlainFile(path, processes, progress) if path and os.path.isfile(path) else None
+            stream = open_stream(_chunks(source, progress), file)
             # Absurd numbers overflow; _check_numbers then refuses them.
             with np.errstate(all="ignore"):
                 profiles = _read(stream, input_format)

@@ -6,7 +6,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import limits
 from .errors import ProfileError
@@ -27,11 +27,20 @@ _BYTE_ORDER_MARKS = [
 ]
 
 
+class PlainFile(NamedTuple):
+    """A file on disk whose bytes are the stream's, so that its parts can be read side by side."""
+
+    path: str
+    processes: int  # how many may read it
+    progress: Callable[[int], None] | None
+
+
 class Stream:
     """Chunks of bytes, read once, whose start can be looked at first."""
 
     def __init__(self, chunks: Iterator[bytes], warnings: list[str] | None = None) -> None:
         self.warnings = [] if warnings is None else warnings
+        self.file: PlainFile | None = None
         self._chunks = chunks
         first, size = [], 0
         for chunk in chunks:
@@ -71,7 +80,7 @@ class Stream:
             yield b"".join(pending)
 
 
-def open_stream(chunks: Iterator[bytes]) -> Stream:
+def open_stream(chunks: Iterator[bytes], file: PlainFile | None = None) -> Stream:
     packed_bytes = 0
 
     def counted() -> Iterator[bytes]:
@@ -90,6 +99,7 @@ def open_stream(chunks: Iterator[bytes]) -> Stream:
             yield chunk
 
     stream = Stream(bounded(counted()))
+    stream.file = file
     for _ in range(_PACKING_LAYERS):
         for magic, name, unpacker in _PACKERS:
             if magic.match(stream.head):

@@ -162,12 +162,11 @@ def _lay_out(above: Ints, bounds: list[int]) -> tuple[Ints, Ints]:
 
 
 def with_totals(shape: Tree, node: Ints, own: Columns) -> Tree:
-    """Give `shape` the values of its items: each `self...` column gains its `total...` column."""
+    """Add each weight to its node. Each `self...` column gains its `total...` column."""
     values = {}
-    for key, column in own.items():
-        values[key] = sum_known(node, column, len(shape))
-        if key.startswith("self"):
-            values[total_key(key)] = np.where(np.isnan(values[key]), np.nan, shape.subtree_sums(values[key]))
+    for key, weights in own.items():
+        values[key] = add_up(node, zeroed(weights), len(shape))
+        values[total_key(key)] = shape.subtree_sums(values[key])
     return shape.with_values(values)
 
 

@@ -150,8 +150,11 @@ class Browser:
         ]
         own = [hint for hint in pane.hints() if hint[0] != "callers" or state.view.structure != GROUPS]
         first, last = ([hint for applies, hint in hints if applies] for hints in (optional, later))
+        runs_or_metrics = len(last) - 2
         return chrome.footer(
-            [*first, *own[:3], *last[:1], *own[3:], *last[1:]], self.width, [("help", "help"), ("quit", "quit")]
+            [*first, *own[:3], *last[:runs_or_metrics], *own[3:], *last[runs_or_metrics:]],
+            self.width,
+            [("help", "help"), ("quit", "quit")],
         )
 
     def press(self, key: str) -> None:

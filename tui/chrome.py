@@ -26,6 +26,13 @@ def runs_title(study: Study, runs: Runs) -> str:
     return name if is_only else f"{name}@{runs[0] + 1}"
 
 
+def comparison_title(study: Study, base: Runs, runs: Runs) -> str:
+    before, after = runs_title(study, base), runs_title(study, runs)
+    if len({study.runs[run].source for run in (*base, *runs)}) == 1:
+        after = after.removeprefix(os.path.basename(study.runs[runs[0]].source)).lstrip(", ")
+    return f"{before} → {after or before}"
+
+
 def total_text(state: State) -> str:
     view, metric = state.view, state.metric
     total = quantity(view.total(metric), metric.unit)
@@ -40,7 +47,7 @@ def title(state: State, width: int, is_following: bool) -> Line:
     name = os.path.basename(study.runs[scope.runs[0]].source)
     facts = [state.view.profile.format.removesuffix("-text")] * (width >= 70 and not scope.base)
     if scope.base:
-        name = f"{runs_title(study, scope.base)} → {runs_title(study, scope.runs)}"
+        name = comparison_title(study, scope.base, scope.runs)
     elif len(scope.runs) > 1:
         name, _, runs = runs_title(study, scope.runs).rpartition(", ")
         facts.append(runs)
@@ -83,6 +90,9 @@ def headlines(state: State) -> list[Line]:
                 (f"  {rest}", PLAIN),
             ]
         )
+        device = next((other for other in view.metrics if other.name == "device"), None)
+        if device and metric.name == "host" and not isinstance(view, Compared):
+            lines[-1] += [(f"; on the device: {printable(top.text)}", DIM) for top in hottest(view, device)]
     odd = list(odd_runs(view, metric, state.study.run_names(state.scope.runs)))
     if odd:
         label, _, rest = printable(odd[0].text).partition(": ")
@@ -97,7 +107,7 @@ def fit_headline(line: Line, width: int) -> Line:
     if len(line) < 3 or width_of(line) <= width:
         return clip(line, width)
     cost = line[2][0].partition(", under")[0]
-    return clip([line[0], *clip([line[1]], max(width - text_width(line[0][0] + cost), 10)), line[2]], width)
+    return clip([line[0], *clip([line[1]], max(width - text_width(line[0][0] + cost), 10)), *line[2:]], width)
 
 
 def transforms(state: State, width: int) -> list[Line]:

@@ -49,7 +49,9 @@ def _limit(options: Namespace) -> int | None:
 
 def _title(state: State) -> list[str]:
     scope, metric = state.scope, state.metric
-    name = " → ".join(chrome.runs_title(state.study, runs) for runs in (scope.base, scope.runs) if runs)
+    name = chrome.runs_title(state.study, scope.runs)
+    if scope.base:
+        name = chrome.comparison_title(state.study, scope.base, scope.runs)
     label = metric.label if metric != state.view.metrics[0] or len(state.view.metrics) > 2 else ""
     parts = [
         name,

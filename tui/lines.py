@@ -6,10 +6,12 @@ from itertools import groupby
 
 from ..analysis.names import location, printable
 from ..parsers.frames import GROUP, THREAD, Frame
-from .styles import BOLD, CURSOR, DIM, MATCH, PLAIN
+from .styles import BAR, BOLD, CURSOR, DIM, MATCH, PLAIN
 
 Span = tuple[str, str]  # text, style
 Line = list[Span]
+# Reversed, a bar would show the share that it does not have.
+_UNDER_CURSOR = {MATCH: f"{CURSOR} bold underline", BAR: BAR}
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
@@ -74,9 +76,8 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 def as_cursor(line: Line, width: int) -> Line:
     """In reverse video, which needs no colour."""
-    spans = pad(line, width)
-    marked = groupby(spans, key=lambda span: span[1] == MATCH)
-    return [(plain(list(run)), f"{CURSOR} bold underline" if is_match else CURSOR) for is_match, run in marked]
+    runs = groupby(pad(line, width), key=lambda span: _UNDER_CURSOR.get(span[1], CURSOR))
+    return [(plain(list(run)), style) for style, run in runs]
 
 
 def marked(text: str, style: str, positions: Collection[int], offset: int = 0) -> Line:

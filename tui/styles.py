@@ -5,6 +5,7 @@ DIM = "dim"
 BOLD = "bold"
 CURSOR = "reverse"
 ACCENT = "cyan"
+BAR = "cyan not bold"
 TAB = "bold reverse"
 SORTED = "bold underline"
 MATCH = "bold underline magenta"
@@ -23,4 +24,4 @@ FLAME_PACKAGES = (
     "black on bright_yellow",
     "black on bright_green",
 )
-FLAME_OTHER = "black on white"
+FLAME_OTHER = "bright_white on bright_black"

@@ -14,21 +14,23 @@ from ..stream import Stream
 from ..tree import Tree, depths_of, merge_paths, regroup
 from .trace_device import Flows, Kernels, device_time, launchers
 from .trace_events import Role, TraceColumns
-from .trace_json import EventStream
+from .trace_json import is_bare_array, rank_in
+from .trace_reading import read_columns
 
 _UNCLAIMED_MEMORY = Frame("[memory]")
 
 
 def read(stream: Stream) -> list[Profile]:
-    events, columns = EventStream(stream), TraceColumns()
-    for batch, source in events.batches():
-        columns.add(batch, source)
-    warnings = events.warnings
+    columns, events = read_columns(stream)
+    warnings = []
+    # The format lets a bare array stop without its bracket.
+    if not events.is_closed and (events.pending or not is_bare_array(stream.head)):
+        warnings.append("The trace is cut off; the events before the cut were read.")
     if events.is_lenient:
         warnings.append("The JSON is not valid (NaN, control characters or bad UTF-8), but was read.")
     if skipped := events.damaged + columns.untimed:
         warnings.append(f"Events that are damaged or have no valid time were skipped: {skipped:,}.")
-    meta: dict[str, Any] = {} if events.rank is None else {"rank": events.rank}
+    meta: dict[str, Any] = {} if (rank := rank_in(stream.head)) is None else {"rank": rank}
     if columns.sites.steps:
         meta["step"] = min(columns.sites.steps)
     return [_Trace(columns, meta, warnings).profile()]

@@ -1,5 +1,6 @@
 """Collapsed stacks, `a;b;c 12`: FlameGraph, py-spy, Austin, Python's sampler and profwalk's own export."""
 
+import io
 import math
 import re
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from ..errors import ProfileError
 from ..frames import THREAD, Frame, FrameIds, split_location
 from ..model import Profile, tree_profile
-from ..stacks import StackBuilder
+from ..stacks import EMPTY_STACK, StackBuilder
 from ..stream import Stream
 from ..units import SECONDS_IN
 
@@ -35,6 +36,8 @@ def detect(head: bytes) -> bool:
 
 def _frame(spelling: bytes) -> Frame:
     text = spelling.decode(errors="replace").strip()
+    if not text:
+        return EMPTY_STACK
     return Frame(text, kind=THREAD) if _THREAD.fullmatch(text) else split_location(text)
 
 
@@ -46,11 +49,11 @@ def read(stream: Stream) -> list[Profile]:
     )
     key = "self_memory" if unit == "bytes" else "self"
     builder = StackBuilder([key, "self_memory"] if mode == "full" else [key])
-    frame_id = FrameIds(builder.frames, _frame).__getitem__
+    ids = FrameIds(builder.frames, _frame)
     scale = SECONDS_IN.get(unit, 1.0)
     number, skipped, first_skipped = 0, 0, 0
     for block in stream.line_blocks():
-        for line in block.splitlines():
+        for line in io.BytesIO(block) if b"\n" in block else block.splitlines():
             number += 1
             stack, _, weight = line.rstrip().rpartition(b" ")
             try:
@@ -65,7 +68,7 @@ def read(stream: Stream) -> list[Profile]:
                 if line.strip() and not line.startswith((b"#", b"```")):
                     skipped, first_skipped = skipped + 1, first_skipped or number
                 continue
-            builder.add(map(frame_id, stack.split(b";")) if stack else (), *weights)
+            builder.add_joined(stack, ids, *weights)
     if skipped == number:
         raise ProfileError("no line is a stack followed by a count")
     meta: dict[str, Any] = {} if unit in SECONDS_IN or unit == "bytes" else {"units": {"self": unit}}

@@ -1,10 +1,9 @@
 """Turns batches of trace events into columns, so that no Python object is kept for an event."""
 
 import re
+import struct
 from array import array
-from collections.abc import Iterable
-from enum import IntEnum
-from operator import attrgetter
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,9 @@ from ..frames import DEVICE, THREAD, Frame, Interned, split_location
 from .trace_json import Event
 
 
-class Role(IntEnum):
+class Role:
+    """Plain integers: numpy compares an array with an enum member ten times more slowly."""
+
     OPERATOR = 0
     PYTHON = 1
     LAUNCH = 2  # a call into the device's runtime or driver
@@ -35,11 +36,10 @@ _DEVICE_CATEGORIES = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset", 
 _OVERLAYS = {"trace", "gpu_user_annotation", "cuda_sync", "cuda_event"}
 _LAUNCH_FLOWS = {"ac2g", "async_gpu", "async_cpu_to_gpu", "async", "cpu_to_cuda"}
 _STEP = re.compile(r"ProfilerStep#(\d{1,9})")
-_SITE = attrgetter("ph", "cat", "name", "pid", "tid")
 _Site = tuple[str, str, str | int, int | str, int | str]
 
 
-def _role(phase: str, category: str, name: str, process: str) -> Role:
+def _role(phase: str, category: str, name: str, process: str) -> int:
     if phase == "X":
         if category in _DEVICE_CATEGORIES or process == "CUDA functions":
             return Role.KERNEL
@@ -66,6 +66,12 @@ class Batches:
     def add(self, **columns: NDArray[Any]) -> None:
         for name, column in columns.items():
             self._columns[name].frombytes(column.astype(self._columns[name].typecode, copy=False).tobytes())
+
+    def absorb(self, other: "Batches", **changes: Callable[[NDArray[Any]], NDArray[Any]]) -> None:
+        """Append another's columns, each through its function in `changes` if it has one."""
+        for name in self._columns:
+            column = other.pop(name)
+            self.add(**{name: changes[name](column) if name in changes else column})
 
     def __len__(self) -> int:
         return len(next(iter(self._columns.values())))
@@ -121,12 +127,13 @@ class TraceColumns:
             label = f"{self._names.get((process, None), 'process')} {process} / {label}"
         return Frame(label.strip(), kind=THREAD)
 
-    def add(self, events: list[Event], source: bytes) -> None:
+    def add(self, events: list[Event]) -> None:
         if not events:
             return
-        site = _column(map(self.sites.__getitem__, map(_SITE, events)), np.int32)
+        sites = self.sites
+        site = _column([sites[e.ph, e.cat, e.name, e.pid, e.tid] for e in events], "i")
         role = np.frombuffer(self.sites.role, np.int8)[site]
-        ts, dur = _column([e.ts for e in events], np.float64), _column([e.dur for e in events], np.float64)
+        ts, dur = _column([e.ts for e in events], "d"), _column([e.dur for e in events], "d")
         for event in _pick(events, np.flatnonzero(role == Role.NAMING)):
             thread = str(event.tid) if event.name == "thread_name" else None
             self._names[str(event.pid), thread] = str(event.args.name or "").strip()
@@ -141,12 +148,36 @@ class TraceColumns:
         self.resolution = max(self.resolution, float(np.spacing(np.abs(ts[used]).max())))
         start = np.rint(np.where(used, ts - self._origin, 0) * 1000).astype(np.int64)
         length = np.rint(np.where(role <= Role.KERNEL, dur, 0) * 1000).astype(np.int64)
-        self._add_host(events, source, role, site, start, length)
+        self._add_host(events, role, site, start, length)
         self._add_others(events, role, site, start, length)
         limits.check(len(self.host) + len(self.kernels) + len(self.points), limits.EVENTS, "trace events")
 
+    def absorb(self, later: "TraceColumns") -> None:
+        """Append the columns that were made from a later part of the same trace."""
+        site = np.array([self.sites[key] for key in later.sites], np.int32).__getitem__
+        shape = np.array([self.shapes[key] for key in later.shapes], np.int32).__getitem__
+        named_flow = np.array([0, *(-2 - self._flow_ids[key] for key in later._flow_ids)], np.int64)
+        if self._origin is None:
+            self._origin = later._origin
+        shift = int((later._origin or 0) - (self._origin or 0)) * 1000
+
+        def moved(times: Ints) -> Ints:
+            return times + shift
+
+        def flow(link: Ints) -> Ints:
+            is_named = (link < -1) & (link >= -len(named_flow))
+            return np.where(is_named, named_flow[np.where(is_named, -1 - link, 0)], link)
+
+        self.host.absorb(later.host, site=site, shape=shape, start=moved)
+        self.kernels.absorb(later.kernels, site=site, start=moved)
+        self.points.absorb(later.points, site=site, time=moved, link=flow)
+        self.memory.absorb(later.memory, site=site, time=moved)
+        self.untimed += later.untimed
+        self.resolution = max(self.resolution, later.resolution)
+        self._names |= later._names
+
     def _add_host(
-        self, events: list[Event], source: bytes, role: Any, site: Ints, start: Ints, length: Ints
+        self, events: list[Event], role: Any, site: Ints, start: Ints, length: Ints
     ) -> None:
         rows = np.flatnonzero(role <= Role.LAUNCH)
         args = [event.args for event in _pick(events, rows)]
@@ -155,17 +186,15 @@ class TraceColumns:
         launches = np.flatnonzero(role[rows] == Role.LAUNCH)
         link[launches] = _ids([args[i].correlation for i in launches.tolist()])
         shape = np.zeros(len(rows), np.int32)
-        if b'"Input D' in source:
-            shape = _column([self.shapes[bytes(a.shapes)] for a in args], np.int32)
-        elif b'"Input dims' in source:
-            shape = _column([self.shapes[bytes(a.old_shapes)] for a in args], np.int32)
+        if [a for a in args if a.shapes is not a.old_shapes]:
+            shape = _column([self.shapes[bytes(a.shapes or a.old_shapes)] for a in args], "i")
         self.host.add(site=site[rows], start=start[rows], length=length[rows], shape=shape, link=link)
 
     def _add_others(self, events: list[Event], role: Any, site: Ints, start: Ints, length: Ints) -> None:
         if len(rows := np.flatnonzero(role == Role.KERNEL)):
             args = [event.args for event in _pick(events, rows)]
             correlation = _ids([a.correlation for a in args])
-            external = np.maximum(_ids([a.external_id for a in args]), _ids([a.old_external_id for a in args]))
+            external = _ids([a.old_external_id if a.external_id < 0 else a.external_id for a in args])
             self.kernels.add(
                 site=site[rows], start=start[rows], length=length[rows], correlation=correlation, external=external
             )
@@ -174,21 +203,22 @@ class TraceColumns:
             self.points.add(site=site[rows], time=start[rows], link=_ids(ids))
         if len(rows := np.flatnonzero(role == Role.MEMORY)):
             args = [event.args for event in _pick(events, rows)]
-            size = np.nan_to_num(_column([a.size for a in args], np.float64))
-            on_device = _column([a.device_type != 0 for a in args], np.int8)
+            size = np.nan_to_num(_column([a.size for a in args], "d"))
+            on_device = _column([a.device_type != 0 for a in args], "b")
             self.memory.add(site=site[rows], time=start[rows], size=size, on_device=on_device)
 
 
 def _pick(events: list[Event], rows: Ints) -> Iterable[Event]:
-    return events if len(rows) == len(events) else map(events.__getitem__, rows.tolist())
+    return events if len(rows) == len(events) else [events[row] for row in rows.tolist()]
 
 
-def _column(values: Iterable[Any], dtype: type) -> NDArray[Any]:
-    return np.fromiter(values, dtype, len(values) if isinstance(values, list) else -1)
+def _column(values: list[Any], code: str) -> NDArray[Any]:
+    """struct converts a list twice as fast as numpy does."""
+    return np.frombuffer(struct.pack(f"{len(values)}{code}", *values), code).copy()
 
 
 def _ids(values: list[int]) -> Ints:
     try:
-        return _column(values, np.int64)
-    except OverflowError:
-        return _column([value % (1 << 63) for value in values], np.int64)
+        return _column(values, "q")
+    except struct.error:
+        return _column([value % (1 << 63) for value in values], "q")

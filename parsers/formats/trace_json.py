@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -50,49 +51,56 @@ _BATCH = 256 * 1024  # Small enough for the decoded events to stay in the proces
 _LARGEST_EVENT = 4 * limits.MIB
 
 
-class EventStream:
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._is_bare = stream.head.lstrip().startswith(b"[")
-        self._closed = False
-        self.warnings: list[str] = []
+def rank_in(head: bytes) -> int | None:
+    found = _RANK.search(head)
+    return int(found[1]) if found else None
+
+
+def is_bare_array(head: bytes) -> bool:
+    return head.lstrip().startswith(b"[")
+
+
+def after_opening_bracket(stream: Stream) -> tuple[int, Iterator[bytes]]:
+    """Where the events begin, and the bytes from there on."""
+    opening = re.compile(rb"\[") if is_bare_array(stream.head) else _EVENTS
+    chunks, data, read = iter(stream), b"", 0
+    for chunk in chunks:
+        data, read = data[-300:] + chunk, read + len(chunk)
+        if found := opening.search(data):
+            return read - len(data) + found.end(), chain([data[found.end() :]], chunks)
+    raise ProfileError(unreadable.nothing_found(stream.head))
+
+
+def next_event_start(data: bytes) -> int | None:
+    """Where an event seems to start. Only decoding everything before it can make that certain."""
+    found = re.search(_NEXT_EVENT.pattern.encode(), data)
+    return found.end() if found else None
+
+
+class EventDecoder:
+    """Takes the bytes of the array of events, from an event's start on, in pieces of any size."""
+
+    def __init__(self) -> None:
+        self.pending = b""  # the start of an event that is not yet whole
+        self.is_closed = False
         self.damaged = 0
         self.is_lenient = False
-        rank = _RANK.search(stream.head)
-        self.rank = int(rank[1]) if rank else None
 
-    def batches(self) -> Iterator[tuple[list[Event], bytes]]:
-        """Each batch of events, with the bytes that it came from."""
-        pending = b""
-        for piece in self._pieces():
-            pending += piece
-            events, used = self._decode(pending)
-            yield events, pending
-            pending = pending[used:]
-            if self._closed:
-                break
-        if not self._closed:
-            events, used = self._one_by_one(pending, is_last=True)
-            yield events, pending
-            # The format lets a bare array stop without its bracket.
-            if not self._closed and (pending[used:].strip(b", \r\n\t") or not self._is_bare):
-                self.warnings.append("The trace is cut off; the events before the cut were read.")
-
-    def _pieces(self) -> Iterator[bytes]:
-        chunks, data = iter(self._stream), b""
-        for chunk in chunks:
-            data = data[-300:] + chunk
-            start = re.search(rb"\[", data) if self._is_bare else _EVENTS.search(data)
-            if start:
-                data = data[start.end() :]
-                break
-        else:
-            raise ProfileError(unreadable.nothing_found(self._stream.head))
-        while True:
-            yield from (data[at : at + _BATCH] for at in range(0, len(data), _BATCH))
-            if (following := next(chunks, None)) is None:
+    def feed(self, data: bytes) -> Iterator[list[Event]]:
+        for start in range(0, len(data), _BATCH):
+            if self.is_closed:
                 return
-            data = following
+            self.pending += data[start : start + _BATCH]
+            events, used = self._decode(self.pending)
+            self.pending = self.pending[used:]
+            yield events
+
+    def flush(self, is_last: bool) -> list[Event]:
+        if self.is_closed:
+            return []
+        events, used = self._one_by_one(self.pending, is_last)
+        self.pending = self.pending[used:]
+        return events
 
     def _decode(self, data: bytes) -> tuple[list[Event], int]:
         """Decode up to the last gap between events. A gap inside a string or a list makes this fail."""
@@ -111,7 +119,7 @@ class EventStream:
         events, position = [], 0
         while (position := _skip_separator(text, position)) < len(text):
             if text[position] == "]":
-                self._closed = True
+                self.is_closed = True
                 break
             try:
                 fields, end = _decode_leniently(text, position)

@@ -118,7 +118,7 @@ class FlamePane(Pane):
         return self._colours.setdefault(package, FLAME_PACKAGES[len(self._colours) % len(FLAME_PACKAGES)])
 
     def _header(self) -> list[Line]:
-        return structure_note(self.state.view.structure, additive=True) if self.height > 5 else []
+        return structure_note(self.state, additive=True) if self.height > 5 else []
 
     def render(self) -> list[Line]:
         header = self._header()

@@ -11,6 +11,7 @@ from ...parsers.arrays import Floats, Ints
 from ...parsers.frames import Frame
 from ...parsers.tree import Tree
 from ..lines import Line
+from ..state import State
 from ..styles import DIM
 
 
@@ -53,6 +54,9 @@ def has_frame(tree: Tree, frame: Frame) -> bool:
     return bool(frame_mask(tree.frames, frame)[tree.frame].any())
 
 
-def structure_note(structure: str, additive: bool = False) -> list[Line]:
+def structure_note(state: State, additive: bool = False) -> list[Line]:
+    structure = state.view.structure
     note = STRUCTURE_NOTES.get(GROUPS if additive and structure == EDGES else structure)
+    if structure == GROUPS and state.metric.name == "device":
+        note = "Grouped, not a call tree. The [device] kernels repeat their operators' time"
     return [[(note, DIM)]] if note else []

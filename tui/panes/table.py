@@ -6,12 +6,13 @@ import numpy as np
 
 from ...analysis.columns import Column, table_columns
 from ...analysis.combined import Compared, Pooled
+from ...analysis.view import GROUPS
 from ...parsers.arrays import Ints
 from ...parsers.frames import Frame
 from ...parsers.model import Table, values_at
 from ..lines import Line, buckets, chart, frame_label, spread
 from ..state import State
-from ..styles import ACCENT, DIM, PLAIN, SORTED
+from ..styles import BAR, DIM, PLAIN, SORTED
 from .base import Hint, SortedPane, cell_width, cells, header_cells, status_tag
 
 _SPARK = 10
@@ -40,7 +41,9 @@ class TablePane(SortedPane):
         # A cursor that is on the hottest row stays on the hottest row, unless the change is not the user's.
         selected = self.selection() if self.cursor or self.state.is_growing else None
         self.table = self.state.view.table
+        keys = [column.key for column in self.columns]
         self.set_columns(table_columns(self.state.view, self.state.metric))
+        self.first_column *= keys == [column.key for column in self.columns]
         self._sort()
         heaviest = [self.table.frames[row] for row in self.order[:30].tolist()]
         self._name_width = int(
@@ -137,7 +140,7 @@ class TablePane(SortedPane):
         frame = self.table.frames[row]
         line = cells(self.shown, row)
         if isinstance(view, Pooled) and (spark := self._spark_width()):
-            line.append((" " + sparkline(view, self.state.metric.cost_key, row, spark), ACCENT))
+            line.append((" " + sparkline(view, self.state.metric.cost_key, row, spark), BAR))
         line.append(("  ", PLAIN))
         if isinstance(view, Compared):
             line += status_tag(values_at(self.table.values, row), self.state.metric.cost_key)
@@ -145,6 +148,8 @@ class TablePane(SortedPane):
 
     def hints(self) -> list[Hint]:
         more = [("right", "columns")] if any(self._hidden()) else []
+        if self.state.view.structure == GROUPS:
+            return [("drop", "drop"), ("sort", "sort"), *more, ("enter", "in tree")]
         return [("enter", "in tree"), ("callers", "callers"), ("drop", "drop"), ("sort", "sort"), *more]
 
     def do_right(self) -> None:

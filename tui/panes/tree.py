@@ -15,7 +15,7 @@ from ...parsers.frames import Frame
 from ...parsers.model import values_at
 from ..lines import Line, bar, frame_label
 from ..state import State
-from ..styles import ACCENT, DIM, PLAIN
+from ..styles import BAR, DIM, PLAIN
 from .base import Hint, SortedPane, cell_width, cells, header_cells, status_tag
 from .nodes import child_with, follow_path, frames_to, heaviest_places, structure_note
 
@@ -126,7 +126,7 @@ class TreePane(SortedPane):
         return 1 + len(self._note())
 
     def _note(self) -> list[Line]:
-        return structure_note(self.state.view.structure) if self.height > 5 else []
+        return structure_note(self.state) if self.height > 5 else []
 
     def layout(self) -> Any:
         """Numbers on the left, and an indentation that re-bases so that any depth leaves room for names."""
@@ -185,7 +185,7 @@ class TreePane(SortedPane):
         return line
 
     def _numbers(self, numbers: Line, weight: float) -> Line:
-        drawn = [(" " + bar(weight / self.outline.whole if self.outline.whole else 0, self._bar), ACCENT)]
+        drawn = [(" " + bar(weight / self.outline.whole if self.outline.whole else 0, self._bar), BAR)]
         return [*numbers[:2], *(drawn if self._bar else []), *numbers[2:], ("  ", PLAIN)]
 
     def _gathering_row(self, node: int) -> Line:
@@ -208,7 +208,7 @@ class TreePane(SortedPane):
         guides = ["└" if is_last[node] else "├"]
         for _ in range(level - 1):
             node = tree.parent.item(node)
-            guides.append(" " if is_last[node] else "│")
+            guides.append(" " if is_last[node] or self._step == 1 else "│")
         return "".join(guide.ljust(self._step) for guide in reversed(guides))
 
     def hints(self) -> list[Hint]:
