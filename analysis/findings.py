@@ -64,34 +64,36 @@ def hottest(view: View, metric: Metric, count: int = 1) -> list[Finding]:
         cost = with_share(weight[row], metric.unit, view.total(metric) if is_sum else None)
         if metric.cost_key != metric.self_key:
             cost += f" {metric.cost_key.replace('_', ' ')}"
-        cause = _cause(view, metric, frame) if view.group not in COARSE_GROUPS else None
+        cause = _cause(view, metric, frame) if view.group not in COARSE_GROUPS else ""
         name = describe(frame) + (f":{frame.line}" if view.group == "line" and frame.line else "")
-        text = f"{name}  {cost}" + (f", under {describe(cause)}" if cause else "")
+        text = f"{name}  {cost}{cause}"
         found.append(Finding("self", text, weight[row], frame, metric))
     return found
 
 
-def _cause(view: View, metric: Metric, frame: Frame) -> Frame | None:
-    """The outermost caller that holds most of the frame's cost and consists mostly of it."""
+def _cause(view: View, metric: Metric, frame: Frame) -> str:
+    """The outermost caller that holds the frame's cost and consists mostly of it, or else its main caller."""
     if view.structure == GROUPS:
-        return None
+        return ""
     if view.structure == STACKS and metric.name != "calls":
         tree = view.tree(folded=True)
         nodes = places(tree, frame)
         if not len(nodes) or metric.self_key not in tree.values:
-            return None
+            return ""
         own, total = zeroed(tree.values[metric.self_key][nodes]), view.weights(tree, metric)
         for ancestor in tree.path(int(nodes[np.argmax(own)]))[1:-1]:
             held = own[(nodes > ancestor) & (nodes < tree.end[ancestor])].sum()
             above = tree.frame_at(ancestor)
-            # What holds nearly the whole program explains nothing.
-            is_specific = total[ancestor] < 0.9 * (view.total(metric) or 0) and above != frame
+            # What holds most of the program explains nothing.
+            is_specific = total[ancestor] < 0.6 * (view.total(metric) or 0) and above != frame
             if held >= 0.9 * own.sum() and held >= 0.5 * total[ancestor] and is_specific:
-                return above
+                return f", under {describe(above)}"
     callers = view.neighbours([frame], upward=True, folded=True)
     weight = view.weights(callers, metric, own=True)
-    caller = callers.frames[int(np.argmax(weight))] if weight.max(initial=0) > 0.5 * weight.sum() else None
-    return caller if caller and caller.kind != THREAD else None
+    whole = max(weight.sum(), view.weights(view.table, metric, own=True)[view.table.frames.index(frame)])
+    if weight.max(initial=0) <= 0.5 * whole or (caller := callers.frames[int(np.argmax(weight))]).kind == THREAD:
+        return ""
+    return f", {'mostly ' * bool(weight.max() < 0.9 * whole)}under {describe(caller)}"
 
 
 def findings(view: View, metric: Metric, run_names: Sequence[str] = ()) -> list[Finding]:

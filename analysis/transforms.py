@@ -6,6 +6,7 @@ from ..parsers.arrays import Columns, Ints, Mask, add_up, nearest, stable_order,
 from ..parsers.tree import Tree, depths_of, merge_paths
 
 FOLDED = "folded"  # a column: how many plumbing frames stood directly above a node
+_NOISE = 1e-10  # of floating-point sums; no profiler resolves a tenth of a nanosecond
 
 
 def focus(tree: Tree, chosen: Mask) -> Tree:
@@ -18,11 +19,8 @@ def drop(tree: Tree, chosen: Mask) -> Tree:
     kept = tree.covering(chosen[tree.frame]) == 0
     if "calls" not in tree.values:
         # A sampled frame that only led to what is dropped has no sample left.
-        has_cost = np.zeros(len(tree), bool)
-        for key in (key for key in tree.values if key.startswith("total")):
-            has_cost |= np.abs(zeroed(tree.values[key]) - tree.child_sums(tree.values[key])) > 1e-10
         lost_some = tree.subtree_sums(1.0 * ~kept) > 0
-        kept &= ~lost_some | (tree.subtree_sums(1.0 * (has_cost & kept)) > 0)
+        kept &= ~lost_some | (tree.subtree_sums(1.0 * (_has_own_cost(tree) & kept)) > 0)
     return _keep_only(tree, kept)
 
 
@@ -43,12 +41,25 @@ def fold_recursion(tree: Tree) -> Tree:
     nodes = stable_order(tree.frame)
     home = np.empty(len(tree), np.int32)
     home[nodes] = nodes[np.maximum.accumulate(np.where(tree.outermost[nodes], np.arange(len(tree)), 0))]
-    return _rebuild(tree, home, np.append(home, -1)[tree.parent])[0]
+    tree = _rebuild(tree, home, np.append(home, -1)[tree.parent])[0]
+    if "calls" in tree.values:
+        return tree
+    # A sampled frame that only led back into the recursion has no sample left.
+    kept = tree.subtree_sums(1.0 * _has_own_cost(tree)) > 0
+    return tree if kept.all() or not kept.any() else _keep_only(tree, kept)
 
 
 def fold_repeats(tree: Tree) -> Tree:
     """A node with its parent's frame becomes part of the parent."""
     return _splice(tree, (tree.parent >= 0) & (tree.frame == tree.frame[tree.parent]), count_folded=False)
+
+
+def _has_own_cost(tree: Tree) -> Mask:
+    found = np.zeros(len(tree), bool)
+    for key, column in tree.values.items():
+        if key.startswith("total"):
+            found |= np.abs(zeroed(column) - tree.child_sums(column)) > _NOISE
+    return found
 
 
 def _keep_only(tree: Tree, kept: Mask) -> Tree:
@@ -64,11 +75,8 @@ def _splice(tree: Tree, removed: Mask, count_folded: bool) -> Tree:
     # With no caller to take its cost, a removed frame stays, as a root with only that cost.
     homeless = np.flatnonzero(home < 0)
     if len(homeless):
-        costly = np.zeros(len(homeless), bool)
-        for key, column in tree.values.items():
-            if key.startswith("total"):
-                costly |= np.abs(zeroed(column) - tree.child_sums(column))[homeless] > 1e-10
-        home[homeless[costly]], depth[homeless[costly]] = homeless[costly], 0
+        costly = homeless[_has_own_cost(tree)[homeless]]
+        home[costly], depth[costly] = costly, 0
     result, node = _rebuild(tree, home, parent, depth)
     if not count_folded:
         return result
@@ -101,7 +109,7 @@ def _rebuild(tree: Tree, home: Ints, parent: Ints, depth: Ints | None = None) ->
             rest = zeroed(column) - tree.child_sums(column)
             sums = shape.subtree_sums(add_up(node[counted], rest[counted], len(shape)))
             if not (column < 0).any():
-                sums[sums < 1e-10] = 0
+                sums[sums < _NOISE] = 0
             if np.isnan(column).any():
                 sums[np.isnan(sum_known(node[counted], column[counted], len(shape))) & (sums == 0)] = np.nan
             values[key] = sums

@@ -3,10 +3,7 @@
 import random
 from itertools import count
 
-_WORDS = (
-    "load read parse build scan merge split encode decode update apply fetch store token batch layer cache "
-    "index graph tensor shard queue block state config buffer stream vector weight sample"
-).split()
+_WORDS = ["load", "read", "parse", "build", "scan", "merge", "split", "encode", "decode", "update", "apply", "fetch", "store", "token", "batch", "layer", "cache", "index", "graph", "tensor", "shard", "queue", "block", "state", "config", "buffer", "stream", "vector", "weight", "sample"]
 
 
 def _names(generator, number, words):

@@ -35,7 +35,9 @@ class Bench:
         self.folder = Path(options.folder)
         self.folder.mkdir(exist_ok=True)
         llama = Path(options.tree_report)
-        self.tree_report = llama if llama.exists() else Path(profwalk.__file__).parent / "tui/demo/train-tree.txt.gz"
+        self.tree_report = (
+            llama if llama.exists() else Path(profwalk.__file__).parent / "tui/demo/train-tree.txt.gz"
+        )
 
     def input(self, name, write, *arguments):
         path = self.folder / name
@@ -68,7 +70,9 @@ def _memory_of_all(pid):
     """The peak of a process, and those of its helpers while they live."""
     peaks = {}
     try:
-        children = [c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()]
+        children = [
+            c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()
+        ]
         for each in (pid, *children):
             status = Path(f"/proc/{each}/status").read_text()
             peaks[each] = int(status.partition("VmHWM:")[2].split()[0]) * 1024
@@ -102,7 +106,13 @@ def start(bench):
         tries=2 * bench.options.tries + 1,
     )
     work = f"First screen, {bench.tree_report.name}"
-    row(work, f"{ours:.2f} s, {ours / empty:.1f}x", f"empty Textual app: {empty:.2f} s", "at most 2x", ours <= 2 * empty)
+    row(
+        work,
+        f"{ours:.2f} s, {ours / empty:.1f}x",
+        f"empty Textual app: {empty:.2f} s",
+        "at most 2x",
+        ours <= 2 * empty,
+    )
 
 
 def stacks(bench):
@@ -110,9 +120,21 @@ def stacks(bench):
         theirs, their_memory = terminal.wait_for("root", 900) - terminal.started, terminal.memory()
     ((ours, memory),) = bench.in_turns(lambda: first_screen([PROFWALK, bench.stacks], "Hottest"))
     work = f"First screen, 1M nodes in {bench.stacks.stat().st_size / MB:.0f} MB of stacks"
-    row(work, f"{ours:.1f} s, {theirs / ours:.0f}x faster", f"flameshow: {theirs:.0f} s", "12x faster", theirs >= 12 * ours)
+    row(
+        work,
+        f"{ours:.1f} s, {theirs / ours:.0f}x faster",
+        f"flameshow: {theirs:.0f} s",
+        "12x faster",
+        theirs >= 12 * ours,
+    )
     less = their_memory / memory
-    row("Its memory", f"{memory / MB:.0f} MB, {less:.0f}x less", f"flameshow: {their_memory / MB:.0f} MB", "10x less", less >= 10)
+    row(
+        "Its memory",
+        f"{memory / MB:.0f} MB, {less:.0f}x less",
+        f"flameshow: {their_memory / MB:.0f} MB",
+        "10x less",
+        less >= 10,
+    )
 
 
 def traces(bench):
@@ -122,21 +144,39 @@ def traces(bench):
         lambda: to_completion([sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", small]),
     )
     faster, less = theirs / ours, their_memory / memory
-    row("`top` on a 250 MB trace", f"{ours:.2f} s, {faster:.1f}x faster", f"`json.load`: {theirs:.1f} s", "4x faster", faster >= 4)
-    row("Its memory, helper included", f"{memory / MB:.0f} MB, {less:.1f}x less", f"`json.load`: {their_memory / MB:.0f} MB", "5x less", less >= 5)
+    row(
+        "`top` on a 250 MB trace",
+        f"{ours:.2f} s, {faster:.1f}x faster",
+        f"`json.load`: {theirs:.1f} s",
+        "4x faster",
+        faster >= 4,
+    )
+    row(
+        "Its memory, helper included",
+        f"{memory / MB:.0f} MB, {less:.1f}x less",
+        f"`json.load`: {their_memory / MB:.0f} MB",
+        "5x less",
+        less >= 5,
+    )
     ((tenfold, memory),) = bench.in_turns(lambda: to_completion([PROFWALK, "top", large]), tries=3)
     measured = f"{tenfold:.1f} s, {tenfold / ours:.1f}x; {memory / MB:.0f} MB"
     row("The trace at 2.5 GB", measured, "", "at most 12x; under 1.5 GB", tenfold <= 12 * ours and memory < 1.5e9)
 
 
 def _moves(terminal):
-    sizes, times = zip(*(terminal.press(key, quiet=0.2, patience=2) for key in ("j" * 8 + "k" * 8) * 2), strict=True)
+    sizes, times = zip(
+        *(terminal.press(key, quiet=0.2, patience=2) for key in ("j" * 8 + "k" * 8) * 2), strict=True
+    )
     return statistics.median(sizes), max(sizes), 1000 * statistics.median(times)
 
 
 def cursor(bench):
     small = bench.folder / "small-stacks.txt"
-    subprocess.run([PROFWALK, "export", bench.tree_report, "--format", "collapsed", "-o", small], check=True, capture_output=True)
+    subprocess.run(
+        [PROFWALK, "export", bench.tree_report, "--format", "collapsed", "-o", small],
+        check=True,
+        capture_output=True,
+    )
     small.write_text("".join(line for line in small.read_text().splitlines(True) if not line.startswith("#")))
     with Terminal([bench.options.flameshow, small]) as terminal:
         terminal.wait_for("root", 300)

@@ -106,7 +106,7 @@ def fit_headline(line: Line, width: int) -> Line:
     """A long name gives way, so that its cost stays on the screen."""
     if len(line) < 3 or width_of(line) <= width:
         return clip(line, width)
-    cost = line[2][0].partition(", under")[0]
+    cost = line[2][0].partition(", ")[0]
     return clip([line[0], *clip([line[1]], max(width - text_width(line[0][0] + cost), 10)), *line[2:]], width)
 
 

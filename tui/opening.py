@@ -16,7 +16,6 @@ from ..parsers import Frame, ProfileError
 from .lines import bar
 from .state import State
 
-
 _DEMO = os.path.join(os.path.dirname(__file__), "demo")
 
 

@@ -15,6 +15,8 @@ _FILE = re.compile(r"File: (.{1,2000}?)(?= +Function: |\s*$)")
 _FUNCTION = re.compile(r"Function: (\S{1,500}) at line \d")
 _HEADER = re.compile(r"Line #[ |]{1,40}Hits[ |]{1,40}Time[ |]{1,40}Per Hit")
 _ROW = re.compile(rf"(?<!\S)(\d{{1,9}}) +({_NUMBER}) +({_NUMBER}) +({_NUMBER}) +(\d{{1,3}}\.\d)(?!\S)")
+# On a joined line, a number that ends one line's source could pass for the start of the next row.
+_JOINED_ROW = re.compile(_ROW.pattern + r"(?! +\d{1,3}\.\d(?!\S))")
 _CUT_ROW = re.compile(r"\s*\d{1,9} +\d{1,20}(?: +[\d.e+]{1,30}){1,3}\s*")
 
 
@@ -63,7 +65,7 @@ class _Reader:
             self.lines.take()
 
     def _read_rows(self, line: str, is_joined: bool) -> None:
-        rows = list(_ROW.finditer(line)) if is_joined else [m for m in [_ROW.match(line.lstrip())] if m]
+        rows = list(_JOINED_ROW.finditer(line)) if is_joined else [m for m in [_ROW.match(line.lstrip())] if m]
         for row, following in zip(rows, [*rows[1:], None], strict=False):
             number, hits, ticks, per_hit, percent = map(float, row.groups())
             source = row.string[row.end() : following.start() if following else None]

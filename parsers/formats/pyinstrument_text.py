@@ -86,7 +86,7 @@ class _Reader:
                 self.lines.take()
                 line = _SHORT_BANNER.sub("", line).lstrip(".")
             if not self.entries:
-                self._read_facts(line[:2000])
+                line = self._without_facts(line[:2000]) + line[2000:]
             end = _END.search(line)
             entries = self._entries_in(line[: end.start()] if end else line)
             if len(entries) == 1 and self._starts_another_tree(entries[0]):
@@ -101,11 +101,14 @@ class _Reader:
             return None
         return self._profile() if self.entries else None
 
-    def _read_facts(self, line: str) -> None:
+    def _without_facts(self, line: str) -> str:
+        """Note what the banner says. On a joined line, its numbers would pass for frames."""
         for key, (pattern, convert) in _FACTS.items():
             if found := pattern.search(line):
                 self.meta[key] = convert(found[1].strip())
                 self.lines.take()
+                line = line.replace(found[0], " ", 1)
+        return line
 
     def _starts_another_tree(self, entry: Entry) -> bool:
         if not self.has_branches or entry.mark or entry.time is None:

@@ -30,7 +30,8 @@ _RULE = re.compile(r"(?<!\S):?-{3,}:?(?!\S)")
 _SHAPES = re.compile(r"\[[\[\]\d, -]*(?<=[\[\]\d,])(?!\S)")
 _FLOPS = re.compile(r"(?:--|\d{1,30}\.\d{1,6})(?!\S)")
 _STACK_ENTRY = re.compile(
-    r"<built-in [^<>]{1,300}>|(?:<frozen |\.\.\.\S{0,80} )?\S{1,1000}\(\d{1,9}\): \S+|nn\.Module: \S+"
+    r"<built-in [^<>]{1,300}>|\.\.\.[^<>]{0,200}? at 0x[0-9a-f]{1,16}>|"
+    r"(?:<frozen |\.\.\.\S{0,80} )?\S{1,1000}\(\d{1,9}\): \S+|nn\.Module: \S+"
 )
 # Rows with no header are read only in today's layouts, whose shapes differ from each other.
 _HOST, _ON_DEVICE = "Self CPU % Self CPU CPU total % CPU total CPU time avg", "Self GPU Self GPU % GPU total"
@@ -204,7 +205,8 @@ class _Reader:
 
     def _read_stack(self, text: str, ends_line: bool) -> str:
         position = 0
-        while entry := _STACK_ENTRY.match(text, position):
+        # On a joined line the last words are the next row's name, even if that is a Python frame.
+        while (entry := _STACK_ENTRY.match(text, position)) and (ends_line or entry.end() < len(text)):
             self.rows[-1].details.append(entry[0])
             position = entry.end()
             while text[position : position + 1] == " ":

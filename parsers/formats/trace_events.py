@@ -176,9 +176,7 @@ class TraceColumns:
         self.resolution = max(self.resolution, later.resolution)
         self._names |= later._names
 
-    def _add_host(
-        self, events: list[Event], role: Any, site: Ints, start: Ints, length: Ints
-    ) -> None:
+    def _add_host(self, events: list[Event], role: Any, site: Ints, start: Ints, length: Ints) -> None:
         rows = np.flatnonzero(role <= Role.LAUNCH)
         args = [event.args for event in _pick(events, rows)]
         # An operator is linked to by its external id, and a launch by its correlation.

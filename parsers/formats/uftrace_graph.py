@@ -14,9 +14,12 @@ from .uftrace_report import TIME, seconds
 _FIELD = r"(?:TOTAL|SELF) (?:TIME|AVG|MIN|MAX)|ADDRESS"
 _HEADER = re.compile(rf"# {{1,9}}(?:(?:{_FIELD}) {{1,20}}){{1,9}}FUNCTION(?!\S)")
 # The fields, then the bars, then a call. A line with no call parts two siblings.
-_LINE = re.compile(
-    rf"(?<!\S)(?P<fields>(?:(?:{TIME}|[0-9a-f]{{6,16}}) {{1,40}}){{0,9}}):(?!\S)(?P<bars>[ |]*)"
-    r"(?:(?P<fork>\+-)?\((?P<calls>\d{1,20})\) )?"
+_LINE, _LINE_WITH_ADDRESS = (
+    re.compile(
+        rf"(?<!\S)(?P<fields>(?:(?:{field}) {{1,40}}){{0,9}}):(?!\S)(?P<bars>[ |]*)"
+        r"(?:(?P<fork>\+-)?\((?P<calls>\d{1,20})\) )?"
+    )
+    for field in (TIME, rf"{TIME}|(?=[a-f]{{0,15}}\d)[0-9a-f]{{1,16}}")
 )
 
 
@@ -35,7 +38,7 @@ def _read(lines: Lines) -> Profile | None:
                 break
             fields, has_header, line = re.findall(_FIELD, header[0]), True, line[header.end() :]
             lines.take()
-        found = list(_LINE.finditer(line))
+        found = list((_LINE_WITH_ADDRESS if "ADDRESS" in fields else _LINE).finditer(line))
         if not found or line[: found[0].start()].strip():
             continue
         for match, following in zip(found, [*found[1:], None], strict=False):
@@ -43,7 +46,7 @@ def _read(lines: Lines) -> Profile | None:
             if not match["calls"] or not name:
                 if match["fields"]:
                     lines.skip_damaged(match[0])
-                after_spacer = after_spacer or "|" in match["bars"]
+                after_spacer = True
                 continue
             # An only child is printed straight below its parent, with no mark.
             parent, bars = len(rows) - 1, match["bars"].count("|")

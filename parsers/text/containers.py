@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import ProfileError
 from ..stream import Stream
 from .decode import decode
+from .repair import BREAK
 
 _NOTEBOOK = re.compile(rb'"(?:cell_type|nbformat)"\s*:')
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"')
@@ -42,8 +43,7 @@ def _message(line: str) -> str:
         message = next(record[key] for key in _MESSAGE_KEYS if isinstance(record.get(key), str))
     except (ValueError, RecursionError, AttributeError, StopIteration):
         return line
-    # A carriage return splits the line later, and keeps the file's line numbers.
-    return str(message).removesuffix("\n").replace("\n", "\r")
+    return str(message).removesuffix("\n").replace("\r\n", BREAK).replace("\n", BREAK)
 
 
 def _notebook_outputs(data: bytes) -> Iterator[str]:

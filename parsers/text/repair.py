@@ -1,6 +1,6 @@
 """Undoes what terminals, browsers and editors do to text. Line numbers do not change.
 
-Where a repair needs a line break, it writes a carriage return, at which the scanner splits the line.
+Where a repair needs a line break it writes `BREAK`, at which the scanner splits the line.
 """
 
 import html
@@ -8,6 +8,7 @@ import re
 
 from .decode import undo_mojibake
 
+BREAK = "\v"
 # Logs also keep escapes in printable spellings.
 _ESCAPES = [
     ("\x1b", re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][A-Z0-9])")),
@@ -34,10 +35,10 @@ def repair(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     if "<" in text and _IS_HTML.search(text):
-        text = _INLINE_TAG.sub("", _BLOCK_TAG.sub("\r", _CELL_TAG.sub(" | ", text)))
+        text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(BREAK, _CELL_TAG.sub(" | ", text)))
     for _ in range(2):  # Pages often escape text that was already escaped.
         if "&" in text:
-            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", "\r"), text)
+            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", BREAK), text)
     if not text.isascii():
         text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", undo_mojibake(text)))
     for start, escape in _ESCAPES:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..model import Profile
 from ..registry import text_format
 from .prefix import LONGEST, Prefix, familiar_prefix, shape_of
-from .repair import markdown_cells, repair
+from .repair import BREAK, markdown_cells, repair
 from .report import Anchor, Lines, TextFormat
 
 # How far a reader looks for its next line: among its own writer's lines, and among everyone's.
@@ -43,7 +43,7 @@ class Scanner:
         self._numbers: list[int] = []
         self._texts: list[str] = []
         self._starts: deque[tuple[int, _Start]] = deque()
-        self._headers: dict[int, TextFormat] = {}
+        self._headers: dict[int, _Start] = {}
         self._taken: set[int] = set()
         # Looking ahead draws on this, which grows with the text. It keeps the time linear.
         self._allowance = 500_000
@@ -95,8 +95,9 @@ class Scanner:
         ]
         if present or not only_with_anchors:
             for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
-                for piece in _overwritten_pieces(line) if "\r" in line else (line,):
-                    self._append(number, piece, present)
+                for part in line.split(BREAK):
+                    for piece in _overwritten_pieces(part) if "\r" in part else (part,):
+                        self._append(number, piece, present)
         return True
 
     def _append(self, number: int, line: str, anchors: list[_Start]) -> None:
@@ -112,7 +113,7 @@ class Scanner:
                 starts.sort(key=lambda start: not start.anchor.is_header)
                 self._starts.extend((index, start) for start in starts)
                 if starts and starts[0].anchor.is_header:
-                    self._headers[index] = starts[0].format
+                    self._headers[index] = starts[0]
 
     def _text(self, index: int) -> str | None:
         while index - self._base >= len(self._texts):
@@ -174,8 +175,11 @@ class Scanner:
             self._allowance -= 1
             text = line[skip:] if index == first else prefix.strip(line) if prefix else line
             if text is not None and index not in self._taken:
-                if index > first and self._headers.get(index, format) is not format and not format.resumes:
-                    return
+                if index > first and (header := self._headers.get(index)):
+                    if header.format is not format and not format.resumes:
+                        return
+                    labels = header.anchor.find(line)
+                    in_cells |= format.is_table and labels is not None and "|" in labels[0]
                 if in_pipes:
                     text = text.rstrip("| ")
                 yield index, self._numbers[index - self._base], markdown_cells(text) if in_cells else text
@@ -187,26 +191,38 @@ def _overwritten_pieces(line: str) -> list[str]:
     """The parts of a line that a progress bar wrote over. The prefix came once, before them all."""
     first, *rest = line.split("\r")
     prefix = familiar_prefix(first + " ")
-    pieces = [first, *(piece if familiar_prefix(piece) or not prefix else f"{prefix} {piece}" for piece in rest)]
-    return [piece for piece in pieces if piece] or [""]
+    # A number or a bar, as in a gutter, is also how many rows start.
+    is_certain, is_alone = bool(prefix.strip("0123456789| ")), first.strip() == prefix.strip()
+    if prefix.strip() and (is_certain or is_alone or first.endswith("%")):
+        repeats = shape_of(prefix) if is_certain else None
+        lead = first if is_alone else prefix + " "
+        rest = [piece if repeats and repeats.match(piece) else lead + piece for piece in rest if piece]
+    return [piece for piece in (first, *rest) if piece] or [""]
 
 
 def _unjoined(line: str, anchors: list[_Start]) -> Sequence[str]:
     """Split a line whose line breaks were lost, so that each header starts a line of its own."""
     headers = [start.anchor.start or start.anchor.probe for start in anchors if start.anchor.is_header]
     cuts = sorted({found.start() for header in headers for found in header.finditer(line)})
-    if cuts and (prefixed := _at_repeated_prefix(line, cuts[0])):
+    if cuts and (prefixed := _at_repeated_prefix(line)):
         return prefixed
     if len(cuts) < 2:
         return (line,)
     return [line[start:stop] for start, stop in pairwise([0, *cuts[1:], len(line)])]
 
 
-def _at_repeated_prefix(line: str, header: int) -> list[str] | None:
+def _at_repeated_prefix(line: str) -> list[str] | None:
     """Lines that were joined with their prefixes still on."""
-    example = familiar_prefix(line).strip()
-    if not example.strip("|-0123456789 ") or len(line) - header < 100:
-        return None
-    shape = re.compile(r"(?<!\S)" + shape_of(example).pattern.removeprefix(r"\s{0,40}") + r"(?!\S)(?! of Calls)")
-    cuts = [found.start() for found in shape.finditer(line)]
-    return [line[start:stop] for start, stop in pairwise([*cuts, len(line)])] if len(cuts) > 3 else None
+    words = familiar_prefix(line).split()
+    # The first line's own text may look like more of the prefix, which then does not repeat.
+    examples = [" ".join(words[:count]) for count in range(len(words), 0, -1)]
+    found = []
+    for example in (example for example in examples if example.strip("|-0123456789 ")):
+        shape = (
+            r"(?<!\S)(?<!Line )"
+            + shape_of(example).pattern.removeprefix(r"\s{0,40}")
+            + r"(?!\S)(?! of Calls| TOTAL)"
+        )
+        found.append([match.start() for match in re.finditer(shape, line)])
+    cuts = next((cuts for cuts in found if len(cuts) > max(3, len(found[-1]) // 3)), None)
+    return [line[start:stop] for start, stop in pairwise([*cuts, len(line)])] if cuts else None

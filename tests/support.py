@@ -1,0 +1,118 @@
+"""What the tests share."""
+
+import json
+import sys
+from pathlib import Path
+
+from profwalk.analysis.export import as_json
+from profwalk.analysis.study import Run, Scope, Study
+from profwalk.parsers import load
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests/fixtures"
+PROFWALK = [sys.executable, "-m", "profwalk"]
+PROFILES = sorted(path.name for path in FIXTURES.iterdir() if path.is_file() and path.suffix not in (".py", ".md"))
+
+
+def fixture(name):
+    return (FIXTURES / name).read_text("utf-8")
+
+
+def read(data, **options):
+    return load(data.encode() if isinstance(data, str) else data, **options)
+
+
+def one(data):
+    (profile,) = read(data)
+    return profile
+
+
+def recorded(name):
+    return one(FIXTURES / name)
+
+
+def rows(profile_or_table):
+    """Values by name."""
+    return {frame.name: values for frame, values in getattr(profile_or_table, "rows", profile_or_table)}
+
+
+def paths(tree, key="total"):
+    """A column by path, where a path is names joined by semicolons."""
+    found = {}
+    for node in range(len(tree)):
+        path = ";".join(tree.frame_at(step).name for step in tree.path(node))
+        found[path] = round(found.get(path, 0) + float(tree.values[key][node]), 12)
+    return found
+
+
+def exported(profiles):
+    return json.loads("".join(as_json(profiles)))["profiles"]
+
+
+def numbers(profiles):
+    return [{key: profile[key] for key in ("format", "rows", "tree", "edges")} for profile in exported(profiles)]
+
+
+def study_of(*inputs):
+    return Study([Run(profile, f"file{n}") for n, data in enumerate(inputs) for profile in read(data)])
+
+
+def view_of(*inputs, **scope):
+    study = study_of(*inputs)
+    return study.view(Scope(**{"runs": study.pool(range(len(study.runs))), "group": study.groups(0)[0], **scope}))
+
+
+def torch_table(operators, total=None, device_total=None):
+    """A table of (name, self, total, calls), in milliseconds; with `device_total`, two device times follow."""
+    total = total or sum(row[1] for row in operators)
+    labels = ["Name", "Self CPU %", "Self CPU", "CPU total %", "CPU total", "CPU time avg"]
+    labels += ["Self CUDA", "Self CUDA %", "CUDA total", "CUDA time avg"] * bool(device_total) + ["# of Calls"]
+    lines = [["-" * 12] * len(labels), labels, ["-" * 12] * len(labels)]
+    for name, own, whole, calls, *device in operators:
+        cells = [name, f"{own / total:.2%}", f"{own:.3f}ms", f"{whole / total:.2%}", f"{whole:.3f}ms"]
+        cells.append(f"{whole / calls:.3f}ms")
+        if device_total:
+            cells += [f"{device[0]:.3f}ms", f"{device[0] / device_total:.2%}", f"{device[1]:.3f}ms"]
+            cells.append(f"{device[1] / calls:.3f}ms")
+        lines.append([*cells, str(calls)])
+    text = "".join(
+        f"{line[0]:>40}  " + "".join(f"{c:>12}  " for c in line[1:]) + "\n" for line in [*lines, lines[0]]
+    )
+    footer = f"Self CUDA time total: {device_total:.3f}ms\n" if device_total else ""
+    return f"{text}Self CPU time total: {total:.3f}ms\n{footer}"
+
+
+CUDA_TABLE = torch_table(
+    [
+        ("aten::linear", 1, 10, 4, 0, 8),
+        ("aten::addmm", 6, 9, 4, 8, 8),
+        ("void gemm<128, 2, float>(int, float 0)", 0, 0, 4, 8, 8),
+        ("cudaLaunchKernel", 3, 3, 4, 0, 0),
+        ("aten::copy_", 2, 2, 1, 2, 2),
+        ("Memcpy HtoD (Pageable -> Device)", 0, 0, 1, 2, 2),
+    ],
+    device_total=10,
+)
+
+
+def event(name, start, length, cat="cpu_op", pid=1, tid=1, **args):
+    return {"ph": "X", "cat": cat, "name": name, "pid": pid, "tid": tid, "ts": start, "dur": length, "args": args}
+
+
+def trace(events, **fields):
+    return json.dumps({**fields, "traceEvents": events})
+
+
+GPU_EVENTS = [
+    event("layer", 0, 100, "user_annotation"),
+    event("aten::mm", 10, 30, **{"External id": 5}),
+    event("cudaLaunchKernel", 20, 5, "cuda_runtime", correlation=70),
+    event("gemm", 200, 50, "kernel", 0, 7, correlation=70),
+    event("aten::copy_", 50, 20),
+    event("hipMemcpyAsync", 55, 5, "hip_runtime", correlation=71),
+    event("Memcpy HtoD", 240, 20, "gpu_memcpy", 0, 8, correlation=71),
+    event("cuLaunchKernel", 80, 5, "cuda_driver", correlation=72),
+    event("ncclDevKernel_AllReduce", 270, 30, "kernel", 0, 7, correlation=72),
+    event("layer", 200, 100, "gpu_user_annotation", 0, 7),
+    event("PyTorch Profiler (0)", 0, 400, "Trace", "Spans", "PyTorch Profiler"),
+]
