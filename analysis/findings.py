@@ -15,7 +15,7 @@ from .combined import Compared, Pooled, change_status
 from .flat import has_kind
 from .metrics import Metric, amount, quantity, with_share
 from .names import COARSE_GROUPS, bare_name, describe
-from .outliers import outliers
+from .outliers import outliers, unlisted_change
 from .view import EDGES, GROUPS, STACKS, View, grouper_of
 
 _NOTABLE = 0.01  # of the total
@@ -41,7 +41,7 @@ class Finding(NamedTuple):
     run: int | None = None
 
 
-def hottest(view: View, metric: Metric, count: int = 1) -> list[Finding]:
+def hottest(view: View, metric: Metric, count: int = 1, folded: bool = True) -> list[Finding]:
     table = view.table
     found: list[Finding] = []
     weight = view.weights(table, metric, own=True)
@@ -64,19 +64,19 @@ def hottest(view: View, metric: Metric, count: int = 1) -> list[Finding]:
         cost = with_share(weight[row], metric.unit, view.total(metric) if is_sum else None)
         if metric.cost_key != metric.self_key:
             cost += f" {metric.cost_key.replace('_', ' ')}"
-        cause = _cause(view, metric, frame) if view.group not in COARSE_GROUPS else ""
+        cause = _cause(view, metric, frame, folded) if view.group not in COARSE_GROUPS else ""
         name = describe(frame) + (f":{frame.line}" if view.group == "line" and frame.line else "")
         text = f"{name}  {cost}{cause}"
         found.append(Finding("self", text, weight[row], frame, metric))
     return found
 
 
-def _cause(view: View, metric: Metric, frame: Frame) -> str:
+def _cause(view: View, metric: Metric, frame: Frame, folded: bool) -> str:
     """The outermost caller that holds the frame's cost and consists mostly of it, or else its main caller."""
     if view.structure == GROUPS:
         return ""
     if view.structure == STACKS and metric.name != "calls":
-        tree = view.tree(folded=True)
+        tree = view.tree(folded)
         nodes = places(tree, frame)
         if not len(nodes) or metric.self_key not in tree.values:
             return ""
@@ -88,7 +88,7 @@ def _cause(view: View, metric: Metric, frame: Frame) -> str:
             is_specific = total[ancestor] < 0.6 * (view.total(metric) or 0) and above != frame
             if held >= 0.9 * own.sum() and held >= 0.5 * total[ancestor] and is_specific:
                 return f", under {describe(above)}"
-    callers = view.neighbours([frame], upward=True, folded=True)
+    callers = view.neighbours([frame], upward=True, folded=folded)
     weight = view.weights(callers, metric, own=True)
     whole = max(weight.sum(), view.weights(view.table, metric, own=True)[view.table.frames.index(frame)])
     if weight.max(initial=0) <= 0.5 * whole or (caller := callers.frames[int(np.argmax(weight))]).kind == THREAD:
@@ -99,7 +99,7 @@ def _cause(view: View, metric: Metric, frame: Frame) -> str:
 def findings(view: View, metric: Metric, run_names: Sequence[str] = ()) -> list[Finding]:
     """Odd runs first, then the metric's findings by cost, then those of other metrics."""
     if isinstance(view, Compared):
-        return hottest(view, metric, 8)
+        return [*hidden_change(view, metric), *hottest(view, metric, 8)]
     found = [f._replace(text=f"Own cost: {f.text}") for f in hottest(view, metric, 3)]
     timed = {m.name: m for m in view.metrics if m.unit == "seconds" and m.cost_key == m.self_key}
     if view.group not in COARSE_GROUPS:
@@ -114,6 +114,12 @@ def findings(view: View, metric: Metric, run_names: Sequence[str] = ()) -> list[
     if "host" in timed and "device" in timed:
         found += _host_and_device(view, timed["host"], timed["device"])
     return [*odd_runs(view, metric, run_names), *found]
+
+
+def hidden_change(view: View, metric: Metric) -> Iterator[Finding]:
+    if isinstance(view, Compared) and (cause := unlisted_change(view, metric)):
+        text = f"Not listed: {quantity(cause.excess, metric.unit, signed=True)} under {describe(cause.frame)}"
+        yield Finding("change", text, cause.excess, cause.frame, metric)
 
 
 def odd_runs(view: View, metric: Metric, run_names: Sequence[str]) -> Iterator[Finding]:

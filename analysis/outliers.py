@@ -1,12 +1,13 @@
 """Which runs are odd, and which operators make them so."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..parsers.arrays import Floats, zeroed
 from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame
-from .combined import Pooled
+from .combined import Compared, Pooled
 from .metrics import Metric, quantity
 from .names import describe
 from .statistics import OUTLIER_SCORE, deviation, median
@@ -65,10 +66,32 @@ def _causes(view: Pooled, metric: Metric, part: int, excess: float) -> list[Caus
         return np.where(counts, zeroed(view.series(key)[part] - usual), 0.0)
 
     own, total = above_usual(metric.self_key), above_usual(metric.total_key)
+    return _explain(frames, excess, own, total, view.series(metric.total_key)[part])
+
+
+def unlisted_change(view: Compared, metric: Metric) -> Cause | None:
+    """Where a change lies that the rows' own costs do not show, since the tables are cut."""
+    before, after = view.before.total(metric), view.after.total(metric)
+    if (
+        before is None
+        or after is None
+        or abs(after - before) < _SMALLEST_EXCESS * before
+        or not view.coverage(metric)
+    ):
+        return None
+    sign = np.sign(after - before)
+    own, total = (sign * zeroed(view.table.column(f"delta:{key}")) for key in (metric.self_key, metric.total_key))
+    larger = np.fmax(*view.series(metric.total_key))
+    causes = _explain(view.table.frames, abs(after - before), own, total, larger)
+    return next((cause._replace(excess=sign * cause.excess) for cause in causes if cause.is_beneath), None)
+
+
+def _explain(frames: Sequence[Frame], excess: float, own: Floats, total: Floats, size: Floats) -> list[Cause]:
+    """`own` and `total` are each row's part of the excess, and `size` is its whole total."""
     causes = [Cause(frames[row], own[row], False) for row in np.argsort(-own)[:3] if own[row] >= 0.1 * excess]
     holders = np.flatnonzero(total >= 0.5 * excess)
     if sum(cause.excess for cause in causes) < 0.5 * excess and len(holders):
         # Of the operators that lie around the excess, the innermost has the least on top of it.
-        innermost = holders[np.argmin(view.series(metric.total_key)[part][holders])]
+        innermost = holders[np.argmin(size[holders])]
         return [Cause(frames[innermost], total[innermost], True)]
     return causes

@@ -171,7 +171,7 @@ class Outline:
             if not self.is_open[node]:
                 self.is_open[node], self._gathers[node] = True, bool(len(large) or self.threshold)
             room -= added
-            for child in large.tolist():
+            for child in large[: max(room, 0) + 1].tolist():
                 heapq.heappush(waiting, (-self.weight[child], child))
         self._changed()
 

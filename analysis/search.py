@@ -6,20 +6,20 @@ Matches rank in tiers: substring, then abbreviation, then typo. Within a tier, c
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from importlib import import_module
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..parsers.arrays import Floats, Ints
+from ..parsers.arrays import Floats, Ints, Mask
 from ..parsers.frames import Frame
 from .names import location
 
 SUBSTRING, ABBREVIATION, TYPO = range(3)
 _TYPO_SCORE, _TYPO_LETTERS = 80, 5
 _LONGEST_TERM, _LONGEST_ABBREVIATION, _LONGEST_TEXT = 200, 24, 1000
-_BLOCK = 8192
+_BLOCK = 2048
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z\d])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])|(?<=[a-zA-Z])\d")
 
 
@@ -41,7 +41,7 @@ class _Term:
 
     def abbreviates(self, text: str) -> list[int] | None:
         """Positions of the letters, if each one starts a word or follows the one before it."""
-        if self.is_exact or not 2 <= len(self.letters) <= _LONGEST_ABBREVIATION:
+        if not self.allows_abbreviation:
             return None
         lower = text.lower()
         starts = [found.start() for found in _WORD_START.finditer(text)]
@@ -65,6 +65,10 @@ class _Term:
         return found and [at + len(frame.name) + 2 + len(frame.file or "") - len(file) for at in found]
 
     @property
+    def allows_abbreviation(self) -> bool:
+        return 2 <= len(self.letters) <= _LONGEST_ABBREVIATION and not self.is_exact
+
+    @property
     def allows_typos(self) -> bool:
         return len(self.text) >= _TYPO_LETTERS and not self.is_exact
 
@@ -73,17 +77,30 @@ def _terms(query: str) -> list[_Term]:
     return [_Term(text[:_LONGEST_TERM]) for text in dict.fromkeys(query.lower().split())]
 
 
-def _letter_sets(texts: Sequence[str]) -> NDArray[np.uint32]:
-    """For each text, a bit for each letter that it has."""
-    bit = np.zeros(256, np.uint32)
-    bit[ord("a") : ord("z") + 1] = 1 << np.arange(26)
-    sets = [np.zeros(0, np.uint32)]
-    for start in range(0, len(texts), _BLOCK):
-        block = texts[start : start + _BLOCK]
-        data = np.frombuffer(("\n".join(block) + "\n").encode("ascii", "replace"), np.uint8)
-        lengths = np.fromiter(map(len, block), np.int64, len(block)) + 1
-        sets.append(np.bitwise_or.reduceat(bit[data], np.cumsum(lengths) - lengths))
-    return np.concatenate(sets)
+class _Sieve:
+    """Tells which texts hold a character or a pair of them. Each keystroke asks about one or two more."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._data = np.frombuffer("\n".join(texts).encode("ascii", "replace"), np.uint8)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
+        self._text_at = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
+        self._count = len(texts)
+        self._known: dict[str, Mask] = {}
+
+    def having(self, piece: str) -> Mask:
+        if piece not in self._known:
+            first, *second = piece.encode("ascii", "replace")
+            at = np.flatnonzero(self._data[: len(self._data) - len(second)] == first)
+            found = np.zeros(self._count, bool)
+            found[self._text_at[at[self._data[at + 1] == second[0]] if second else at]] = True
+            self._known[piece] = found
+        return self._known[piece]
+
+    def count(self, pieces: Sequence[str]) -> Ints:
+        counts = np.zeros(self._count, np.int16)
+        for piece in pieces:
+            counts += self.having(piece)
+        return counts
 
 
 class SearchIndex:
@@ -100,8 +117,12 @@ class SearchIndex:
         return [searched_text(frame).lower() for frame in self._frames]
 
     @cached_property
-    def _letters(self) -> NDArray[np.uint32]:
-        return _letter_sets(self._texts)
+    def _sieve(self) -> _Sieve:
+        return _Sieve(self._texts)
+
+    @cached_property
+    def _initial_sieve(self) -> _Sieve:
+        return _Sieve(self._initials)
 
     @cached_property
     def _initials(self) -> list[str]:
@@ -126,7 +147,8 @@ class SearchIndex:
 
     def prepare(self) -> None:
         """Do now what the first search would have to."""
-        _ = self._letters, self._initials
+        _ = self._sieve, self._initial_sieve
+        import_module("rapidfuzz.process")
 
     def search(
         self, query: str, limit: int | None = None, cancelled: Callable[[], bool] = lambda: False
@@ -135,43 +157,47 @@ class SearchIndex:
         return list(islice(self._matches(terms, cancelled), limit)) if terms else []
 
     def _matches(self, terms: list[_Term], cancelled: Callable[[], bool]) -> Iterator[Match]:
-        seen: set[int] = set()
+        unseen = np.ones(len(self), bool)
         for tier in (SUBSTRING, ABBREVIATION, TYPO):
-            if tier == TYPO and not any(term.allows_typos for term in terms):
-                return
-            candidates = self._having_letters(terms, tier)
+            possible = [self._possible(term, tier) for term in terms]
+            # What is new in a tier has at least one term that matches only in this tier's way.
+            wanted = unseen & np.any([masks[tier] for masks in possible], axis=0)
+            candidates = np.flatnonzero(wanted & np.all([np.any(masks, axis=0) for masks in possible], axis=0))
             for start in range(0, len(candidates), _BLOCK):
                 if cancelled():
                     return
-                rows = [row for row in candidates[start : start + _BLOCK].tolist() if row not in seen]
-                for term in terms:
-                    rows = self._matching(term, rows, tier)
-                for row in rows:
-                    seen.add(row)
-                    yield Match(self._order[row], tier)
+                rows = candidates[start : start + _BLOCK]
+                for term, masks in zip(terms, possible, strict=True):
+                    rows = self._matching(term, rows, masks)
+                unseen[rows] = False
+                yield from (Match(self._order[row], tier) for row in rows.tolist())
 
-    def _having_letters(self, terms: list[_Term], tier: int) -> Ints:
-        possible = np.ones(len(self._frames), bool)
-        for term in terms:
-            wanted = _letter_sets([term.text])[0]
-            missing = ~self._letters & wanted
-            # A score of 80 leaves room for a third of the letters to be missing, at a text's edge.
-            for _ in range(len(term.text) // 3 if tier == TYPO and term.allows_typos else 0):
-                missing &= missing - np.uint32(1)
-            possible &= missing == 0
-        return np.flatnonzero(possible)
-
-    def _matching(self, term: _Term, rows: list[int], tier: int) -> list[int]:
-        texts, needle = self._texts, term.text
-        found = [row for row in rows if needle in texts[row]]
-        if tier == SUBSTRING or term.is_exact or len(found) == len(rows):
-            return found
-        matched = set(found)
-        if 2 <= len(term.letters) <= _LONGEST_ABBREVIATION:
-            matched.update(self._abbreviated(term, rows))
+    def _possible(self, term: _Term, tier: int) -> list[Mask]:
+        """For each tier up to `tier`, the texts that might match in that way."""
+        sieve, text, letters = self._sieve, term.text, term.letters
+        pairs = [a + b for a, b in pairwise(text)] or [text]
+        shared = sieve.count(pairs)
+        masks = [shared == len(pairs), *[np.zeros(len(self), bool)] * tier]
+        if tier >= ABBREVIATION and term.allows_abbreviation:
+            masks[1] = self._initial_sieve.having(letters[0].upper()).copy()
+            for before, letter in pairwise(letters):
+                masks[1] &= sieve.having(before + letter) | self._initial_sieve.having(letter.upper())
         if tier == TYPO and term.allows_typos:
-            matched.update(self._misspelled(needle, rows))
-        return [row for row in rows if row in matched]
+            # A score of 80 allows one wrong letter in five, and each breaks up to three pairs.
+            wrong = len(text) // 5
+            masks[2] = (shared >= max(len(pairs) - 3 * wrong, 1)) & (sieve.count(text) >= len(text) - wrong)
+        return masks
+
+    def _matching(self, term: _Term, rows: Ints, possible: list[Mask]) -> Ints:
+        matched = np.zeros(len(self), bool)
+        for find, mask in zip((self._containing, self._abbreviated, self._misspelled), possible, strict=False):
+            if candidates := rows[mask[rows] & ~matched[rows]].tolist():
+                matched[find(term, candidates)] = True
+        return rows[matched[rows]]
+
+    def _containing(self, term: _Term, rows: list[int]) -> list[int]:
+        texts = self._texts
+        return [row for row in rows if term.text in texts[row]]
 
     def _abbreviated(self, term: _Term, rows: list[int]) -> list[int]:
         from rapidfuzz import process
@@ -189,10 +215,10 @@ class SearchIndex:
         search = re.compile(letters[0].upper() + "".join(steps)).search
         return [row for row in rows if search(initials[row])]
 
-    def _misspelled(self, needle: str, rows: list[int]) -> list[int]:
+    def _misspelled(self, term: _Term, rows: list[int]) -> list[int]:
         from rapidfuzz import fuzz, process
 
-        texts = self._texts
+        texts, needle = self._texts, term.text
         scores = process.cdist(
             [needle], [texts[row] for row in rows], scorer=fuzz.partial_ratio, score_cutoff=_TYPO_SCORE
         )

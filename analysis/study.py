@@ -50,6 +50,7 @@ class Study:
         self.originals = list(runs)
         self.runs = [run._replace(profile=flat.with_edge_costs(run.profile)) for run in runs]
         self.fold_patterns = fold_patterns
+        self._groups: dict[int, list[str]] = {}
         self._cache: dict[Hashable, Any] = {}
 
     def extended(self, runs: Sequence[Run]) -> "Study":
@@ -90,14 +91,9 @@ class Study:
 
     def groups(self, run: int) -> list[str]:
         """The groupings that mean something for a run, its default first."""
-        profile = self.runs[run].profile
-        groups = ["function"]
-        if profile.meta.get("running_lines") and any(frame.line for frame in profile.rows.frames):
-            groups.insert(profile.tree is not None, "line")
-        elif profile.by_shape or any(frame.detail for frame in profile.rows.frames):
-            groups.insert(profile.tree is not None, "shape")
-        has_own_cost = any(flat.is_self_sum(key) for key in profile.rows.values)
-        return groups + list(COARSE_GROUPS if has_own_cost else ())
+        if run not in self._groups:
+            self._groups[run] = _groups_of(self.runs[run].profile)
+        return self._groups[run]
 
     @cached_property
     def _aliases(self) -> list[dict[Frame, Frame]]:
@@ -153,6 +149,16 @@ class Study:
             (run, by_shape, steps),
             lambda: _apply(self._transformed(run, by_shape, steps[:-1]), steps[-1], self._aliases[run]),
         )
+
+
+def _groups_of(profile: Profile) -> list[str]:
+    groups = ["function"]
+    if profile.meta.get("running_lines") and any(frame.line for frame in profile.rows.frames):
+        groups.insert(profile.tree is not None, "line")
+    elif profile.by_shape or any(frame.detail for frame in profile.rows.frames):
+        groups.insert(profile.tree is not None, "shape")
+    has_own_cost = any(flat.is_self_sum(key) for key in profile.rows.values)
+    return groups + list(COARSE_GROUPS if has_own_cost else ())
 
 
 def _apply(profile: Profile, step: Step, aliases: dict[Frame, Frame]) -> Profile:

@@ -45,7 +45,7 @@ def fold_recursion(tree: Tree) -> Tree:
     if "calls" in tree.values:
         return tree
     # A sampled frame that only led back into the recursion has no sample left.
-    kept = tree.subtree_sums(1.0 * _has_own_cost(tree)) > 0
+    kept = tree.subtree_sums(_has_own_cost(tree).astype(float)) > 0
     return tree if kept.all() or not kept.any() else _keep_only(tree, kept)
 
 

@@ -3,7 +3,11 @@
 import random
 from itertools import count
 
-_WORDS = ["load", "read", "parse", "build", "scan", "merge", "split", "encode", "decode", "update", "apply", "fetch", "store", "token", "batch", "layer", "cache", "index", "graph", "tensor", "shard", "queue", "block", "state", "config", "buffer", "stream", "vector", "weight", "sample"]
+_VERBS = "load read parse build scan merge split encode decode update apply fetch store"
+_NOUNS = (
+    "token batch layer cache index graph tensor shard queue block state config buffer stream vector weight sample"
+)
+_WORDS = _VERBS.split() + _NOUNS.split()
 
 
 def _names(generator, number, words):

@@ -61,7 +61,8 @@ class Tree:
         if len(nodes) < 2:
             return nodes
         reach = np.maximum.accumulate(self.end[nodes])
-        return nodes[np.append(True, nodes[1:] >= reach[:-1])]
+        outer: Mask = np.append(True, nodes[1:] >= reach[:-1])
+        return nodes[outer]
 
     def outermost_by_frame(self, nodes: Ints) -> Ints:
         """Of `nodes`, given in order, those that lie under no other one of the same frame."""

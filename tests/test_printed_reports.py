@@ -119,7 +119,8 @@ def test_pure_python_profiler_counts_edges_without_times():
 
 def test_hidden_time_is_not_the_parents_own():
     profile = one(
-        "1.000 main  a.py:1\n└─ 1.000 dumps  json.py:2\n      [4 frames hidden]  json\n         0.300 mine  a.py:9\n"
+        "1.000 main  a.py:1\n└─ 1.000 dumps  json.py:2\n      [4 frames hidden]  json\n"
+        "         0.300 mine  a.py:9\n"
     )
     assert "self" not in rows(profile)["dumps"]
     assert rows(profile)["[4 frames hidden]"] == approx({"self": 0.7, "total": 1})
@@ -179,7 +180,8 @@ def test_uftrace_blank_cell_that_cannot_be_placed_is_not_guessed():
 
 def test_uftrace_deviation_is_blank_for_one_call():
     profile = one(
-        "Total time Total std Self time Self std Calls Function 2.000 s 1.000 s 1 main 1.000 s 1.000 ms 1.000 s 2.000 ms 3 f"
+        "Total time Total std Self time Self std Calls Function 2.000 s 1.000 s 1 main 1.000 s "
+        "1.000 ms 1.000 s 2.000 ms 3 f"
     )
     assert rows(profile) == {
         "main": {"total": 2, "self": 1, "calls": 1},

@@ -128,6 +128,11 @@ def test_a_row_below_a_cut_is_unlisted_not_new(cli, saved):
     assert [(row["status"], row["delta"]) for row in found if row["name"] == "add"] == [("unlisted", None)]
 
 
+def test_a_change_below_the_cut_is_placed_under_its_operator(cli, saved):
+    before, after = (torch_table([("linear", 1, 2 + t, 1), ("mm", 1, 1 + t, 2)], total=3 + t) for t in (1, 801))
+    assert "Not listed: +800 ms under mm" in cli("diff", saved(before), saved(after)).out
+
+
 def test_changes_within_the_spread_are_noise(cli, saved):
     base = saved(steps(900, 10, 12, 14, 11, 13))
     assert changes(cli, base, saved(steps(13.5, 13.6, 13.7)))[0]["status"] == "noise"

@@ -3,7 +3,7 @@
 import os
 
 from ..analysis.combined import Compared, Pooled
-from ..analysis.findings import hottest, odd_runs
+from ..analysis.findings import hidden_change, hottest, odd_runs
 from ..analysis.metrics import amount, quantity
 from ..analysis.names import printable
 from ..analysis.study import Runs, Study
@@ -81,7 +81,7 @@ def headlines(state: State) -> list[Line]:
     """The answer before any key is pressed, and what to keep in mind about it."""
     view, metric = state.view, state.metric
     lines: list[Line] = []
-    for top in hottest(view, metric):
+    for top in hottest(view, metric, folded=state.folded):
         name, _, rest = printable(top.text).rpartition("  ")
         lines.append(
             [
@@ -92,8 +92,11 @@ def headlines(state: State) -> list[Line]:
         )
         device = next((other for other in view.metrics if other.name == "device"), None)
         if device and metric.name == "host" and not isinstance(view, Compared):
-            lines[-1] += [(f"; on the device: {printable(top.text)}", DIM) for top in hottest(view, device)]
-    odd = list(odd_runs(view, metric, state.study.run_names(state.scope.runs)))
+            lines[-1] += [
+                (f"; on the device: {printable(top.text)}", DIM)
+                for top in hottest(view, device, folded=state.folded)
+            ]
+    odd = [*odd_runs(view, metric, state.study.run_names(state.scope.runs)), *hidden_change(view, metric)]
     if odd:
         label, _, rest = printable(odd[0].text).partition(": ")
         lines.append([(f"{label}: ", DIM), (rest, PLAIN)])

@@ -1,5 +1,6 @@
 """The entry point: it picks the browser or a printing command, and turns errors into one line and a status."""
 
+import gc
 import os
 import signal
 import sys
@@ -16,6 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options.ascii |= not locale_is_utf8()
     # No BLAS is used, and starting its threads on a large machine takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up and parsing make many objects and little garbage; the default collects far too often.
+    gc.set_threshold(100_000, 20, 20)
     try:
         return _run(options)
     except KeyboardInterrupt:
@@ -28,8 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(options: Namespace) -> int:
     from ..analysis.errors import NotAvailableError
     from ..parsers import ProfileError
+    from .messages import say
     from .opening import Opening, UsageError, demo_files
-    from .printing import print_command, say
 
     if options.demo:
         options.files = demo_files()
@@ -38,6 +41,8 @@ def _run(options: Namespace) -> int:
         stdin = None if options.command else _take_terminal(options)
         opening = Opening(options, stdin or 0)
         if stdin is None:
+            from .printing import print_command
+
             return print_command(opening, options)
         from .launch import browse
 

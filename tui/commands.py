@@ -9,7 +9,7 @@ import numpy as np
 from ..analysis.columns import Column, table_columns, tree_columns
 from ..analysis.combined import Compared, Pooled, change_status
 from ..analysis.export import frame_fields, number, plain_values
-from ..analysis.findings import findings, recording
+from ..analysis.findings import findings, hidden_change, recording
 from ..analysis.names import describe, library_path, location
 from ..analysis.outline import Outline
 from ..analysis.runs import RunList
@@ -254,8 +254,9 @@ def diff(state: State, options: Namespace) -> Printed:
         changed = view.weights(table, metric, own=True) > 0
         rows = [row for row in rows if changed[row]]
     values = [values_at(table.values, row) for row in rows]
+    remarks = [finding.text for finding in hidden_change(view, metric)] or ["No change."] * (not rows)
     statuses = [change_status(each, metric.cost_key) for each in values]
-    sheet = _table_sheet(state, options, columns, rows, _title(state) + ([] if rows else ["No change."]))
+    sheet = _table_sheet(state, options, columns, rows, _title(state) + remarks)
     sheet = sheet._replace(texts=[Texts("" if options.format == "text" else "status", statuses), *sheet.texts])
 
     def record(row: int, each: dict[str, float], status: str) -> dict[str, Any]:

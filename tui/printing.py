@@ -15,20 +15,16 @@ from ..analysis.combined import Compared
 from ..analysis.errors import NotAvailableError
 from ..analysis.flat import NO_STACKS
 from ..analysis.metrics import quantity
-from ..analysis.names import printable
 from ..analysis.study import Scope, Study
 from ..analysis.view import STACKS, RunView
 from .commands import COMMANDS, Printed
 from .glyphs import to_ascii
+from .messages import say
 from .opening import Opening, UsageError
 from .sheets import WRITERS
 from .state import State
 
 _MOST_WARNINGS = 20
-
-
-def say(message: str) -> None:
-    print(f"profwalk: {printable(message)}", file=sys.stderr)
 
 
 def print_command(opening: Opening, options: Namespace) -> int:

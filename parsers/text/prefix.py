@@ -13,7 +13,7 @@ _PIECE = re.compile(
     r"|(?P<hex>\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{4,}\b)|(?P<number>\d+)|(?P<space>\s+)|(?P<other>.)"
 )
 _PATTERNS = {
-    "word": "[A-Za-z]{2,8}",
+    "word": f"(?:{_LEVEL}|{_CALENDAR})",
     "hex": "([0-9a-f]{1,64})",
     "number": r" {0,8}(\d{1,20})(?!\d)",
     "space": r"\s{1,40}",

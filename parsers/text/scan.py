@@ -192,7 +192,7 @@ def _overwritten_pieces(line: str) -> list[str]:
     first, *rest = line.split("\r")
     prefix = familiar_prefix(first + " ")
     # A number or a bar, as in a gutter, is also how many rows start.
-    is_certain, is_alone = bool(prefix.strip("0123456789| ")), first.strip() == prefix.strip()
+    is_certain, is_alone = bool(prefix.strip("0123456789|# ")), first.strip() == prefix.strip()
     if prefix.strip() and (is_certain or is_alone or first.endswith("%")):
         repeats = shape_of(prefix) if is_certain else None
         lead = first if is_alone else prefix + " "

@@ -103,7 +103,7 @@ class CallersPane(Pane):
 
     def rebuild(self) -> None:
         if self.subject is None or not self.select(self.subject):
-            top = hottest(self.state.view, self.state.metric)
+            top = hottest(self.state.view, self.state.metric, folded=self.state.folded)
             self.select((top and top[0].frame) or self.state.view.table.frames[0])
 
     def select(self, frame: Frame) -> bool:
