@@ -92,7 +92,8 @@ def test_perf_script():
 
 
 def test_perf_threads_events_and_odd_symbols():
-    sample = "my app {} [001] 1.000000: {} {}:\n\t1a f(int) const+0x4 (/lib/a (deleted))\n\t2b [unknown] ([unknown])\n\n"
+    stack = "\t1a f(int) const+0x4 (/lib/a (deleted))\n\t2b [unknown] ([unknown])\n\n"
+    sample = "my app {} [001] 1.000000: {} {}:\n" + stack
     profile = one(
         sample.format(7, 100, "cycles:u") + sample.format(8, 50, "cycles:u") + sample.format(8, 3, "cache-misses")
     )

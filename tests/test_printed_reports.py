@@ -113,7 +113,8 @@ def test_pstats_oddities():
 
 
 def test_pure_python_profiler_counts_edges_without_times():
-    listing = "Function   was called by...\na.py:1(f)  <- a.py:9(main)(3)    0.500\n              a.py:5(g)(2)    0.100\n"
+    listing = "Function   was called by...\na.py:1(f)  <- a.py:9(main)(3)    0.500\n"
+    listing += "              a.py:5(g)(2)    0.100\n"
     assert edges(one(listing)) == {("main", "f"): 3, ("g", "f"): 2}
 
 

@@ -174,7 +174,9 @@ class ProfwalkApp(App[Exception]):
         self.exit()
 
     def pause(self) -> None:
-        self.action_suspend_process()
+        if stop_job := getattr(self._driver, "stop_job", None):
+            with self.suspend():
+                stop_job()
 
     def edit(self, source: Source) -> None:
         try:

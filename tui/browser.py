@@ -197,6 +197,7 @@ class Browser:
             self.act(action)
 
     def click(self, x: int, y: int) -> None:
+        self.render()  # Keys may have come since the last frame, and views lay themselves out as they draw.
         header = len(self._header())
         if y == 1:
             for tab, label in zip(chrome.TABS, chrome.tab_labels(self.width, self.tab), strict=True):

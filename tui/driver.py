@@ -5,8 +5,10 @@ import os
 import re
 import select
 import signal
+import termios
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from textual import events
@@ -32,6 +34,15 @@ class LeanDriver(LinuxDriver):
         self._written = self._asked_at = self._shown = 0
         self._questions: deque[tuple[int, float]] = deque()
         self._answers = False
+        # Textual's handlers stop this one process by force. That hangs a pipeline, and `ssh -t` for good.
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.signal(signal.SIGCONT, signal.SIG_DFL)
+
+    def stop_job(self) -> None:
+        """What Ctrl+Z does to any program. Returns once the job is in the foreground again."""
+        os.killpg(os.getpgrp(), signal.SIGTSTP)
+        with suppress(termios.error):  # After `bg`, this stops the job again.
+            termios.tcsetattr(self.fileno, termios.TCSANOW, termios.tcgetattr(self.fileno))
 
     def write(self, data: str) -> None:
         self._written += len(data)
@@ -57,6 +68,7 @@ class LeanDriver(LinuxDriver):
         deadline = time.monotonic() + 0.5
         while self._is_waiting() and time.monotonic() < deadline:
             time.sleep(0.005)
+        self._questions.clear()
         super().disable_input()
 
     def _enable_mouse_support(self) -> None:

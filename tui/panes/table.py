@@ -46,9 +46,8 @@ class TablePane(SortedPane):
         self.first_column *= keys == [column.key for column in self.columns]
         self._sort()
         heaviest = [self.table.frames[row] for row in self.order[:30].tolist()]
-        self._name_width = int(
-            np.percentile([len(f.name) + (14 if f.file or f.detail else 0) for f in heaviest], 60)
-        )
+        widths = [len(f.name) + (len(f.detail) + 2 if f.detail else 14 * bool(f.file)) for f in heaviest]
+        self._name_width = int(np.percentile(widths, 90 if self.state.scope.group == "shape" else 60))
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
 
