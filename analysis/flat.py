@@ -211,3 +211,15 @@ def edge_walk(table: Table, edges: Edges) -> Tree:
         values[key] = np.full(len(shape), np.nan)
         values[key][place] = np.append(column, table.column(key))[source]
     return shape.with_values(values)
+
+
+def with_finer_averages(rows: Table) -> Table:
+    """pstats prints the cost per call to three decimals, which is mostly 0.000. The sums have more digits."""
+    values = dict(rows.values)
+    calls = rows.column("calls")
+    primitive = np.where(np.isnan(rows.column("primitive_calls")), calls, rows.column("primitive_calls"))
+    for key, count in (("self", calls), ("total", primitive)):
+        if (printed := values.get(f"{key}_avg")) is not None:
+            cost = rows.column(key)
+            values[f"{key}_avg"] = np.divide(cost, count, out=printed.copy(), where=(count > 0) & (cost > 0))
+    return Table(rows.frames, values)

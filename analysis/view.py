@@ -150,6 +150,8 @@ class RunView(View):
     @cached_property
     def _rows_and_edges(self) -> tuple[Table, Edges | None]:
         rows, edges = self.profile.rows, self.profile.edges
+        if self.profile.format == "pstats-text":
+            rows = flat.with_finer_averages(rows)
         frames = self._grouped(rows.frames)
         # Rows that a table prints alike stay apart, unless the grouping itself merges something.
         if self.group not in COARSE_GROUPS and len(set(frames)) == len(set(rows.frames)):

@@ -87,8 +87,9 @@ def test_a_row_leads_to_its_heaviest_place_and_escape_returns(browse):
 
 
 def test_callers_open_lazily_and_can_be_walked(browse):
-    callers, opened_up, walked, back = browse(STACKS, "2 c", "l", "c", "escape")
-    assert "step" in callers.cursor and "train" not in callers and "train" in opened_up and "evaluate" in opened_up
+    callers, opened_up, walked, back = browse(STACKS, "2 c", "j l", "k c", "escape")
+    assert "step" in callers.cursor and "train" in callers and "evaluate" in callers
+    assert "main" not in callers and "main" in opened_up
     assert "train" in walked.cursor and "matmul" in walked and "step" in back.cursor
 
 

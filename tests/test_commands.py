@@ -119,3 +119,13 @@ def test_printing_does_not_import_textual(saved):
     assert (
         subprocess.run([sys.executable, "-c", code, "summary", saved(STACKS)], capture_output=True).returncode == 0
     )
+
+
+def test_pstats_costs_per_call_are_not_rounded_to_nothing(cli, saved):
+    report = saved(
+        "   ncalls  tottime  percall  cumtime  percall filename:lineno(function)\n"
+        "8000/4000    2.000    0.000    3.000    0.001 a.py:1(f)\n"
+    )
+    values = cli("top", report, "--format", "json").json["rows"][0]["values"]
+    assert (values["self_avg"], values["total_avg"]) == (0.00025, 0.00075)
+    assert cli("export", report).json["profiles"][0]["rows"][0]["values"]["self_avg"] == 0

@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import termios
+import time
 
 import pytest
 from support import FIXTURES, PROFWALK, torch_table
@@ -45,6 +46,14 @@ def test_a_pipe_takes_keys_and_quitting_restores_the_terminal(key):
 def test_keys_typed_ahead_keep_their_meaning():
     with Terminal([*PROFWALK, PROFILE], 80, 24) as terminal:
         terminal.send("/seq\x1b2\x1b[Bc\x1bf")
+        assert terminal.wait_for("focus compress")
+
+
+def test_a_key_soon_after_esc_and_a_sequence_in_two_pieces():
+    with browser(PROFILE) as terminal:
+        for piece in ("/", "\x1b", "2", "\x1b", "[B", "f"):
+            terminal.send(piece)
+            time.sleep(0.01)
         assert terminal.wait_for("focus compress")
 
 

@@ -110,7 +110,10 @@ def fit_headline(line: Line, width: int) -> Line:
     if len(line) < 3 or width_of(line) <= width:
         return clip(line, width)
     cost = line[2][0].partition(", ")[0]
-    return clip([line[0], *clip([line[1]], max(width - text_width(line[0][0] + cost), 10)), *line[2:]], width)
+    room = width - text_width(line[0][0] + cost)
+    if text_width(line[1][0]) < room:
+        return clip(line, width)
+    return clip([line[0], *clip([line[1]], max(room, 10)), (cost, PLAIN)], width)
 
 
 def transforms(state: State, width: int) -> list[Line]:

@@ -14,10 +14,12 @@ from typing import Any
 from textual import events
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
+from textual.message import Message
 
 _ASK_POSITION = "\x1b[6n"
-# An Esc that the next key has caught up with. A terminal's own sequences go on with [ or O.
-_LONE_ESCAPE = re.compile(r"\x1b(?=[^\[O])")
+# The Esc key, even if the next key has caught up with it. A terminal's own sequences go on with [ or O.
+_LONE_ESCAPE = re.compile(r"\x1b(?![\[O])")
+_ESCAPE_SECONDS = 0.1
 _ASK_EVERY, _MOST_UNSHOWN = 2_000, 8_000
 _PATIENCE = 2.0
 
@@ -79,12 +81,15 @@ class LeanDriver(LinuxDriver):
         parser = XTermParser(False)
         decode = codecs.getincrementaldecoder("utf-8")("ignore").decode
         while not self.exit_event.is_set():
-            messages = []
+            messages: list[Message] = []
             if select.select([self.fileno], [], [], 0.02 if parser._timeout_time else 0.1)[0]:
-                for number, text in enumerate(_LONE_ESCAPE.split(decode(self._read()))):
-                    messages += [events.Key("escape", "\x1b")] * bool(number) + list(
-                        parser.feed(text) if text else ()
-                    )
+                text = decode(self._read())
+                # Only what comes next, or nothing coming, tells the Esc key from the start of a sequence.
+                while text.endswith("\x1b") and select.select([self.fileno], [], [], _ESCAPE_SECONDS)[0]:
+                    text += decode(self._read())
+                for number, piece in enumerate(_LONE_ESCAPE.split(text)):
+                    messages += [events.Key("escape", "\x1b")] * bool(number)
+                    messages += parser.feed(piece) if piece else ()
             for message in [*messages, *parser.tick()]:
                 if isinstance(message, events.CursorPosition) and self._questions:
                     self._shown, self._answers = self._questions.popleft()[0], True

@@ -19,6 +19,7 @@ from .base import Hint, ListPane, Pane, cells, header_cells, status_tag, value_t
 from .nodes import has_frame
 
 _SIDE_BY_SIDE = 110
+_SMALL_TREE = 200_000  # nodes; in a larger tree each step up takes long enough to be felt
 
 
 class _Row(NamedTuple):
@@ -39,6 +40,13 @@ class _Side(ListPane):
     def show(self, subject: Frame, folded: bool) -> None:
         self.folded, self._is_open, self.cursor = folded, {}, 0
         self.rows = self._next_to((subject,))
+
+    def open_only_way(self, most: int) -> None:
+        """A lone caller explains little, so go on to where there is a choice."""
+        while self.cursor == len(self.rows) - 1 < most and self.is_open() is False:
+            self.open()
+            self.cursor += bool(self.is_open())
+        self.cursor = 0
 
     def _next_to(self, path: tuple[Frame, ...]) -> list[_Row]:
         view, metric = self.state.view, self.state.metric
@@ -116,6 +124,8 @@ class CallersPane(Pane):
             for side in self.sides:
                 side.rows = []
                 side.show(frame, folded)
+            if view.structure == STACKS and len(view.tree(folded)) < _SMALL_TREE:
+                self.sides[0].open_only_way(min(self.height // 3, 7))
         except NotAvailableError as error:
             self.problem = f"{error}."
         self.side = self.sides[0] if self.sides[0].rows else self.sides[1]
@@ -165,7 +175,7 @@ class CallersPane(Pane):
         return title + up.render(up is self.side) + down.render(down is self.side)
 
     def hints(self) -> list[Hint]:
-        walking = [("right", "open"), ("callers", "walk to it"), ("enter", "in tree")]
+        walking = [("right", "open"), ("callers", "walk to it"), ("enter", "in tree"), ("hot_path", "hot path")]
         return [("view_table", "table")] if self.problem else walking
 
     def click(self, x: int, y: int) -> None:

@@ -47,7 +47,7 @@ class TablePane(SortedPane):
         self._sort()
         heaviest = [self.table.frames[row] for row in self.order[:30].tolist()]
         widths = [len(f.name) + (len(f.detail) + 2 if f.detail else 14 * bool(f.file)) for f in heaviest]
-        self._name_width = int(np.percentile(widths, 90 if self.state.scope.group == "shape" else 60))
+        self._name_width = int(np.percentile(widths, 90 if self.state.scope.group == "shape" else 75))
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
 
