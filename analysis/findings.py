@@ -280,6 +280,7 @@ def recording(view: View, metric: Metric) -> list[str]:
         size += f" in a call tree of {len(tree):,} nodes, {int(tree.depth.max(initial=-1)) + 1} deep"
     else:
         size += " with their measured callers, and no stacks" if view.structure == EDGES else ", with no stacks"
+    has_overlaps = view.unit("self") == "seconds" and (view.table.column("self") < -1e-9).any()
     share = view.covered(metric)
     covers = view.coverage(metric) or (
         share and f"own costs account for {amount(100 * share, 'percent')}% of the {metric.noun}"
@@ -292,6 +293,7 @@ def recording(view: View, metric: Metric) -> list[str]:
             ("Holds", size),
             ("Covers", covers),
             ("Note", meta.get("note")),
+            ("Note", "self time is negative where callees overlap each other" if has_overlaps else ""),
         )
         if text
     ]

@@ -8,6 +8,7 @@ from ..parsers.model import Profile
 from ..parsers.tree import total_key
 
 _NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
+_BYTE_UNITS = (" B", " KB", " MB", " GB", " TB", " PB")
 _STATISTIC = re.compile(r"_(?:avg|min|max|std|stdv)$")
 _PLAIN_UNITS = {"calls": "calls", "primitive_calls": "calls", "runs": "runs", "node_id": "id", "flops": "FLOPs"}
 _PLAIN_UNITS |= {"size": "bytes", "function_percent": "percent"}
@@ -67,13 +68,14 @@ def amount(value: float | None, unit: str, signed: bool = False) -> str:
         return ""
     sign = "-" if value < 0 else "+" if signed and value > 0 else ""
     value = abs(value)
-    if unit == "seconds":
-        text = _time(value)
+    if unit in ("seconds", "bytes"):
+        text = _time(value) if unit == "seconds" else _scaled(value, 1024, _BYTE_UNITS)
+        if sign and not signed and len(text) > 7:  # The column has no room set aside for a sign.
+            number, name = text.split()
+            text = f"{float(number):.0f} {name}"
         return text if text == "0" else sign + text
-    if unit == "bytes":
-        return sign + _scaled(value, 1024, (" B", " KB", " MB", " GB", " TB", " PB"))
     if unit == "percent":
-        return sign + ("<0.1" if 0 < value < 0.05 else f"{value:.1f}")
+        return "<0.1" if not sign and 0 < value < 0.05 else f"{sign}{value:.1f}"
     if unit == "ratio":
         return f"{value:.2f}x" if value < 100 else f"{value:.0f}x" if value < 1e5 else ">99999x"
     if value < 1e6:

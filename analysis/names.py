@@ -8,6 +8,7 @@ from ..parsers.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
 
 GROUPS = ("function", "line", "shape", "file", "package")
 COARSE_GROUPS = ("file", "package")
+_COMMON_NAMES = {"forward", "backward", "__init__", "__call__", "wrapper", "inner", "_"}
 _INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")
 _BUILT_IN = re.compile(r"[{<](?:built-in (?:method|function) ([\w.]+)|method '\w+' of '([\w.]+)'|([\w.]+)})")
 _NAMESPACE = re.compile(r"(?:void )?(\w+(?:::\w+)*)::")
@@ -39,8 +40,8 @@ def location(frame: Frame, short: bool = False) -> str:
 
 def describe(frame: Frame) -> str:
     """A name that says enough in a sentence."""
-    vague = frame.name.startswith("<") and frame.name.endswith(">") and frame.file
-    return f"{frame.name} {location(frame, short=True)}" if vague else frame.name
+    is_vague = frame.name in _COMMON_NAMES or (frame.name.startswith("<") and frame.name.endswith(">"))
+    return f"{frame.name} {location(frame, short=True)}" if is_vague and frame.file else frame.name
 
 
 @lru_cache(maxsize=65536)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from profwalk.analysis.findings import findings, recording
 from profwalk.analysis.study import Run, Scope, Study
 from profwalk.parsers import FORMATS, ProfileError, limits, load
+from profwalk.parsers.formats import pyinstrument_text
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, PROFILES, exported, read, rows, trace
 
 SAMPLES = [(FIXTURES / name).read_bytes()[:30_000] for name in PROFILES] + [
@@ -131,3 +132,11 @@ def test_a_long_log_is_not_held_in_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "aten::addmm" in rows(profile) and profile.meta["line"] == 1_200_002 and peak < 15 * len(block)
+
+
+def test_lines_that_look_like_frames_are_read_once(monkeypatch):
+    seen = []
+    entries_in = pyinstrument_text._Reader._entries_in
+    monkeypatch.setattr(pyinstrument_text._Reader, "_entries_in", lambda *a: seen.append(1) or entries_in(*a))
+    assert len(read("`\n" + "1.000 f  a.py:1\n" * 500 + CUDA_TABLE)) == 1
+    assert 500 <= len(seen) < 1000

@@ -11,7 +11,7 @@ from ..text.report import Anchor, Lines, TextFormat
 _NUMBER = r"\d{1,20}(?:\.\d{1,12})?(?:e[-+]?\d{1,2})?"
 _UNIT = re.compile(rf"Timer unit: ({_NUMBER}) s")
 _TOTAL = re.compile(rf"Total time: ({_NUMBER}) s(?!\S)")
-_FILE = re.compile(r"File: (.{1,2000}?)(?= +Function: |\s*$)")
+_FILE = re.compile(r"File: (.{0,2000}?\S)(?= +Function: |\s*$)")
 _FUNCTION = re.compile(r"Function: (\S{1,500}) at line \d")
 _HEADER = re.compile(r"Line #[ |]{1,40}Hits[ |]{1,40}Time[ |]{1,40}Per Hit")
 _ROW = re.compile(rf"(?<!\S)(\d{{1,9}}) +({_NUMBER}) +({_NUMBER}) +({_NUMBER}) +(\d{{1,3}}\.\d)(?!\S)")

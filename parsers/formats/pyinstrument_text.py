@@ -195,7 +195,7 @@ FORMAT = TextFormat(
             re.compile(rf"\.\d{{1,6}}%? {_LOCATED}"),
             re.compile(rf"(?:(?:{_MARK}) |(?<!\S)){_TIME} {_LOCATED}"),
             is_header=False,
-            hints=("─", "`", "|", "??"),
+            hints=("─", "`", "|-", "??"),
         ),
     ],
     lambda lines: _Reader(lines).read(),

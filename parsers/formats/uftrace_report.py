@@ -17,7 +17,7 @@ _NAMES = (
 _LABEL = re.compile(rf" *({_NAMES})(?!\S)")
 _HEADER = re.compile(rf"(?:(?:{_NAMES})[ |,]{{1,40}}){{1,24}}Function(?!\S)")
 _RULE = re.compile(r"(?<!\S):?(?:={3,}|-{3,}):?(?!\S)")
-_ROW = re.compile(r"([TPIX]+)(w+)")
+_ROW = re.compile(r"(?<![TPIX])([TPIX]+)(w+)")
 _CSV_NUMBER = re.compile(r"\d{1,20}(?:\.\d{1,9})?%?")
 _NAME_BEFORE_PROSE = re.compile(r"operator \S+|\S+(?: \([^()]{1,40}\))?")
 

@@ -45,6 +45,8 @@ class Scanner:
         self._starts: deque[tuple[int, _Start]] = deque()
         self._headers: dict[int, _Start] = {}
         self._taken: set[int] = set()
+        # Lines that a format read at length and made nothing of. Starting again from each would be quadratic.
+        self._refused: dict[int, TextFormat] = {}
         # Looking ahead draws on this, which grows with the text. It keeps the time linear.
         self._allowance = 500_000
         self._ran_out = False
@@ -72,13 +74,15 @@ class Scanner:
             index, start = self._starts.popleft()
             if index - self._base > 50_000:
                 self._forget(index)
-            if index not in self._taken and (found := self._read(index, start)):
+            is_hopeless = self._refused.get(index) is start.format
+            if index not in self._taken and not is_hopeless and (found := self._read(index, start)):
                 yield found
 
     def _forget(self, before: int) -> None:
         del self._texts[: before - self._base], self._numbers[: before - self._base]
         self._base = before
         self._taken = {index for index in self._taken if index >= before}
+        self._refused = {index: format for index, format in self._refused.items() if index >= before}
         self._headers = {index: found for index, found in self._headers.items() if index >= before}
 
     def _fill(self, only_with_anchors: bool = False) -> bool:
@@ -142,8 +146,10 @@ class Scanner:
                 ended = lines.after_blank and not start.format.has_footer
                 last = self._numbers[max(lines.taken, default=index) - self._base]
                 return Found(profile, number, last, ended or not self._ran_out)
+            if len(lines.taken) > _SHORT_GAP:
+                self._refused.update(dict.fromkeys(lines.taken, start.format))
         if start.anchor.is_header and not self.near_miss:
-            self.near_miss = f"line {number} starts a {start.format.name} report, but no whole row follows"
+            self.near_miss = f"line {number} starts a report ({start.format.name}), but no whole row follows"
         return None
 
     def _prefix(self, before: str, index: int) -> Prefix:
