@@ -4,12 +4,15 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..parsers import Profile, ProfileError, load
 from ..parsers.loading import load_with_helpers
+from ..parsers.stream import is_packed
 from ..parsers.unreadable import is_uftrace_folder
+from .forked import start_forked
 from .study import Run
 
 if TYPE_CHECKING:
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 STDIN = "-"
 # Below this many bytes, starting processes takes longer than reading.
 PARALLEL_BYTES = 8 << 20
+_FORKED_BYTES = 100_000
 _MOST_PROCESSES = 8  # The machine is often shared with a training job.
 
 
@@ -62,13 +66,17 @@ def _start_worker() -> None:
 class Loader:
     """Starts at once. Read `runs` and `errors` after `finished` is set."""
 
-    def __init__(self, paths: Sequence[str], input_format: str | None = None, stdin: int = 0) -> None:
+    def __init__(
+        self, paths: Sequence[str], input_format: str | None = None, stdin: int = 0, is_busy: bool = False
+    ) -> None:
+        """`is_busy` says that this process has other work meanwhile, such as importing the browser."""
         self._files = [(argument, file) for argument, path in enumerate(paths) for file in files_in(path)]
         self._format, self._stdin = input_format, stdin
         self._sizes = [_size(file) for _, file in self._files]
         self._read = [0] * len(self._files)
         self._cancelled = False
         self._futures: dict[int, Future[list[Profile]]] = {}
+        self._forked: dict[int, Callable[[], list[Profile]]] = {}
         self.runs: list[Run] = []
         self.argument_of_run: list[int] = []
         self.errors: list[str] = []
@@ -76,6 +84,10 @@ class Loader:
         on_disk = [index for index, size in enumerate(self._sizes) if size]
         if len(on_disk) > 1 and sum(self._sizes) >= PARALLEL_BYTES:
             self._submit(on_disk)
+        elif is_busy and sum(self._sizes) < PARALLEL_BYTES and _processors() > 1:
+            for index in [index for index in on_disk if self._sizes[index] >= _FORKED_BYTES][: _processors()]:
+                if not is_packed(self._files[index][1]):  # It may unpack to any size, and need a progress bar.
+                    self._forked[index] = start_forked(partial(self._load, index, self._files[index][1]))
         threading.Thread(target=self._collect, daemon=True).start()
 
     def _submit(self, indexes: list[int]) -> None:
@@ -111,7 +123,7 @@ class Loader:
             for index, (argument, file) in enumerate(self._files):
                 name = "standard input" if file == STDIN else file
                 try:
-                    profiles = self._futures[index].result() if index in self._futures else self._load(index, file)
+                    profiles = self._wait_for(index, file)
                     self.runs += [Run(profile, "stdin" if file == STDIN else file) for profile in profiles]
                     self.argument_of_run += [argument] * len(profiles)
                 except ProfileError as error:
@@ -124,6 +136,11 @@ class Loader:
                     self.errors.append(f"{name}: could not be read ({type(error).__name__}: {error})")
         finally:
             self.finished.set()
+
+    def _wait_for(self, index: int, file: str) -> list[Profile]:
+        if index in self._futures:
+            return self._futures[index].result()
+        return self._forked[index]() if index in self._forked else self._load(index, file)
 
     def _load(self, index: int, file: str) -> list[Profile]:
         def note(count: int) -> None:

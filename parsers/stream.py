@@ -6,6 +6,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from . import limits
@@ -78,6 +79,13 @@ class Stream:
             limits.check(size, limits.LINE_BYTES, "bytes in one line")
         if size:
             yield b"".join(pending)
+
+
+def is_packed(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        head = file.read(16)
+        return any(magic.match(head) for magic, _, _ in _PACKERS)
+    return False
 
 
 def open_stream(chunks: Iterator[bytes], file: PlainFile | None = None) -> Stream:

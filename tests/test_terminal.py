@@ -123,6 +123,14 @@ def test_bad_input_is_one_line_even_when_it_comes_late():
         )
 
 
+def test_a_file_that_is_read_beside_the_start_up(saved):
+    log = "a line of the program's own output\n" * 10_000
+    with browser(saved(log + PROFILE.read_text())) as terminal:
+        assert "Hottest: checksum" in terminal.text
+    with Terminal([*PROFWALK, saved(log)]) as terminal:
+        assert terminal.wait_for_exit() == 1 and terminal.output.count(b"no profile found") == 1
+
+
 def test_q_ends_a_load():
     with shell(f"{COMMAND} <(echo start; exec sleep 30)") as terminal:
         terminal.wait_for("Reading")

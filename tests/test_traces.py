@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import time
 
 import pytest
 from hypothesis import given
@@ -129,14 +130,19 @@ def test_helpers_read_the_same_as_one_process(cut, tmp_path, monkeypatch):
     with open(path, "w") as file:
         write_trace(file, 1)
         file.truncate(file.tell() - cut)
-    monkeypatch.setattr(trace_reading, "SMALLEST_PART", 1000)
-    monkeypatch.setattr(trace_reading, "HEAD_START", 0)
-    results = []
-    monkeypatch.setattr(
-        trace_reading, "_result", lambda h, get=trace_reading._result: results.append(get(h)) or results[-1]
-    )
+    monkeypatch.setattr(trace_reading, "SMALLEST_PART", 100_000)
+    monkeypatch.setattr(trace_reading, "BYTES_FOR_A_HELPER", 1)
+    start_helper, counts = trace_reading._start_helper, []
+
+    def start_and_wait(stack, path, parts, delivered):
+        start_helper(stack, path, parts, delivered)
+        for _ in range(3000):
+            time.sleep(0.01 * (parts[-1] not in delivered))
+        counts.append(len(delivered))
+
+    monkeypatch.setattr(trace_reading, "_start_helper", start_and_wait)
     together, alone = load_with_helpers(path, None, None, processes=3), read(path)
-    assert len(results) == 2 and all(results)
+    assert 2 < counts[0] < counts[1]
     assert numbers(together) == numbers(alone) and together[0].warnings == alone[0].warnings
 
 

@@ -39,7 +39,7 @@ def _run(options: Namespace) -> int:
     opening = None
     try:
         stdin = None if options.command else _take_terminal(options)
-        opening = Opening(options, stdin or 0)
+        opening = Opening(options, stdin or 0, is_busy=stdin is not None)
         if stdin is None:
             from .printing import print_command
 

@@ -30,7 +30,7 @@ def demo_files() -> list[str]:
 class Opening:
     """Starts loading at once; `state` waits for it."""
 
-    def __init__(self, options: Namespace, stdin: int = 0) -> None:
+    def __init__(self, options: Namespace, stdin: int = 0, is_busy: bool = False) -> None:
         self._options = options
         self.source_roots: Sequence[str] = [*options.source_root, *[_DEMO] * options.demo]
         self.is_following: bool = options.follow
@@ -46,7 +46,7 @@ class Opening:
             self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
         else:
             self._loader = Loader(
-                self._paths[:1] if self._is_one_file else self._paths, options.input_format, stdin
+                self._paths[:1] if self._is_one_file else self._paths, options.input_format, stdin, is_busy
             )
 
     def wait(self, seconds: float) -> bool:

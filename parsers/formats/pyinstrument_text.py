@@ -19,7 +19,7 @@ _ENTRY = re.compile(r"[0-9\[](?<!\S.)(?:(?<=\[)\d{1,9} frames hidden\]|(?<=\d)\d
 _INDENTATION = " |│?."
 _BANNER = re.compile(r"_ {1,9}\._ {1,9}__/__")
 _SHORT_BANNER = re.compile(r"pyinstrument \.{20}")
-_END = re.compile(r"To view this report with|(?<!\S)\.{40}")
+_ENDS = (re.compile("To view this report with"), re.compile("[.]" * 40 + r"(?<!\S.{40})"))
 _FACTS = {
     "recorded": (re.compile(r"Recorded: +(\S{1,20})"), str),
     "samples": (re.compile(r"Samples: +(\d{1,15})"), int),
@@ -87,15 +87,15 @@ class _Reader:
                 line = _SHORT_BANNER.sub("", line).lstrip(".")
             if not self.entries:
                 line = self._without_facts(line[:2000]) + line[2000:]
-            end = _END.search(line)
-            entries = self._entries_in(line[: end.start()] if end else line)
+            end = min((found.start() for ending in _ENDS if (found := ending.search(line))), default=None)
+            entries = self._entries_in(line[:end])
             if len(entries) == 1 and self._starts_another_tree(entries[0]):
                 break
             if entries:
                 self.entries += entries
                 self.has_branches |= any(entry.mark or entry.time is None for entry in entries)
                 self.lines.take()
-            if end:
+            if end is not None:
                 break
         if not self.has_banner and not self._is_surely_a_tree():
             return None

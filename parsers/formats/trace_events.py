@@ -150,6 +150,9 @@ class TraceColumns:
         length = np.rint(np.where(role <= Role.KERNEL, dur, 0) * 1000).astype(np.int64)
         self._add_host(events, role, site, start, length)
         self._add_others(events, role, site, start, length)
+        self._check_size()
+
+    def _check_size(self) -> None:
         limits.check(len(self.host) + len(self.kernels) + len(self.points), limits.EVENTS, "trace events")
 
     def absorb(self, later: "TraceColumns") -> None:
@@ -175,6 +178,7 @@ class TraceColumns:
         self.untimed += later.untimed
         self.resolution = max(self.resolution, later.resolution)
         self._names |= later._names
+        self._check_size()
 
     def _add_host(self, events: list[Event], role: Any, site: Ints, start: Ints, length: Ints) -> None:
         rows = np.flatnonzero(role <= Role.LAUNCH)
