@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from importlib import import_module
 from itertools import islice, pairwise
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ SUBSTRING, ABBREVIATION, TYPO = range(3)
 _TYPO_SCORE, _TYPO_LETTERS = 80, 5
 _LONGEST_TERM, _LONGEST_ABBREVIATION, _LONGEST_TEXT = 200, 24, 1000
 _BLOCK = 2048
+# A bit for each letter and digit, and one for all other characters.
+_BIT_OF = np.array([1 << (ascii_letters + digits).find(chr(code)) + 1 for code in range(256)], np.uint64)
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z\d])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])|(?<=[a-zA-Z])\d")
 
 
@@ -78,21 +81,25 @@ def _terms(query: str) -> list[_Term]:
 
 
 class _Sieve:
-    """Tells which texts hold a character or a pair of them. Each keystroke asks about one or two more."""
+    """Tells which texts may hold a character or a pair of them. Each keystroke asks about one or two more."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._data = np.frombuffer("\n".join(texts).encode("ascii", "replace"), np.uint8)
+        self._data = np.frombuffer("\n".join([*texts, ""]).encode("ascii", "replace"), np.uint8)
         lengths = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
         self._text_at = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
         self._count = len(texts)
+        self._characters = np.bitwise_or.reduceat(_BIT_OF[self._data], np.cumsum(lengths) - lengths)
         self._known: dict[str, Mask] = {}
 
     def having(self, piece: str) -> Mask:
         if piece not in self._known:
             first, *second = piece.encode("ascii", "replace")
-            at = np.flatnonzero(self._data[: len(self._data) - len(second)] == first)
-            found = np.zeros(self._count, bool)
-            found[self._text_at[at[self._data[at + 1] == second[0]] if second else at]] = True
+            if second:
+                at = np.flatnonzero((self._data[:-1] == first) & (self._data[1:] == second[0]))
+                found = np.zeros(self._count, bool)
+                found[self._text_at[at]] = True
+            else:
+                found = self._characters & _BIT_OF[first] != 0
             self._known[piece] = found
         return self._known[piece]
 
