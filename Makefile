@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check fuzz screenshots bench
+
+demo: .venv/.runs
+	$(BIN)/profwalk --demo
+
+test: .venv/.develops
+	$(BIN)/pytest
+
+check: test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+fuzz: .venv/.develops
+	$(BIN)/pytest --hypothesis-profile long -m hypothesis
+
+screenshots: .venv/.develops
+	$(BIN)/python screenshots/take.py
+
+bench: .venv/.develops .bench/flameshow/.runs
+	$(BIN)/python benchmarks/run.py $(PARTS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runs: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.develops: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.runs
+
+# flameshow pins an old Textual, so it gets an environment of its own.
+.bench/flameshow/.runs:
+	$(PYTHON) -m venv .bench/flameshow
+	.bench/flameshow/bin/pip install --quiet flameshow==1.1.5
+	touch $@

@@ -1,0 +1,87 @@
+"""What users install, the layers, and the docs that must match the code."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import profwalk
+import pytest
+from profwalk import parsers
+from profwalk.tui.arguments import COMMANDS
+from profwalk.tui.keys import KEYS
+from support import FIXTURES
+
+ROOT = Path(__file__).parent.parent
+LAYERS = ("parsers", "analysis", "tui")
+
+
+def source_files(layer):
+    return [path for path in (ROOT / layer).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+
+
+def test_the_wheel_built_from_the_sdist_is_whole_and_runs_elsewhere(tmp_path):
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "*.egg-info")
+    shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", ".", "source"]
+    subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    wanted = [path.relative_to(ROOT).as_posix() for layer in LAYERS for path in source_files(layer)]
+    assert shipped == {f"profwalk/{name}" for name in (*wanted, "__init__.py", "__main__.py", "py.typed")}
+
+    script = "from profwalk.tui import cli; print(cli.__file__); cli.main(['top', '--demo'])"
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+    assert out.startswith(str(tmp_path / "site")) and "quick_ratio" in out
+
+
+@pytest.mark.parametrize("layer", LAYERS[:2])
+def test_imports_run_one_way(layer):
+    forbidden = {"textual", "rich", "profwalk", *LAYERS[LAYERS.index(layer) + 1 :]}
+    for path in (ROOT / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                modules = [getattr(node, "module", None) or alias.name for alias in node.names]
+                assert not {module.split(".")[0] for module in modules} & forbidden, path
+
+
+def test_printing_does_not_import_textual():
+    script = (
+        "import sys; from profwalk.tui.cli import main; sys.exit(main(sys.argv[1:]) or 'textual' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, "summary", FIXTURES / "torch-plain.txt"]).returncode == 0
+
+
+def doc(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def test_the_keys_page_is_the_key_table():
+    rows = re.findall(r"^\| (`.*`) \| (.*) \|$", doc("docs/keys.md").partition("## While typing")[0], re.M)
+    assert [(keys.replace("`", ""), meaning) for keys, meaning in rows] == [
+        (key.label, key.meaning) for key in KEYS.values()
+    ]
+
+
+def test_docs_name_the_api_the_formats_and_the_version():
+    assert set(re.findall(r"^### `(\w+)", doc("docs/api.md"), re.M)) == set(parsers.__all__)
+    assert [name for name in parsers.FORMATS if f"`{name}`" not in doc("docs/formats.md")] == []
+    assert f"## {profwalk.__version__}\n" in doc("CHANGELOG.md")
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
+def test_docs_name_every_option(cli, command):
+    options = set(re.findall(r"(?<![\w-])--[a-z-]+", cli(*command, "--help").out))
+    assert options and options <= set(re.findall(r"--[a-z-]+", doc("docs/commands.md")))
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
