@@ -42,6 +42,7 @@ class Event(msgspec.Struct, gc=False):
 
 _decode_batch = msgspec.json.Decoder(list[Event]).decode
 _decode_leniently = json.JSONDecoder(strict=False).raw_decode
+_UNDECODABLE = (msgspec.DecodeError, ValueError, RecursionError)  # In msgspec 0.19 the first is no ValueError.
 _EVENTS = re.compile(rb'"traceEvents"\s{0,99}:\s{0,99}\[')
 _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*\{")
 _SEPARATOR = re.compile(r"[\s,]*")
@@ -109,7 +110,7 @@ class EventDecoder:
             if gap := _BETWEEN_EVENTS.match(data, close):
                 try:
                     return _decode_batch(b"".join((b"[", memoryview(data)[: close + 1], b"]"))), gap.end() - 1
-                except (ValueError, RecursionError):
+                except _UNDECODABLE:
                     tries += 1
         return self._one_by_one(data, is_last=False)
 
@@ -141,7 +142,7 @@ class EventDecoder:
             return _decode_batch(b"[%b]" % data)[0]
         except msgspec.ValidationError:
             pass
-        except (ValueError, RecursionError):
+        except _UNDECODABLE:
             self.is_lenient = True
         if not isinstance(fields, dict):
             self.damaged += 1
@@ -171,6 +172,6 @@ def _fitting(fields: dict[str, Any], shape: type[Event] | type[Args]) -> dict[st
             else:
                 value = value.encode(errors="replace").decode() if isinstance(value, str) else value
                 fitting[field.name] = msgspec.convert(value, field.type, strict=False)
-        except (ValueError, OverflowError, RecursionError):
+        except (*_UNDECODABLE, OverflowError):
             continue
     return fitting
