@@ -93,6 +93,11 @@ def test_callers_open_lazily_and_can_be_walked(browse):
     assert "train" in walked.cursor and "matmul" in walked and "step" in back.cursor
 
 
+def test_callees_of_another_run_do_not_stay_on_a_flat_report(browse):
+    with_stacks, flat = browse([STACKS, CUDA_TABLE], "j c", "] i")
+    assert "step" in with_stacks and "step" not in flat and "aten::addmm" in flat
+
+
 def test_transforms_stack_and_undo(browse):
     dropped, focused, undone = browse(STACKS, "2 j d", "g f", "u u")
     assert "70 samples" in dropped.lines[0] and "drop fill_weights  70.0% left" in dropped
@@ -245,4 +250,5 @@ def test_any_keys_at_any_size(files, presses=400, seed=0):
         browser.press(generator.choice(keys))
         if generator.random() < 0.7:
             lines = browser.render()
-            assert len(lines) == browser.height and max(map(width_of, lines)) <= browser.width
+            assert len(lines) == browser.height
+            assert [plain(line) for line in lines if width_of(line) > browser.width] == []

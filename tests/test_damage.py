@@ -5,7 +5,7 @@ import re
 
 import damage
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from profwalk.parsers import ProfileError
 from support import CUDA_TABLE, PROFILES, fixture, numbers, one, read, rows, torch_table
@@ -43,6 +43,9 @@ def test_each_encoding_on_every_report(kind):
     st.sampled_from([None, *damage.BYTES]),
     st.integers(0, 1000),
 )
+@example("pyinstrument-flat-self.txt", ("double spaced", "quoted", "newlines collapsed"), None, 0)
+@example("pyinstrument-flat-self.txt", ("double spaced", "logger", "newlines collapsed"), None, 0)
+@example("torch-plain.txt", ("progress bars", "gutter", "html breaks"), None, 0)
 def test_kinds_together(name, kinds, encoding, seed):
     text, generator = REPORTS[name], random.Random(seed)
     for kind in filter(None, kinds):

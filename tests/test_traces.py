@@ -76,6 +76,10 @@ def test_statistics_per_call():
     st.sampled_from([0, 7332355309562.801]),
 )
 def test_nesting_matches_a_plain_stack(intervals, origin):
+    # Far from zero, rounding decides on which side of an edge an event of no length falls.
+    intervals = list(
+        dict.fromkeys((start, max(length, 1 if origin else 0), tid) for start, length, tid in intervals)
+    )
     expected, path = set(), []
     several = len({thread for *_, thread in intervals}) > 1
     for start, length, thread in sorted(intervals, key=lambda i: (i[2], i[0], -i[1])):

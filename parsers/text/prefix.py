@@ -32,6 +32,12 @@ def familiar_prefix(line: str) -> str:
     return found[0] if found else ""
 
 
+def without_repeats(words: list[str]) -> list[str]:
+    """Once lines are joined, the prefixes of empty ones follow each other, and look like one long prefix."""
+    shapes = [re.sub(rf"[\d.]+|{_LEVEL}", "0", word) for word in words]
+    return next((words[:n] for n in range(1, len(words) // 2 + 1) if shapes[n:] == shapes[:-n]), words)
+
+
 @lru_cache(maxsize=256)
 def shape_of(prefix: str) -> re.Pattern[str]:
     """Matches prefixes like this one. Its groups are the numbers that might name a process."""

@@ -49,7 +49,7 @@ def repair(text: str) -> str:
     for control in "\b\0":
         if control in text:
             text = text.replace(control, "\r" if control == "\b" else "")
-    return text.expandtabs(8) if "\t" in text else text
+    return BREAK.join(part.expandtabs(8) for part in text.split(BREAK)) if "\t" in text else text
 
 
 def markdown_cells(line: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..model import Profile
 from ..registry import text_format
-from .prefix import LONGEST, Prefix, familiar_prefix, shape_of
+from .prefix import LONGEST, Prefix, familiar_prefix, shape_of, without_repeats
 from .repair import BREAK, markdown_cells, repair
 from .report import Anchor, Lines, TextFormat
 
@@ -219,7 +219,7 @@ def _unjoined(line: str, anchors: list[_Start]) -> Sequence[str]:
 
 def _at_repeated_prefix(line: str) -> list[str] | None:
     """Lines that were joined with their prefixes still on."""
-    words = familiar_prefix(line).split()
+    words = without_repeats(familiar_prefix(line).split())
     # The first line's own text may look like more of the prefix, which then does not repeat.
     examples = [" ".join(words[:count]) for count in range(len(words), 0, -1)]
     found = []

@@ -120,9 +120,10 @@ class CallersPane(Pane):
             return False
         self.subject, self.problem, self.has_moved = frame, "", False
         folded = self.state.folded and view.structure == STACKS and has_frame(view.tree(folded=True), frame)
+        for side in self.sides:
+            side.rows = []
         try:
             for side in self.sides:
-                side.rows = []
                 side.show(frame, folded)
             if view.structure == STACKS and len(view.tree(folded)) < _SMALL_TREE:
                 self.sides[0].open_only_way(min(self.height // 3, 7))

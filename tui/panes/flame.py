@@ -131,7 +131,7 @@ class FlamePane(Pane):
         legend: Line = [("zoomed  " * (self.root >= 0) + f"from level {self.top + 1}  " * (self.top > 0), DIM)]
         for package in dict.fromkeys(packages.values()):
             legend += [("▏", self._colour(package)), (f" {printable(package)}  ", DIM)]
-        return [*header, clip(legend, self.width), *lines]
+        return [*(clip(line, self.width) for line in (*header, legend)), *lines]
 
     def _line(self, cells: list[_Cell], packages: dict[int, str]) -> Line:
         line, x = [], 0
