@@ -64,9 +64,11 @@ def plumbing_mask(frames: Sequence[Frame], patterns: Sequence[str] = ()) -> Mask
 
     def is_plumbing(frame: Frame) -> bool:
         name, path = bare_name(frame), paths[frame.file]
-        if frame.file in whole_files or any(file.search(path) for file in _FILES_BY_NAME.get(name, ())):
+        if name in _FILES_BY_NAME and any(file.search(path) for file in _FILES_BY_NAME[name]):
             return True
+        if frame.file in whole_files or not extra:
+            return frame.file in whole_files
         texts = (frame.name, name, path, path.rpartition("/")[2])
-        return bool(extra) and any(text and pattern.fullmatch(text) for pattern in extra for text in texts)
+        return any(text and pattern.fullmatch(text) for pattern in extra for text in texts)
 
     return np.array([is_plumbing(frame) for frame in frames], bool)
