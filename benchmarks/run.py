@@ -7,6 +7,7 @@ import argparse
 import compileall
 import os
 import platform
+import select
 import statistics
 import subprocess
 import sys
@@ -84,9 +85,11 @@ def _memory_of_all(pid):
 def to_completion(command):
     start, peak = time.perf_counter(), 0
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    ending = os.pidfd_open(process.pid)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         peak = max(peak, _memory_of_all(process.pid))
-        time.sleep(0.02)
+        select.select([ending], [], [], 0.05)
+    os.close(ending)
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     assert process.returncode == 0, command
     return time.perf_counter() - start, max(peak, ended[2].ru_maxrss * 1024)
@@ -142,6 +145,7 @@ def traces(bench):
     (ours, memory), (theirs, their_memory) = bench.in_turns(
         lambda: to_completion([PROFWALK, "top", small]),
         lambda: to_completion([sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", small]),
+        tries=2 * bench.options.tries + 1,
     )
     faster, less = theirs / ours, their_memory / memory
     row(

@@ -50,10 +50,11 @@ def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> Nest:
     parent = np.arange(-1, len(start) - 1, dtype=np.int32)
     parent[run_starts(thread)] = -1
     pending = np.flatnonzero(parent >= 0).astype(np.int32)
+    least_end = np.maximum(end - slack, start + 1)  # of a parent
     while len(pending):
+        candidate = parent.take(pending)
+        rejected = np.flatnonzero((end.take(candidate) < least_end.take(pending)) & (candidate >= 0))
+        pending = pending.take(rejected)
         # What a rejected candidate has itself passed over cannot hold this interval either.
-        reach = end[parent[pending]]
-        pending = pending[(reach + slack < end[pending]) | (reach <= start[pending])]
-        parent[pending] = parent[parent[pending]]
-        pending = pending[parent[pending] >= 0]
+        parent[pending] = parent.take(candidate.take(rejected))
     return Nest(thread, start, end, parent)

@@ -219,3 +219,12 @@ def test_input_format_picks_one_format():
     assert rows(read("main 3\n", input_format="collapsed")[0])["main"]["self"] == 3
     with pytest.raises(ProfileError, match="no uftrace-graph report"):
         read(text, input_format="uftrace-graph")
+
+
+def test_importtime_of_threads_has_negative_self_times():
+    profile = one(
+        "import time: self [us] | cumulative | imported package\n"
+        "import time:       900 |        900 |   a\n"
+        "import time:      -400 |        500 | b\n"
+    )
+    assert rows(profile)["b"] == {"total": 0.0005} and "Line 3: threads" in profile.warnings[0]

@@ -1,5 +1,6 @@
 """The entry point: it picks the browser or a printing command, and turns errors into one line and a status."""
 
+import atexit
 import gc
 import os
 import signal
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and parsing make many objects and little garbage; the default collects far too often.
     gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)  # The last collection would only delay the exit.
     try:
         return _run(options)
     except KeyboardInterrupt:

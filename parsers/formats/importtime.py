@@ -11,7 +11,7 @@ from ..text.report import Anchor, Lines, TextFormat
 from ..tree import from_preorder
 
 _HEADER = re.compile(r"import time: {1,20}self \[us\]")
-_ROW = re.compile(r"import time: {1,20}(\d{1,15}) {1,20}\| {1,20}(\d{1,15}) {1,20}\|( +)(\S+)")
+_ROW = re.compile(r"import time: {1,20}(-?\d{1,15}) {1,20}\| {1,20}(\d{1,15}) {1,20}\|( +)(\S+)")
 
 
 class _Import(NamedTuple):
@@ -37,6 +37,8 @@ def _read(lines: Lines) -> Profile | None:
             lines.skip_damaged(line)
     if not imports:
         return None
+    if mixed := next((entry for entry in imports if entry.own < 0), None):
+        lines.warn("threads imported at once, so self times and parents near here are unreliable", mixed.line)
     is_indented = len({entry.indent for entry in imports}) > 1 and all(entry.indent % 2 for entry in imports)
     children: list[list[int]] = []
     waiting: list[int] = []  # imports whose parent has not been printed yet
@@ -81,7 +83,8 @@ def _profile(imports: list[_Import], children: list[list[int]], roots: list[int]
         order.append(imports[index])
         parents.append(parent)
     ids = [frames[Frame(entry.name)] for entry in order]
-    values = {"self": np.array([e.own for e in order]) / 1e6, "total": np.array([e.total for e in order]) / 1e6}
+    own, total = np.array([(entry.own, entry.total) for entry in order]).T / 1e6
+    values = {"self": np.where(own < 0, np.nan, own), "total": total}
     return tree_profile(FORMAT.name, from_preorder(list(frames), parents, ids, values))
 
 
