@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..parsers import Profile, ProfileError, load
 from ..parsers.loading import load_with_helpers
@@ -22,6 +22,7 @@ STDIN = "-"
 # Below this many bytes, starting processes takes longer than reading.
 PARALLEL_BYTES = 8 << 20
 _FORKED_BYTES = 100_000
+_SHORT_LOAD_BYTES = 2 << 20
 _MOST_PROCESSES = 8  # The machine is often shared with a training job.
 
 
@@ -50,9 +51,19 @@ def _processors() -> int:
     return min(usable, _MOST_PROCESSES)
 
 
-def _start_worker() -> None:
+_bytes_read: Any = None  # In a worker: the parent's count for each file, in shared memory.
+
+
+def _load_in_worker(index: int, file: str, input_format: str | None) -> list[Profile]:
+    return load(file, input_format=input_format, progress=partial(_bytes_read.__setitem__, index))
+
+
+def _start_worker(bytes_read: Any) -> None:
     """A worker leaves Ctrl+C to its parent, and never outlives it."""
     from multiprocessing import parent_process
+
+    global _bytes_read
+    _bytes_read = bytes_read
 
     def watch() -> None:
         if parent := parent_process():
@@ -69,11 +80,14 @@ class Loader:
     def __init__(
         self, paths: Sequence[str], input_format: str | None = None, stdin: int = 0, is_busy: bool = False
     ) -> None:
-        """`is_busy` says that this process has other work meanwhile, such as importing the browser."""
+        """With `is_busy`, this process has urgent work, and a long load holds back until `may_go_on` is set."""
+        self.may_go_on = threading.Event()
+        if not is_busy:
+            self.may_go_on.set()
         self._files = [(argument, file) for argument, path in enumerate(paths) for file in files_in(path)]
         self._format, self._stdin = input_format, stdin
         self._sizes = [_size(file) for _, file in self._files]
-        self._read = [0] * len(self._files)
+        self._read: Any = [0] * len(self._files)
         self._cancelled = False
         self._futures: dict[int, Future[list[Profile]]] = {}
         self._forked: dict[int, Callable[[], list[Profile]]] = {}
@@ -86,8 +100,8 @@ class Loader:
             self._submit(on_disk)
         elif is_busy and sum(self._sizes) < PARALLEL_BYTES and _processors() > 1:
             for index in [index for index in on_disk if self._sizes[index] >= _FORKED_BYTES][: _processors()]:
-                if not is_packed(self._files[index][1]):  # It may unpack to any size, and need a progress bar.
-                    self._forked[index] = start_forked(partial(self._load, index, self._files[index][1]))
+                if not is_packed(file := self._files[index][1]):  # That may unpack to any size.
+                    self._forked[index] = start_forked(partial(load, file, input_format=input_format))
         threading.Thread(target=self._collect, daemon=True).start()
 
     def _submit(self, indexes: list[int]) -> None:
@@ -96,19 +110,17 @@ class Loader:
 
         workers = min(len(indexes), _processors())
         try:
-            pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
-            self._futures = {i: pool.submit(load, self._files[i][1], input_format=self._format) for i in indexes}
+            context = multiprocessing.get_context("spawn")
+            self._read = context.RawArray("q", len(self._files))
+            pool = ProcessPoolExecutor(workers, context, _start_worker, (self._read,))
+            self._futures = {i: pool.submit(_load_in_worker, i, self._files[i][1], self._format) for i in indexes}
             pool.shutdown(wait=False)
         except (OSError, NotImplementedError):  # Some containers have no semaphores.
             self._futures = {}
 
     def progress(self) -> tuple[int, int]:
         """Bytes read, and bytes in all, or 0 where a pipe hides that."""
-        done = [
-            self._sizes[i] if i in self._futures and self._futures[i].done() else n
-            for i, n in enumerate(self._read)
-        ]
-        return sum(done), sum(self._sizes) if all(self._sizes) else 0
+        return sum(self._read), sum(self._sizes) if all(self._sizes) else 0
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -145,6 +157,8 @@ class Loader:
     def _load(self, index: int, file: str) -> list[Profile]:
         def note(count: int) -> None:
             self._read[index] = count
+            if sum(self._read) > _SHORT_LOAD_BYTES:  # A parsing thread makes imports many times slower.
+                self.may_go_on.wait()
             if self._cancelled:
                 raise _CancelledError
 

@@ -17,7 +17,7 @@ COMMAND = shlex.join(PROFWALK)
 
 def browser(*arguments, **env):
     terminal = Terminal([*PROFWALK, *arguments], 80, 24, env)
-    terminal.wait_for("q quit")
+    terminal.wait_for("? help")
     return terminal
 
 
@@ -129,6 +129,11 @@ def test_a_file_that_is_read_beside_the_start_up(saved):
         assert "Hottest: checksum" in terminal.text
     with Terminal([*PROFWALK, saved(log)]) as terminal:
         assert terminal.wait_for_exit() == 1 and terminal.output.count(b"no profile found") == 1
+
+
+def test_a_long_load_lets_the_progress_bar_come_first(saved):
+    with browser(saved("main;work 1\n" * 800_000)) as terminal:
+        assert b"Reading" in terminal.output and "800,000 samples" in terminal.text
 
 
 def test_q_ends_a_load():

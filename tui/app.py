@@ -157,6 +157,8 @@ class ProfwalkApp(App[Exception]):
         self.canvas.show(self.browser.render() if self.browser else self._loading_screen())
 
     def post_display_hook(self) -> None:
+        if self.canvas.lines:
+            self.opening.on_screen()
         if ask := getattr(self._driver, "ask_for_receipt", None):
             ask()
 

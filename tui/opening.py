@@ -61,6 +61,10 @@ class Opening:
     def is_ready(self) -> bool:
         return self.wait(0)
 
+    def on_screen(self) -> None:
+        if self._loader:
+            self._loader.may_go_on.set()
+
     def cancel(self) -> None:
         if self._loader:
             self._loader.cancel()
