@@ -39,6 +39,8 @@ class Terminal:
         self.pid, self.fd = pty.fork()
         if not self.pid:
             try:
+                for name in ("HUP", "INT", "PIPE", "TSTP", "TTIN", "TTOU"):  # As at a login, whatever ran this.
+                    signal.signal(getattr(signal, f"SIG{name}"), signal.SIG_DFL)
                 fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
                 os.chdir(cwd or ".")
                 os.execvpe(str(command[0]), list(map(str, command)), environment)
