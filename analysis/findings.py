@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parsers.arrays import Mask, add_up, nearest, zeroed
-from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame
+from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
 from ..parsers.model import values_at
 from ..parsers.tree import Tree
 from .callers import places
 from .combined import Compared, Pooled, change_status
-from .flat import has_kind
 from .metrics import Metric, amount, quantity, with_share
 from .names import COARSE_GROUPS, bare_name, describe
 from .outliers import outliers, unlisted_change
@@ -142,15 +141,16 @@ def _spread(view: View, metric: Metric) -> Iterator[Finding]:
         return
     tree = view.tree(folded=True)
     nodes, count = np.flatnonzero(tree.outermost), len(tree.frames)
-    frame, weight = tree.frame[nodes], view.weights(tree, metric)[nodes]
-    total, largest = add_up(frame, weight, count), np.zeros(count)
-    np.maximum.at(largest, frame, weight)
+    weight, own = view.weights(tree, metric), view.weights(tree, metric, own=True)
+    frame = tree.frame[nodes]
+    total, largest = add_up(frame, weight[nodes], count), np.zeros(count)
+    np.maximum.at(largest, frame, weight[nodes])
     is_spread = (total - largest >= _SPREAD_SHARE * whole) & (largest <= 0.75 * total)
     shown = 0
     for index in sorted(np.flatnonzero(is_spread).tolist(), key=lambda index: -total[index]):
         sites = nodes[frame == index]
         called = sites[tree.parent[sites] >= 0]
-        through = add_up(tree.frame[tree.parent[called]], view.weights(tree, metric)[called], count)
+        through = add_up(tree.frame[tree.parent[called]], weight[called], count)
         caller = int(np.argmax(through))
         # In a chain that only hands the work down, the first link stands for the rest.
         if is_spread[caller] and through[caller] >= 0.9 * max(total[caller], total[index]):
@@ -160,7 +160,7 @@ def _spread(view: View, metric: Metric) -> Iterator[Finding]:
         inside = np.zeros(len(tree), bool)
         inside[sites] = True
         inside = tree.covering(inside) > 0
-        if add_up(tree.frame[inside], view.weights(tree, metric, own=True)[inside], count).max() >= 0.9 * value:
+        if add_up(tree.frame[inside], own[inside], count).max() >= 0.9 * value:
             continue  # One function's own cost already tells.
         cost = with_share(value, metric.unit, whole)
         text = f"Adds up: {describe(function)}  {cost} over {len(sites)} call sites"

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from ..parsers.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
-from ..parsers.frames import DEVICE, GROUP, OVERLAY, Frame, Interned
+from ..parsers.frames import DEVICE, GROUP, OVERLAY, Frame, Interned, has_kind
 from ..parsers.model import Edges, Profile, Table
 from ..parsers.tree import Tree, depths_of, merge_paths, total_key
 from .errors import NotAvailableError
@@ -24,10 +24,6 @@ NO_STACKS = (
 
 def is_self_sum(key: str) -> bool:
     return key.startswith("self") and key == self_key_of(key)
-
-
-def has_kind(frames: Sequence[Frame], kind: str) -> Mask:
-    return np.array([frame.kind == kind for frame in frames], bool)
 
 
 def listed_cost(table: Table, key: str) -> float:

@@ -157,7 +157,8 @@ class Loader:
     def _load(self, index: int, file: str) -> list[Profile]:
         def note(count: int) -> None:
             self._read[index] = count
-            if sum(self._read) > _SHORT_LOAD_BYTES:  # A parsing thread makes imports many times slower.
+            # A parsing thread makes imports many times slower.
+            if not self.may_go_on.is_set() and sum(self._read) > _SHORT_LOAD_BYTES:
                 self.may_go_on.wait()
             if self._cancelled:
                 raise _CancelledError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parsers.arrays import Floats, zeroed
-from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame
+from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
 from .combined import Compared, Pooled
 from .metrics import Metric, quantity
 from .names import describe
@@ -58,7 +58,7 @@ def _causes(view: Pooled, metric: Metric, part: int, excess: float) -> list[Caus
     # A kernel's time is also its operator's, and the operator says more.
     counts = np.array([frame.kind not in (DEVICE, OVERLAY, THREAD) for frame in frames], bool)
     if not zeroed(view.table.column(metric.self_key))[counts].any():
-        counts = np.array([frame.kind == DEVICE for frame in frames], bool)
+        counts = has_kind(frames, DEVICE)
 
     def above_usual(key: str) -> Floats:
         # A row that few runs list has no usual value but this run's own.

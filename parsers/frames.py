@@ -1,8 +1,12 @@
 """What a row or a node is about: a function, an operator, a kernel or a source line."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .arrays import Mask
 
 # Frame.kind
 DEVICE = "device"  # a kernel or copy; its launcher's row repeats its time
@@ -18,6 +22,10 @@ class Frame(NamedTuple):
     line: int | None = None
     kind: str = ""
     detail: str = ""  # input shapes, a recorded stack, or the text of a source line
+
+
+def has_kind(frames: Sequence[Frame], kind: str) -> Mask:
+    return np.array([frame.kind == kind for frame in frames], bool)
 
 
 Key = TypeVar("Key", bound=Hashable)

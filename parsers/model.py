@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Columns, Floats, Ints, add_up, sum_known, zeroed
-from .frames import DEVICE, Frame
+from .frames import DEVICE, Frame, has_kind
 from .tree import Tree
 
 
@@ -77,8 +77,7 @@ def tabulate(tree: Tree, credit_launchers: bool = True) -> Table:
             values[key] = sum_known(tree.frame, column, count)
     if credit_launchers and "self_device" in values:
         # As in torch's own table, a kernel's time also stands on the operator that launched it.
-        is_kernel = np.array([frame.kind == DEVICE for frame in tree.frames], bool)
-        kernels = np.flatnonzero(is_kernel[tree.frame] & (tree.parent >= 0))
+        kernels = np.flatnonzero(has_kind(tree.frames, DEVICE)[tree.frame] & (tree.parent >= 0))
         launched = zeroed(tree.values["self_device"][kernels])
         values["self_device"] += add_up(tree.frame[tree.parent[kernels]], launched, count)
     return Table(tree.frames, values).take(np.flatnonzero(np.bincount(tree.frame, minlength=count)))

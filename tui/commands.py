@@ -21,7 +21,6 @@ from ..parsers.model import values_at
 from . import chrome
 from .lines import plain
 from .opening import UsageError, frames_named
-from .panes.nodes import has_frame
 from .panes.table import sparkline
 from .sheets import Sheet, Texts
 from .state import State
@@ -183,7 +182,7 @@ def _indented(frames: Sequence[Frame], parents: Sequence[int], depths: Sequence[
 def callers(state: State, options: Namespace) -> Printed:
     view, metric = state.view, state.metric
     frame, *others = frames_named(view, options.name)
-    folded = state.folded and view.structure == STACKS and has_frame(view.tree(folded=True), frame)
+    folded = state.can_fold_around(frame)
     sides = {}
     for side in ("callers", "callees"):
         table = view.neighbours([frame], side == "callers", folded)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..analysis.callers import places
 from ..analysis.errors import NotAvailableError
 from ..analysis.metrics import Metric
 from ..analysis.names import describe
@@ -42,6 +43,11 @@ class State:
     @property
     def can_undo(self) -> bool:
         return bool(self._undo)
+
+    def can_fold_around(self, frame: Frame) -> bool:
+        """Whether its callers can be shown folded. If it is plumbing itself, they cannot."""
+        view = self.view
+        return self.folded and view.structure == STACKS and len(places(view.tree(folded=True), frame)) > 0
 
     def whole_before_transforms(self) -> float | None:
         return self.study.view(replace(self.scope, steps=())).total(self.metric)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Columns, Floats, Ints, add_up
 from ..errors import ProfileError
-from ..frames import THREAD, Frame, Interned
+from ..frames import THREAD, Frame, Interned, has_kind
 from ..intervals import Nest, nest, nesting_order
 from ..model import Profile, Table, tabulate
 from ..stacks import without_lone_thread
@@ -182,7 +182,7 @@ class _Trace:
 def _host_values(shape: Tree, node: Ints, length: Ints) -> Columns:
     total = add_up(node, length, len(shape))
     below = shape.child_sums(total)
-    is_thread = np.array([frame.kind == THREAD for frame in shape.frames])[shape.frame]
+    is_thread = has_kind(shape.frames, THREAD)[shape.frame]
     total[is_thread] = below[is_thread]
     is_timed = np.bincount(node, minlength=len(shape)) > 0
     return {

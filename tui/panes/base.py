@@ -8,7 +8,7 @@ from ...analysis.combined import Compared, change_status
 from ...analysis.metrics import quantity, with_share
 from ...analysis.names import location, printable
 from ...parsers.frames import Frame
-from ..lines import Line, as_cursor, clip, clip_start, plain, text_width
+from ..lines import Line, as_cursor, clip, clip_start, text_width
 from ..state import State
 from ..styles import BETTER, BOLD, DIM, PLAIN, SORTED, WORSE
 
@@ -206,9 +206,6 @@ class ListPane(Pane):
             line = self._drawn[index]
             lines.append(as_cursor(line, self.width) if index == self.cursor and show_cursor else line)
         return [clip(line, self.width) for line in self.header()] + lines
-
-    def row_text(self) -> str:
-        return plain(self.row(self.cursor)).strip() if self.count() else ""
 
     def move(self, by: int, with_page: bool = False) -> None:
         self.cursor = max(0, min(self.cursor + by, self.count() - 1))

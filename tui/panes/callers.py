@@ -16,7 +16,6 @@ from ..lines import Line, clip, frame_label, pad, wrap
 from ..state import State
 from ..styles import BOLD, DIM, PLAIN
 from .base import Hint, ListPane, Pane, cells, header_cells, status_tag, value_text
-from .nodes import has_frame
 
 _SIDE_BY_SIDE = 110
 _SMALL_TREE = 200_000  # nodes; in a larger tree each step up takes long enough to be felt
@@ -119,7 +118,7 @@ class CallersPane(Pane):
         if frame not in view.table.frames:
             return False
         self.subject, self.problem, self.has_moved = frame, "", False
-        folded = self.state.folded and view.structure == STACKS and has_frame(view.tree(folded=True), frame)
+        folded = self.state.can_fold_around(frame)
         for side in self.sides:
             side.rows = []
         try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...analysis.callers import frame_mask, places
+from ...analysis.callers import places
 from ...analysis.outline import Siblings
 from ...analysis.view import EDGES, GROUPS, STRUCTURE_NOTES
 from ...parsers.arrays import Floats, Ints
@@ -48,10 +48,6 @@ def follow_path(tree: Tree, siblings: Siblings, weight: Floats, path: Sequence[F
 def heaviest_places(tree: Tree, weight: Floats, frame: Frame) -> Ints:
     nodes = places(tree, frame)
     return nodes[np.argsort(-weight[nodes], kind="stable")]
-
-
-def has_frame(tree: Tree, frame: Frame) -> bool:
-    return bool(frame_mask(tree.frames, frame)[tree.frame].any())
 
 
 def structure_note(state: State, additive: bool = False) -> list[Line]:
