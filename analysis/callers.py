@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..parsers.arrays import Columns, Ints, Mask, sum_known
-from ..parsers.frames import Frame
-from ..parsers.model import Edges, Table
-from ..parsers.tree import Tree
+from ..parsers.model.arrays import Columns, Ints, Mask, sum_known
+from ..parsers.model.frames import Frame
+from ..parsers.model.profile import Edges, Table
+from ..parsers.model.tree import Tree
 from .transforms import FOLDED
 
 

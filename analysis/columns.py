@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parsers.arrays import Floats, Ints
-from ..parsers.model import Table
-from ..parsers.tree import Tree
+from ..parsers.model.arrays import Floats, Ints
+from ..parsers.model.profile import Table
+from ..parsers.model.tree import Tree
 from .combined import Compared, Pooled
 from .metrics import Metric, amount, self_key_of
 from .view import EDGES, GROUPS, View

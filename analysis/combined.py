@@ -12,10 +12,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..parsers.arrays import Columns, Floats, Ints, sum_known, zeroed
-from ..parsers.frames import Frame, Interned
-from ..parsers.model import Edges, Table
-from ..parsers.tree import Tree, merge_paths, total_key
+from ..parsers.model.arrays import Columns, Floats, Ints, sum_known, zeroed
+from ..parsers.model.frames import Frame, Interned
+from ..parsers.model.profile import Edges, Table
+from ..parsers.model.tree import Tree, merge_paths, total_key
 from .errors import NotAvailableError
 from .metrics import Metric, self_key_of
 from .statistics import OUTLIER_SCORE, deviation, quantile

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..parsers.arrays import Columns, Floats, levels, zeroed
 from ..parsers.formats.collapsed import OWN_HEADER
 from ..parsers.formats.profwalk_json import VERSION
-from ..parsers.frames import Frame
-from ..parsers.model import Profile, Table
-from ..parsers.tree import Tree
+from ..parsers.model.arrays import Columns, Floats, levels, zeroed
+from ..parsers.model.frames import Frame
+from ..parsers.model.profile import Profile, Table
+from ..parsers.model.tree import Tree
 
 
 def number(value: float) -> float | int:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parsers.arrays import Mask, add_up, nearest, zeroed
-from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
-from ..parsers.model import values_at
-from ..parsers.tree import Tree
+from ..parsers.model.arrays import Mask, add_up, nearest, zeroed
+from ..parsers.model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
+from ..parsers.model.profile import values_at
+from ..parsers.model.tree import Tree
 from .callers import places
 from .combined import Compared, Pooled, change_status
 from .metrics import Metric, amount, quantity, with_share

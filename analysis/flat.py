@@ -7,10 +7,10 @@ from functools import reduce
 
 import numpy as np
 
-from ..parsers.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
-from ..parsers.frames import DEVICE, GROUP, OVERLAY, Frame, Interned, has_kind
-from ..parsers.model import Edges, Profile, Table
-from ..parsers.tree import Tree, depths_of, merge_paths, total_key
+from ..parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
+from ..parsers.model.frames import DEVICE, GROUP, OVERLAY, Frame, Interned, has_kind
+from ..parsers.model.profile import Edges, Profile, Table
+from ..parsers.model.tree import Tree, depths_of, merge_paths, total_key
 from .errors import NotAvailableError
 from .metrics import Metric, self_key_of
 from .names import Grouper

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..parsers.frames import THREAD, Frame
+from ..parsers.model.frames import THREAD, Frame
 from .names import library_path, without_address
 
 _NUMBERS = re.compile(r"0x[0-9a-fA-F]+|\d+")

@@ -4,8 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-from ..parsers.model import Profile
-from ..parsers.tree import total_key
+from ..parsers.model.profile import Profile
+from ..parsers.model.tree import total_key
 
 _NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
 _BYTE_UNITS = (" B", " KB", " MB", " GB", " TB", " PB")

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..parsers.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
+from ..parsers.model.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
 
 GROUPS = ("function", "line", "shape", "file", "package")
 COARSE_GROUPS = ("file", "package")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parsers.arrays import Floats, zeroed
-from ..parsers.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
+from ..parsers.model.arrays import Floats, zeroed
+from ..parsers.model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
 from .combined import Compared, Pooled
 from .metrics import Metric, quantity
 from .names import describe

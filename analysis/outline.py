@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..parsers.arrays import Floats, Ints, add_up, run_starts
-from ..parsers.tree import Tree
+from ..parsers.model.arrays import Floats, Ints, add_up, run_starts
+from ..parsers.model.tree import Tree
 
 # Until a threshold is set, children below this share are gathered where profwalk itself opens a node.
 MINOR_SHARE = 0.01

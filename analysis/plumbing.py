@@ -7,8 +7,8 @@ from fnmatch import translate
 
 import numpy as np
 
-from ..parsers.arrays import Mask
-from ..parsers.frames import Frame
+from ..parsers.model.arrays import Mask
+from ..parsers.model.frames import Frame
 from .names import bare_name
 
 _ANY = None

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..parsers.arrays import Floats
+from ..parsers.model.arrays import Floats
 from .columns import Column
 from .combined import Pooled
 from .errors import NotAvailableError

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parsers.arrays import Floats, Ints, Mask
-from ..parsers.frames import Frame
+from ..parsers.model.arrays import Floats, Ints, Mask
+from ..parsers.model.frames import Frame
 from .names import location
 
 SUBSTRING, ABBREVIATION, TYPO = range(3)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parsers.arrays import Floats
+from ..parsers.model.arrays import Floats
 
 OUTLIER_SCORE = 3.5  # Iglewicz and Hoaglin's limit for a score built on the median and the MAD
 _MAD_TO_DEVIATION = 1.4826

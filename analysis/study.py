@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..parsers.frames import Frame
-from ..parsers.model import Profile, tabulate
+from ..parsers.model.frames import Frame
+from ..parsers.model.meta import without
+from ..parsers.model.profile import Profile, Run, tabulate
 from . import flat, transforms
 from .combined import Compared, Pooled
 from .matching import shared_frames
@@ -21,11 +22,6 @@ from .view import RunView, View, grouper_of
 Runs = tuple[int, ...]
 Value = TypeVar("Value")
 _CACHED_SCOPES = 4
-
-
-class Run(NamedTuple):
-    profile: Profile
-    source: str
 
 
 class Step(NamedTuple):
@@ -176,5 +172,5 @@ def _apply(profile: Profile, step: Step, aliases: dict[Frame, Frame]) -> Profile
             tree, chosen
         )
     stale = ("self_total", "device_time") if step.verb in ("focus", "drop") else ()
-    meta = {key: value for key, value in profile.meta.items() if key not in stale}
+    meta = without(profile.meta, *stale)
     return replace(profile, rows=tabulate(tree), tree=tree, meta=meta, by_shape=None)

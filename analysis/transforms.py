@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..parsers.arrays import Columns, Ints, Mask, add_up, nearest, stable_order, sum_known, zeroed
-from ..parsers.tree import Tree, depths_of, merge_paths
+from ..parsers.model.arrays import Columns, Ints, Mask, add_up, nearest, stable_order, sum_known, zeroed
+from ..parsers.model.tree import Tree, depths_of, merge_paths
 
 FOLDED = "folded"  # a column: how many plumbing frames stood directly above a node
 _NOISE = 1e-10  # of floating-point sums; no profiler resolves a tenth of a nanosecond

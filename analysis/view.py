@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..parsers.arrays import Floats, zeroed
-from ..parsers.frames import Frame, Interned
-from ..parsers.model import Edges, Profile, Table, tabulate
-from ..parsers.tree import Tree, regroup
+from ..parsers.model.arrays import Floats, zeroed
+from ..parsers.model.frames import Frame, Interned
+from ..parsers.model.profile import Edges, Profile, Table, tabulate
+from ..parsers.model.tree import Tree, regroup
 from . import callers, flat, transforms
 from .errors import NotAvailableError
 from .metrics import Metric, amount, metrics_of, unit_of

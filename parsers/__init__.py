@@ -1,10 +1,10 @@
 """Read a profile in any supported format. The names in `__all__` are the public API: see docs/api.md."""
 
 from .errors import ProfileError
-from .frames import Frame
 from .loading import load
-from .model import Edges, Profile, Table
+from .model.frames import Frame
+from .model.profile import Edges, Profile, Table
+from .model.tree import Tree
 from .registry import FORMATS
-from .tree import Tree
 
 __all__ = ["FORMATS", "Edges", "Frame", "Profile", "ProfileError", "Table", "Tree", "load"]

@@ -10,9 +10,9 @@ import numpy as np
 
 from . import unreadable
 from .errors import ProfileError
-from .model import Profile
+from .model.profile import Profile
 from .registry import FILE_FORMATS, FORMATS, TEXT_FORMATS
-from .stream import CHUNK, PlainFile, Stream, open_stream
+from .sources.stream import CHUNK, PlainFile, Stream, open_stream
 
 
 def load(

@@ -6,8 +6,8 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from .model import Profile
-from .stream import Stream
+from .model.profile import Profile
+from .sources.stream import Stream
 
 if TYPE_CHECKING:
     from .text.report import TextFormat
@@ -34,13 +34,13 @@ _JSON_START = re.compile(rb'\s*(?:\{\s*"|\[\s*\{)')
 
 # Tried in order.
 FILE_FORMATS = {
-    "chrome-trace": FileFormat("chrome_trace", rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'),
+    "chrome-trace": FileFormat("chrome_trace.trace", rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'),
     "speedscope": FileFormat("speedscope", rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'),
     "profwalk-json": FileFormat("profwalk_json", rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'),
-    "pyinstrument-json": FileFormat("pyinstrument_json", rb'"root_frame"\s*:'),
-    "pyinstrument-session": FileFormat("pyinstrument_session", rb'"frame_records"\s*:'),
+    "pyinstrument-json": FileFormat("pyinstrument.rendered", rb'"root_frame"\s*:'),
+    "pyinstrument-session": FileFormat("pyinstrument.session", rb'"frame_records"\s*:'),
     "cpuprofile": FileFormat("cpuprofile", rb'"callFrame"\s*:'),
-    "pstats": FileFormat("pstats_dump"),
+    "pstats": FileFormat("pstats.dump"),
     "pprof": FileFormat("pprof"),
     "perf-script": FileFormat("perf_script"),
     "collapsed": FileFormat("collapsed"),
@@ -49,10 +49,10 @@ FILE_FORMATS = {
 # Reports that are found inside other text. Each module has a `FORMAT`.
 TEXT_FORMATS = {
     "torch-table": "torch_table",
-    "pstats-text": "pstats_text",
-    "pyinstrument-text": "pyinstrument_text",
-    "uftrace-report": "uftrace_report",
-    "uftrace-graph": "uftrace_graph",
+    "pstats-text": "pstats.report",
+    "pyinstrument-text": "pyinstrument.report",
+    "uftrace-report": "uftrace.report",
+    "uftrace-graph": "uftrace.graph",
     "importtime": "importtime",
     "line-profiler": "line_profiler",
 }
@@ -64,3 +64,17 @@ FORMATS: tuple[str, ...] = (*TEXT_FORMATS, *FILE_FORMATS)
 def text_format(name: str) -> "TextFormat":
     found: TextFormat = import_module(f"{__package__}.formats.{TEXT_FORMATS[name]}").FORMAT
     return found
+
+
+class Traits(NamedTuple):
+    """What the analysis must know of a format, so that it never asks for the name."""
+
+    names_are_modules: bool = False  # each frame is a module being imported
+    rounds_averages: bool = False  # costs per call are printed with too few digits to use
+
+
+_TRAITS = {"importtime": Traits(names_are_modules=True), "pstats-text": Traits(rounds_averages=True)}
+
+
+def traits_of(format_name: str) -> Traits:
+    return _TRAITS.get(format_name, Traits())

@@ -5,9 +5,9 @@ import io
 import os
 from pathlib import Path
 
-from profwalk.tui.app import ProfwalkApp
-from profwalk.tui.arguments import parse
+from profwalk.tui.cli.arguments import parse
 from profwalk.tui.opening import Opening, demo_files
+from profwalk.tui.terminal.app import ProfwalkApp
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.terminal_theme import TerminalTheme

@@ -12,8 +12,8 @@ from pathlib import Path
 import profwalk
 import pytest
 from profwalk import parsers
-from profwalk.tui.arguments import COMMANDS
-from profwalk.tui.keys import KEYS
+from profwalk.tui.browser.keys import KEYS
+from profwalk.tui.cli.arguments import COMMANDS
 from support import FIXTURES
 
 ROOT = Path(__file__).parent.parent

@@ -7,14 +7,15 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..analysis.inputs import STDIN, Loader
 from ..analysis.metrics import amount, self_key_of
 from ..analysis.names import COARSE_GROUPS, bare_name, location, printable
-from ..analysis.study import Run, Runs, Scope, Step, Study
+from ..analysis.study import Runs, Scope, Step, Study
 from ..analysis.view import View
 from ..parsers import Frame, ProfileError
-from .lines import bar
-from .state import State
+from ..parsers.model.profile import Run
+from ..parsers.sources.inputs import STDIN, Loader
+from .browser.state import State
+from .text.lines import bar
 
 _DEMO = os.path.join(os.path.dirname(__file__), "demo")
 
@@ -41,7 +42,7 @@ class Opening:
         self._loader: Loader | None = None
         self._followers = []
         if self.is_following:
-            from ..analysis.follow import Follower
+            from ..parsers.sources.follow import Follower
 
             self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
         else:

@@ -3,14 +3,14 @@
 import io
 import math
 import re
-from typing import Any
 
 from ..errors import ProfileError
-from ..frames import THREAD, Frame, FrameIds, split_location
-from ..model import Profile, tree_profile
-from ..stacks import EMPTY_STACK, StackBuilder
-from ..stream import Stream
-from ..units import SECONDS_IN
+from ..model.frames import THREAD, Frame, FrameIds, split_location
+from ..model.meta import Meta
+from ..model.profile import Profile, tree_profile
+from ..model.stacks import EMPTY_STACK, StackBuilder
+from ..model.units import SECONDS_IN
+from ..sources.stream import Stream
 
 OWN_HEADER = "# profwalk collapsed stacks"
 _WEIGHT = re.compile(rb"-?\d{1,20}(?:\.\d{1,20})?(?:e-?\d{1,2})?(?:,[01],-?\d{1,20})?")
@@ -71,7 +71,7 @@ def read(stream: Stream) -> list[Profile]:
             builder.add_joined(stack, ids, *weights)
     if skipped == number:
         raise ProfileError("no line is a stack followed by a count")
-    meta: dict[str, Any] = {} if unit in SECONDS_IN or unit == "bytes" else {"units": {"self": unit}}
+    meta: Meta = {} if unit in SECONDS_IN or unit == "bytes" else {"units": {"self": unit}}
     if settings.get("lines") != "definitions":
         meta["running_lines"] = True
     warnings = (

@@ -3,13 +3,14 @@
 import msgspec
 import numpy as np
 
-from ..arrays import add_up
-from ..documents import decode_document
 from ..errors import ProfileError
-from ..frames import Frame, Interned
-from ..model import Profile, tree_profile
-from ..stream import Stream
-from ..tree import depths_of, merge_paths, with_totals
+from ..model.arrays import add_up
+from ..model.frames import Frame, Interned
+from ..model.meta import Meta
+from ..model.profile import Profile, tree_profile
+from ..model.tree import depths_of, merge_paths, with_totals
+from ..sources.documents import decode_document
+from ..sources.stream import Stream
 
 
 class _CallFrame(msgspec.Struct, rename="camel"):
@@ -47,7 +48,7 @@ def read(stream: Stream) -> list[Profile]:
     above = {child: node.id for node in nodes for child in node.children}
     above |= {node.id: node.parent for node in nodes if node.parent is not None}
     parent = np.array([index.get(above[node.id], -1) if node.id in above else -1 for node in nodes], np.int32)
-    meta: dict[str, object] = {}
+    meta: Meta = {}
     if file.samples and len(file.samples) == len(file.time_deltas):
         if not set(file.samples) <= {node.id for node in file.nodes}:
             raise ProfileError("the V8 CPU profile is damaged: a sample names a node that is not there")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..frames import Frame, Interned
-from ..model import Profile, tree_profile
+from ..model.frames import Frame, Interned
+from ..model.profile import Profile, tree_profile
+from ..model.tree import from_preorder
 from ..text.report import Anchor, Lines, TextFormat
-from ..tree import from_preorder
 
 _HEADER = re.compile(r"import time: {1,20}self \[us\]")
 _ROW = re.compile(r"import time: {1,20}(-?\d{1,15}) {1,20}\| {1,20}(\d{1,15}) {1,20}\|( +)(\S+)")

@@ -2,10 +2,10 @@
 
 import math
 import re
-from typing import Any
 
-from ..frames import Frame
-from ..model import Profile, Table, columns_from
+from ..model.frames import Frame
+from ..model.meta import Meta
+from ..model.profile import Profile, Table, columns_from
 from ..text.report import Anchor, Lines, TextFormat
 
 _NUMBER = r"\d{1,20}(?:\.\d{1,12})?(?:e[-+]?\d{1,2})?"
@@ -81,7 +81,7 @@ class _Reader:
             self.lines.skip_damaged(line)
 
     def _profile(self) -> Profile:
-        meta: dict[str, Any] = {"running_lines": True}
+        meta: Meta = {"running_lines": True}
         unit = self.unit
         if not unit and self.totals[0] and self.first_function_ticks:
             unit = 10.0 ** round(math.log10(self.totals[0] / self.first_function_ticks))

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import ProfileError
-from ..frames import THREAD, Frame, FrameIds
-from ..model import Profile, tree_profile
-from ..stacks import StackBuilder
-from ..stream import Stream
+from ..model.frames import THREAD, Frame, FrameIds
+from ..model.meta import Meta
+from ..model.profile import Profile, tree_profile
+from ..model.stacks import StackBuilder
+from ..sources.stream import Stream
 
 _SAMPLE = re.compile(
     rb" {0,30}(?P<command>\S.{0,63}?) {1,20}(?:-?\d{1,10}/)?(?P<thread>-?\d{1,10})(?: {1,20}\[\d{1,5}\])?"
@@ -106,5 +107,5 @@ def read(stream: Stream) -> list[Profile]:
     warnings = [f"Line {skipped[0]}: skipped text that is neither a sample nor a frame."] if skipped else []
     if len(slots) > _MOST_EVENTS:
         warnings.append(f"Only the first {_MOST_EVENTS} of {len(slots)} events were read.")
-    meta: dict[str, Any] = {"units": units}
+    meta: Meta = {"units": units}
     return [tree_profile("perf-script", tree.with_values(values), meta, warnings)]

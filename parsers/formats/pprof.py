@@ -8,11 +8,12 @@ from itertools import chain, islice
 from typing import Any
 
 from ..errors import ProfileError
-from ..frames import Frame
-from ..model import Profile, tree_profile
-from ..stacks import StackBuilder
-from ..stream import Stream
-from ..units import SECONDS_IN
+from ..model.frames import Frame
+from ..model.meta import Meta
+from ..model.profile import Profile, tree_profile
+from ..model.stacks import StackBuilder
+from ..model.units import SECONDS_IN
+from ..sources.stream import Stream
 
 # Fields of the Profile message.
 _SAMPLE_TYPE, _SAMPLE, _LOCATION, _FUNCTION, _STRING, _DURATION, _DEFAULT_TYPE = 1, 2, 4, 5, 6, 10, 14
@@ -130,7 +131,7 @@ def _profile(profile: defaultdict[int, list[Any]]) -> Profile:
         key: "seconds" if unit in SECONDS_IN else name if unit == "count" else unit
         for key, (name, unit) in zip(keys, types, strict=True)
     }
-    meta: dict[str, Any] = {"units": units, "names": dict(zip(keys, names, strict=True)), "running_lines": True}
+    meta: Meta = {"units": units, "names": dict(zip(keys, names, strict=True)), "running_lines": True}
     if profile[_DURATION]:
         meta["duration"] = _last(profile, _DURATION) / 1e9
     return tree_profile("pprof", builder.build(), meta)

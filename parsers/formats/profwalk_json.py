@@ -1,16 +1,17 @@
 """profwalk's own JSON export. Every version that was ever written must open here: see docs/json.md."""
 
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 
-from ..documents import decode_document
 from ..errors import ProfileError
-from ..frames import Frame, Interned
-from ..model import Edges, Profile, Table, columns_from
-from ..stream import Stream
-from ..tree import Tree, from_preorder
+from ..model.frames import Frame, Interned
+from ..model.meta import Meta
+from ..model.profile import Edges, Profile, Table, columns_from
+from ..model.tree import Tree, from_preorder
+from ..sources.documents import decode_document
+from ..sources.stream import Stream
 
 VERSION = 1
 
@@ -68,7 +69,7 @@ def _profile(stored: _Profile) -> Profile:
         rows,
         _tree(stored.tree) if stored.tree else None,
         _edges(stored.edges, len(rows)) if stored.edges else None,
-        stored.meta,
+        cast(Meta, stored.meta),
         stored.warnings,
         _profile(stored.by_shape) if stored.by_shape else None,
     )

@@ -1,18 +1,17 @@
 """speedscope's file format, sampled and evented. Each of its profiles is a thread."""
 
-from typing import Any
-
 import msgspec
 import numpy as np
 
-from ..documents import decode_document
 from ..errors import ProfileError
-from ..frames import THREAD, Frame, Interned
-from ..model import Profile, tree_profile
-from ..stacks import StackBuilder, without_lone_thread
-from ..stream import Stream
-from ..tree import depths_of, merge_paths, with_totals
-from ..units import SECONDS_IN
+from ..model.frames import THREAD, Frame, Interned
+from ..model.meta import Meta
+from ..model.profile import Profile, tree_profile
+from ..model.stacks import StackBuilder, without_lone_thread
+from ..model.tree import depths_of, merge_paths, with_totals
+from ..model.units import SECONDS_IN
+from ..sources.documents import decode_document
+from ..sources.stream import Stream
 
 
 class _Frame(msgspec.Struct):
@@ -120,7 +119,7 @@ def _profile(file: _File, threads: list[_Thread], unit: str) -> Profile:
     parent = np.array(calls.parent, np.int32)
     shape, node = merge_paths(list(calls.frames), parent, np.array(calls.frame, np.int32), depths_of(parent))
     tree = with_totals(shape, node, {"self_memory" if unit == "bytes" else "self": np.array(calls.own)})
-    meta: dict[str, Any] = {"units": {"self": unit}} if unit == "samples" else {}
+    meta: Meta = {"units": {"self": unit}} if unit == "samples" else {}
     if file.running_lines or (file.exporter or "").startswith(("py-spy", "austin", "Austin")):
         meta["running_lines"] = True
     warnings = [f"{calls.unbalanced} events open or close a frame without a partner."] if calls.unbalanced else []

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-from ..frames import DEVICE, OVERLAY, Frame
-from ..model import Profile, Table, columns_from
+from ..model.frames import DEVICE, OVERLAY, Frame
+from ..model.meta import Meta, states_total, with_total
+from ..model.profile import Profile, Table, columns_from
 from ..text.cells import CellReader, Cells, labels
 from ..text.report import Anchor, Lines, TextFormat
 
@@ -110,7 +111,7 @@ class _Reader:
         self.layout = _Layout()
         self.pattern: re.Pattern[str] | None = None
         self.rows: list[_Row] = []
-        self.meta: dict[str, Any] = {}
+        self.meta: Meta = {}
         self.has_header = False
         self.last_line = 0
 
@@ -154,7 +155,7 @@ class _Reader:
     def _read_footer(self, footer: re.Match[str]) -> None:
         # Before 1.7 the device footer adds up nested totals, so it is no base for shares.
         on_device = "self_device_total" if footer[1] else "total_device_sum"
-        self.meta["self_total" if footer[2] == "CPU" else on_device] = _amount(footer[3])
+        self.meta |= cast(Meta, {"self_total" if footer[2] == "CPU" else on_device: _amount(footer[3])})
         self.lines.take()
 
     def _read_rows(self, line: str) -> None:
@@ -228,7 +229,7 @@ class _Reader:
         for key in ("self", "self_device"):
             self._total_from_shares(rows, key)
         listed = sum(row.values.get("self", 0.0) for row in rows)
-        if listed > 1.02 * self.meta.get("self_total", listed) + 1e-6 * len(rows):
+        if (whole := self.meta.get("self_total")) is not None and listed > 1.02 * whole + 1e-6 * len(rows):
             self.lines.warn("the rows add up to more than the total: two tables may be mixed", self.last_line)
         if self.layout.device:
             self.meta["device"] = self.layout.device
@@ -238,8 +239,8 @@ class _Reader:
     def _total_from_shares(self, rows: list[_Row], key: str) -> None:
         """Without a footer, the largest printed share still gives the total."""
         largest = max((row.values for row in rows), key=lambda values: values.get(f"{key} %", 0.0))
-        if f"{key}_total" not in self.meta and key in largest and largest.get(f"{key} %", 0.0) >= 1:
-            self.meta[f"{key}_total"] = largest[key] / largest[f"{key} %"] * 100
+        if not states_total(self.meta, key) and key in largest and largest.get(f"{key} %", 0.0) >= 1:
+            self.meta = with_total(self.meta, key, largest[key] / largest[f"{key} %"] * 100)
 
 
 def _holds_cells(cells: Cells) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import ProfileError
-from ..stream import Stream
+from ..sources.stream import Stream
 from .decode import decode
 from .repair import BREAK
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..model import Profile
+from ..model.profile import Profile
 
 _MOST_WARNINGS = 12
 

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..model import Profile
+from ..model.meta import Meta
+from ..model.profile import Profile
 from ..registry import text_format
 from .prefix import LONGEST, Prefix, familiar_prefix, shape_of, without_repeats
 from .repair import BREAK, markdown_cells, repair
@@ -142,7 +143,7 @@ class Scanner:
             if profile := start.format.read(lines):
                 self._taken.update(lines.taken)
                 profile.warnings.extend(lines.warnings)
-                profile.meta.update(self._label(index, prefix), line=number)
+                profile.meta.update({**self._label(index, prefix), "line": number})
                 ended = lines.after_blank and not start.format.has_footer
                 last = self._numbers[max(lines.taken, default=index) - self._base]
                 return Found(profile, number, last, ended or not self._ran_out)
@@ -159,8 +160,8 @@ class Scanner:
         following = index - self._base + 1
         return Prefix(before, self._texts[following : following + count])
 
-    def _label(self, index: int, prefix: Prefix | None) -> dict[str, int]:
-        label = {"rank": prefix.rank} if prefix and prefix.rank is not None else {}
+    def _label(self, index: int, prefix: Prefix | None) -> Meta:
+        label: Meta = {"rank": prefix.rank} if prefix and prefix.rank is not None else {}
         for earlier in range(index - 1, max(index - 5, self._base - 1), -1):
             text: str | None = self._texts[earlier - self._base][-LONGEST:]
             text = prefix.strip(text) if prefix and text else text

@@ -1,0 +1,1 @@
+"""Chrome trace JSON, from torch.profiler (Kineto), viztracer and others."""

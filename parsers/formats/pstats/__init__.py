@@ -1,0 +1,1 @@
+"""What cProfile and its relatives write: dumps and printed reports."""

@@ -1,0 +1,71 @@
+"""The .prof file of cProfile and profile: a marshalled dict of functions and their callers."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ...errors import ProfileError
+from ...model.frames import Frame, Interned
+from ...model.meta import Meta
+from ...model.profile import Edges, Profile, Table, columns_from
+from ...sources.stream import Stream
+from .unmarshal import Pairs, unmarshal
+
+# A dict, whose first key is a tuple of three.
+_START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0|0\Z)")
+_DAMAGED = "the cProfile dump is damaged: it does not hold functions and their times"
+
+
+def detect(head: bytes) -> bool:
+    return bool(_START.match(head))
+
+
+def _frame(key: Any) -> Frame:
+    if not isinstance(key, tuple) or list(map(type, key)) != [str, int, str]:
+        raise ProfileError(_DAMAGED)
+    file, line, name = key
+    if file == "~" and line == 0:  # Spelled as pstats prints it, so that a dump and its text agree.
+        return Frame(f"{{{name[1:-1]}}}" if name[:1] + name[-1:] == "<>" else name)
+    return Frame(name, file, line)
+
+
+def _numbers(keys: tuple[str, ...], numbers: Any) -> dict[str, float]:
+    if not isinstance(numbers, tuple) or len(numbers) != len(keys):
+        raise ProfileError(_DAMAGED)
+    if not all(isinstance(number, (int, float)) and abs(number) < 1e30 for number in numbers):
+        raise ProfileError(_DAMAGED)
+    return dict(zip(keys, map(float, numbers), strict=True))
+
+
+def read(stream: Stream) -> list[Profile]:
+    data = stream.whole()
+    stats = unmarshal(data)
+    if not isinstance(stats, Pairs):
+        raise ProfileError(_DAMAGED)
+    if not stats:
+        raise ProfileError("the cProfile dump is empty")
+    frames: Interned[Frame] = Interned()
+    rows: dict[int, dict[str, float]] = {}
+    for key, entry in stats:
+        if not isinstance(entry, tuple) or len(entry) != 5 or not isinstance(entry[4], Pairs):
+            raise ProfileError(_DAMAGED)
+        row = rows[frames[_frame(key)]] = _numbers(("primitive_calls", "calls", "self", "total"), entry[:4])
+        for scope, calls in (("self", row["calls"]), ("total", row["primitive_calls"])):
+            if calls >= 1:
+                row[f"{scope}_avg"] = row[scope] / calls
+    if sum(len(entry[4]) for _, entry in stats) > len(data):  # One table of callers, referred to over and over.
+        raise ProfileError(_DAMAGED)
+    ends, edges = [], []
+    for key, entry in stats:
+        for caller, cost in entry[4]:
+            ends.append((frames[_frame(caller)], frames[_frame(key)]))
+            # The two counts come in the opposite order here. The pure-Python profiler has only one.
+            timed = isinstance(cost, tuple)
+            keys = ("calls", "primitive_calls", "self", "total") if timed else ("calls",)
+            edges.append(_numbers(keys, cost if timed else (cost,)))
+    values = columns_from([rows.get(row, {}) for row in range(len(frames))])
+    callers, callees = np.array(ends, np.int32).reshape(-1, 2).T
+    meta: Meta = {"self_total": float(np.nansum(values["self"])), "calls": int(np.nansum(values["calls"]))}
+    graph = Edges(callers, callees, columns_from(edges))
+    return [Profile("pstats", Table(list(frames), values), edges=graph if ends else None, meta=meta)]

@@ -1,0 +1,1 @@
+"""What every format is read into, and the builders that make it."""

@@ -1,0 +1,123 @@
+"""Watches a growing log or a pipe, and hands over each report once it is whole."""
+
+import os
+import select
+import stat
+from collections.abc import Sequence
+
+from .. import limits
+from ..errors import ProfileError
+from ..model.profile import Run
+from ..registry import TEXT_FORMATS
+from ..text.decode import decode
+from ..text.scan import Found, Scanner
+from .inputs import STDIN
+
+_READ_AT_ONCE = 4 * limits.MIB
+# Enough to hold a header whose first row has not come yet.
+_KEPT_LINES = 400
+_FINGERPRINT = 256
+
+
+class Follower:
+    def __init__(self, path: str, input_format: str | None = None, stdin: int = 0) -> None:
+        self._path = path
+        self._formats: Sequence[str] = [input_format] if input_format else list(TEXT_FORMATS)
+        if input_format and input_format not in TEXT_FORMATS:
+            raise ProfileError(f"--follow reads printed reports, and {input_format} is not one")
+        if os.path.isdir(path):
+            raise ProfileError(f"{path}: --follow needs a log or a pipe, not a folder")
+        try:
+            self._descriptor = stdin if path == STDIN else os.open(path, os.O_RDONLY)
+        except OSError as error:
+            raise ProfileError(f"{path}: {(error.strerror or '').lower()}") from None
+        self._is_file = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
+        self.ended = False  # only a pipe ends
+        self.is_behind = False  # whether more is waiting to be read
+        self._restart()
+
+    def _restart(self) -> None:
+        self._lines: list[str] = []
+        self._first_line = 1
+        self._partial = b""
+        self._last_read = b""
+        self._handed: set[tuple[int, str, int]] = set()
+
+    def poll(self) -> list[Run]:
+        """The reports that have become whole since the last call. It does not wait."""
+        runs: list[Run] = []
+        if self._is_file and self._was_truncated():
+            runs += self._finish()
+            os.lseek(self._descriptor, 0, os.SEEK_SET)
+        data = self._read()
+        self.is_behind = len(data) >= _READ_AT_ONCE
+        if data:
+            self._last_read = (self._last_read + data)[-_FINGERPRINT:]
+            whole, newline, self._partial = (self._partial + data).rpartition(b"\n")
+            self._partial = self._partial[-limits.LINE_BYTES :]
+            if newline:
+                self._lines += decode(whole, []).split("\n")
+                runs += self._scan(is_final=False)
+        if self.ended:
+            runs += self._finish()
+        elif not data and self._is_file and (rotated := self._open_if_rotated()) is not None:
+            runs += self._finish()
+            os.close(self._descriptor)
+            self._descriptor, self.is_behind = rotated, True
+        return runs
+
+    def _read(self) -> bytes:
+        data = b""
+        while not self.ended and len(data) < _READ_AT_ONCE and select.select([self._descriptor], [], [], 0)[0]:
+            chunk = os.read(self._descriptor, _READ_AT_ONCE)
+            if not chunk:
+                self.ended = not self._is_file
+                break
+            data += chunk
+        return data
+
+    def _was_truncated(self) -> bool:
+        """The size alone misses a file that was emptied and has already grown back."""
+        position = os.lseek(self._descriptor, 0, os.SEEK_CUR)
+        return os.pread(self._descriptor, len(self._last_read), position - len(self._last_read)) != self._last_read
+
+    def _open_if_rotated(self) -> int | None:
+        try:
+            if self._path != STDIN and not os.path.samestat(os.stat(self._path), os.fstat(self._descriptor)):
+                return os.open(self._path, os.O_RDONLY)
+        except OSError:  # The new file is not there yet.
+            pass
+        return None
+
+    def _finish(self) -> list[Run]:
+        self._lines.append(decode(self._partial, []))
+        runs = self._scan(is_final=True)
+        self._restart()
+        return runs
+
+    def _scan(self, is_final: bool) -> list[Run]:
+        text = "\n".join(self._lines) + "\n"
+        reports: list[Found] = []
+        try:
+            reports += Scanner(iter([text]), self._formats, self._first_line).reports()
+        except ProfileError:  # Past a limit; what follows may still be readable.
+            self._first_line, self._lines = self._first_line + len(self._lines), []
+        runs, on_line = [], 0
+        keep_from = self._first_line + len(self._lines) - _KEPT_LINES
+        for found, previous in zip(reports, [None, *reports], strict=False):
+            on_line = on_line + 1 if previous and previous.first_line == found.first_line else 0
+            key = found.first_line, found.profile.format, on_line
+            # A table that a rotation cut in two would pass for a run that did less.
+            is_usable = found.is_whole or (is_final and (self.ended or not found.profile.warnings))
+            if is_usable and key not in self._handed:
+                self._handed.add(key)
+                runs.append(Run(found.profile, "stdin" if self._path == STDIN else self._path))
+        # Never cut inside a report: its remaining rows would be found again as a new one.
+        for found in reversed(reports):
+            if not found.is_whole or found.last_line >= keep_from:
+                keep_from = min(keep_from, found.first_line)
+        if keep_from > self._first_line:
+            del self._lines[: keep_from - self._first_line]
+            self._first_line = keep_from
+            self._handed = {key for key in self._handed if key[0] >= keep_from}
+        return runs

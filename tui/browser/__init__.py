@@ -1,0 +1,1 @@
+"""The browser without its terminal: keys in, lines out."""

@@ -1,0 +1,1 @@
+"""What covers a pane until Esc."""

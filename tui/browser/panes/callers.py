@@ -1,0 +1,221 @@
+"""Who calls a function, and what it calls. Both sides open one step at a time."""
+
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from ....analysis.columns import Column, tree_columns
+from ....analysis.combined import Compared
+from ....analysis.errors import NotAvailableError
+from ....analysis.findings import hottest
+from ....analysis.view import EDGES, STACKS
+from ....parsers.model.frames import Frame
+from ....parsers.model.profile import Table, values_at
+from ...text.lines import Line, clip, frame_label, pad, wrap
+from ...text.styles import BOLD, DIM, PLAIN
+from ..state import State
+from .base import Hint, ListPane, Pane, cells, header_cells, status_tag, value_text
+
+_SIDE_BY_SIDE = 110
+_SMALL_TREE = 200_000  # nodes; in a larger tree each step up takes long enough to be felt
+
+
+class _Row(NamedTuple):
+    path: tuple[Frame, ...]  # from the function in question outward
+    table: Table
+    columns: list[Column]
+    position: int
+
+
+class _Side(ListPane):
+    def __init__(self, state: State, upward: bool) -> None:
+        super().__init__(state)
+        self.upward = upward
+        self.rows: list[_Row] = []
+        self.folded = True
+        self._is_open: dict[tuple[Frame, ...], bool | None] = {}  # None where there is nothing further
+
+    def show(self, subject: Frame, folded: bool) -> None:
+        self.folded, self._is_open, self.cursor = folded, {}, 0
+        self.rows = self._next_to((subject,))
+
+    def open_only_way(self, most: int) -> None:
+        """A lone caller explains little, so go on to where there is a choice."""
+        while self.cursor == len(self.rows) - 1 < most and self.is_open() is False:
+            self.open()
+            self.cursor += bool(self.is_open())
+        self.cursor = 0
+
+    def _next_to(self, path: tuple[Frame, ...]) -> list[_Row]:
+        view, metric = self.state.view, self.state.metric
+        table = view.neighbours(path, self.upward, self.folded)
+        columns = tree_columns(view, table, metric)
+        return [
+            _Row((*path, table.frames[i]), table, columns, i)
+            for i in np.argsort(-view.weights(table, metric)).tolist()
+        ]
+
+    def count(self) -> int:
+        return len(self.rows)
+
+    def _shown(self, row: _Row) -> list[Column]:
+        return row.columns[: 1 if self.width < 50 else 2 if self.width < 76 else 3 if self.width < 100 else 4]
+
+    def header(self) -> list[Line]:
+        title = "called by" if self.upward else "calls"
+        if not self.rows:
+            return [[(f"  {title} nothing that was recorded", DIM)]]
+        return [[*header_cells(self._shown(self.rows[0]), None, True), (f"  {title}", BOLD)]]
+
+    def row(self, index: int) -> Line:
+        row = self.rows[index]
+        mark = {True: "▾ ", False: "▸ ", None: "  "}[self._is_open.get(row.path, False)]
+        level = len(row.path) - 2
+        indent = " " * (2 * level) if level < 8 else f"{level}›".rjust(15) + " "
+        line = [*cells(self._shown(row), row.position), ("  " + indent + mark, DIM)]
+        if isinstance(self.state.view, Compared):
+            line += status_tag(values_at(row.table.values, row.position), self.state.metric.total_key)
+        return line + frame_label(row.path[-1], row.path[-1] in self.state.matches)
+
+    def open(self) -> None:
+        path = self.rows[self.cursor].path
+        if self._is_open.get(path):
+            self.cursor += 1
+            return
+        further = self._next_to(path)
+        self._is_open[path] = True if further else None
+        self.rows[self.cursor + 1 : self.cursor + 1] = further
+
+    def close(self) -> None:
+        path = self.rows[self.cursor].path
+        if self._is_open.get(path):
+            self.rows = [row for row in self.rows if row.path == path or row.path[: len(path)] != path]
+            self._is_open = {p: state for p, state in self._is_open.items() if p[: len(path)] != path}
+        elif len(path) > 2:
+            self.cursor = [row.path for row in self.rows].index(path[:-1])
+
+    def is_open(self) -> bool | None:
+        return self._is_open.get(self.rows[self.cursor].path, False)
+
+
+class CallersPane(Pane):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.subject: Frame | None = None
+        self.sides = (_Side(state, upward=True), _Side(state, upward=False))
+        self.side = self.sides[0]
+        self.problem = ""
+        self.has_moved = False
+
+    def rebuild(self) -> None:
+        if self.subject is None or not self.select(self.subject):
+            top = hottest(self.state.view, self.state.metric, folded=self.state.folded)
+            self.select((top and top[0].frame) or self.state.view.table.frames[0])
+
+    def select(self, frame: Frame) -> bool:
+        view = self.state.view
+        if frame not in view.table.frames:
+            return False
+        self.subject, self.problem, self.has_moved = frame, "", False
+        folded = self.state.can_fold_around(frame)
+        for side in self.sides:
+            side.rows = []
+        try:
+            for side in self.sides:
+                side.show(frame, folded)
+            if view.structure == STACKS and len(view.tree(folded)) < _SMALL_TREE:
+                self.sides[0].open_only_way(min(self.height // 3, 7))
+        except NotAvailableError as error:
+            self.problem = f"{error}."
+        self.side = self.sides[0] if self.sides[0].rows else self.sides[1]
+        return True
+
+    def _row(self) -> _Row | None:
+        return self.side.rows[self.side.cursor] if self.side.rows else None
+
+    def selection(self) -> Frame | None:
+        return row.path[-1] if (row := self._row()) else self.subject
+
+    def values(self) -> dict[str, float]:
+        return values_at(row.table.values, row.position) if (row := self._row()) else self._subject_values()
+
+    def _subject_values(self) -> dict[str, float]:
+        table = self.state.view.table
+        return values_at(table.values, table.frames.index(self.subject)) if self.subject else {}
+
+    def call_path(self) -> list[Frame]:
+        row = self._row()
+        return [] if row is None else list(row.path[::-1] if self.side.upward else row.path)
+
+    def _title(self) -> list[Line]:
+        assert self.subject
+        name, *place = frame_label(self.subject)
+        values = value_text(self.state, self._subject_values())
+        lines = [[(name[0], BOLD), *place], [(values, DIM)]]
+        if self.state.view.structure == EDGES and any(
+            len(row.path) > 2 for side in self.sides for row in side.rows
+        ):
+            lines[1] = [("Measured edges: an opened row covers all calls, not only this path", DIM)]
+        return [clip(line, self.width) for line in lines[: 2 if self.height > 8 else 1]]
+
+    def render(self) -> list[Line]:
+        title, (up, down) = self._title(), self.sides
+        if self.problem:
+            return [*title, [], *([(text, PLAIN)] for text in wrap(self.problem, self.width))]
+        height = self.height - len(title)
+        if self.width >= _SIDE_BY_SIDE:
+            up.width = down.width = (self.width - 1) // 2
+            up.height = down.height = height
+            left, right = (side.render(side is self.side) for side in self.sides)
+            return title + [[*pad(a or [], up.width), ("│", DIM), *(b or [])] for a, b in zip_longest(left, right)]
+        up.width = down.width = self.width
+        up.height = max(min(up.count() + 1, max(height // 2, height - down.count() - 1)), 1)
+        down.height = height - up.height
+        return title + up.render(up is self.side) + down.render(down is self.side)
+
+    def hints(self) -> list[Hint]:
+        walking = [("right", "open"), ("callers", "walk to it"), ("enter", "in tree"), ("hot_path", "hot path")]
+        return [("view_table", "table")] if self.problem else walking
+
+    def click(self, x: int, y: int) -> None:
+        up, down = self.sides
+        y -= len(self._title())
+        is_beside = self.width >= _SIDE_BY_SIDE
+        side = down if (x > up.width if is_beside else y >= up.height) else up
+        if side.rows:
+            self.side, self.has_moved = side, True
+            side.click(x, y - (up.height if side is down and not is_beside else 0))
+
+    def move(self, by: int, with_page: bool = False) -> None:
+        """The callees follow the callers, as one list."""
+        up, down = self.sides
+        self.has_moved = True
+        position = self.side.cursor + (up.count() if self.side is down else 0) + by
+        position = max(0, min(position, up.count() + down.count() - 1))
+        self.side = up if position < up.count() else down
+        self.side.cursor = position - (up.count() if self.side is down else 0)
+
+    def do_right(self) -> None:
+        if self._row():
+            self.has_moved = True
+            self.side.open()
+
+    def do_left(self) -> None:
+        if self._row():
+            self.side.close()
+
+    def do_toggle(self) -> None:
+        if self._row():
+            (self.do_left if self.side.is_open() else self.do_right)()
+
+    def do_hot_path(self) -> None:
+        for _ in range(200):
+            row = self._row()
+            if (
+                row is None
+                or self.side.is_open() is None
+                or (self.state.view.structure == EDGES and row.path[-1] in row.path[:-1])
+            ):
+                return
+            self.do_right()

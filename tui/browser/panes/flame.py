@@ -1,0 +1,211 @@
+"""An icicle chart: callers above, callees below, each as wide as its cost."""
+
+import math
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from ....analysis.combined import Compared
+from ....analysis.names import printable
+from ....analysis.outline import Siblings
+from ....analysis.view import STACKS, grouper_of
+from ....parsers.model.arrays import Floats, Ints
+from ....parsers.model.frames import GROUP, Frame
+from ....parsers.model.profile import values_at
+from ....parsers.model.tree import Tree
+from ...text.lines import Line, clip, pad, plain
+from ...text.styles import DIM, FLAME_CURSOR, FLAME_MATCH, FLAME_OTHER, FLAME_PACKAGES, PLAIN
+from ..state import State
+from .base import Hint, Pane
+from .nodes import follow_path, frames_to, heaviest_places, structure_note
+
+
+class _Cell(NamedTuple):
+    left: float
+    right: float
+    node: int
+
+
+class FlamePane(Pane):
+    tree: Tree
+    weight: Floats
+    siblings: Siblings
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.node = self.root = -1
+        self.top = 0
+        self._levels: list[list[_Cell]] = []
+        self._laid_out_for: tuple[int, int] | None = None
+        self._colours: dict[str, str] = {}
+
+    def rebuild(self) -> None:
+        view = self.state.view
+        path, zoomed = (self.call_path(), self.zoom_path()) if self.node >= 0 else ([], [])
+        self.tree = view.tree(self.state.folded, additive=True)
+        # In a comparison too, width is cost; the sign and colour give the change.
+        self.weight = np.maximum(
+            (view.after if isinstance(view, Compared) else view).weights(self.tree, self.state.metric), 0
+        )
+        self.siblings = Siblings(self.tree, self.weight)
+        self.root, self._laid_out_for = self._find(zoomed), None
+        self.go_to(node if (node := self._find(path)) >= 0 else int(self.siblings.of(-1)[0]))
+
+    def _find(self, path: list[Frame]) -> int:
+        return follow_path(self.tree, self.siblings, self.weight, path)
+
+    def _under(self, cell: _Cell) -> list[_Cell]:
+        """The children that are at least a column wide."""
+        children = self.siblings.of(cell.node)
+        weights = self.weight[children]
+        whole = max(weights.sum(), self.weight[cell.node] if cell.node >= 0 else 0)
+        if not whole:
+            return []
+        edges = (cell.left + np.cumsum(weights[: self.width]) * (cell.right - cell.left) / whole).tolist()
+        cells = map(_Cell, [cell.left, *edges], edges, children[: self.width].tolist())
+        return [c for c in cells if round(c.right) > round(c.left) and c.right - c.left >= 0.5]
+
+    def _level(self, level: int) -> list[_Cell]:
+        if self._laid_out_for != (self.root, self.width):
+            self._laid_out_for, whole = (self.root, self.width), _Cell(0, self.width, self.root)
+            self._levels = [[whole] if self.root >= 0 else self._under(whole)]
+        while len(self._levels) <= level and self._levels[-1]:
+            self._levels.append([child for cell in self._levels[-1] for child in self._under(cell)])
+        return self._levels[level] if 0 <= level < len(self._levels) else []
+
+    def _level_of(self, node: int) -> int:
+        return int(self.tree.depth[node] - (self.tree.depth[self.root] if self.root >= 0 else 0))
+
+    def _is_drawn(self, node: int) -> bool:
+        return any(cell.node == node for cell in self._level(self._level_of(node)))
+
+    def go_to(self, node: int) -> None:
+        """Select a node. If it is outside the chart or too narrow for it, zoom so that it shows."""
+        self.node = node
+        if not self._is_drawn(node):
+            wide_enough = (n for n in self.tree.path(node) if self.weight[n] <= self.weight[node] * self.width / 8)
+            for self.root in (-1, next(wide_enough, node), node):
+                if self._is_drawn(node):
+                    break
+
+    def places(self, frame: Frame) -> Ints:
+        return heaviest_places(self.tree, self.weight, frame)
+
+    def select(self, frame: Frame) -> bool:
+        if frame != self.selection() and len(nodes := self.places(frame)):
+            self.go_to(int(nodes[0]))
+        return frame == self.selection()
+
+    def selection(self) -> Frame:
+        return self.tree.frame_at(self.node)
+
+    def call_path(self) -> list[Frame]:
+        return frames_to(self.tree, self.node)
+
+    def values(self) -> dict[str, float]:
+        return values_at(self.tree.values, self.node)
+
+    def _package(self, node: int) -> str:
+        if self.tree.frame_at(node).kind == GROUP:
+            is_grouping = self.state.view.structure != STACKS
+            return self.tree.frame_at(self.tree.path(node)[0] if is_grouping else node).name
+        return grouper_of(self.state.view.profile).package(self.tree.frame_at(node))
+
+    def _colour(self, package: str) -> str:
+        if package.startswith("["):
+            return FLAME_OTHER
+        return self._colours.setdefault(package, FLAME_PACKAGES[len(self._colours) % len(FLAME_PACKAGES)])
+
+    def _header(self) -> list[Line]:
+        return structure_note(self.state, additive=True) if self.height > 5 else []
+
+    def render(self) -> list[Line]:
+        header = self._header()
+        room, level = max(self.height - len(header) - 1, 1), self._level_of(self.node)
+        if not self.top <= level < self.top + room:
+            self.top = max(level - room // 2, 0)
+        levels = [self._level(index) for index in range(self.top, self.top + room)]
+        packages = {cell.node: self._package(cell.node) for cells in levels for cell in cells}
+        lines = [self._line(cells, packages) for cells in levels]
+        legend: Line = [("zoomed  " * (self.root >= 0) + f"from level {self.top + 1}  " * (self.top > 0), DIM)]
+        for package in dict.fromkeys(packages.values()):
+            legend += [("▏", self._colour(package)), (f" {printable(package)}  ", DIM)]
+        return [*(clip(line, self.width) for line in (*header, legend)), *lines]
+
+    def _line(self, cells: list[_Cell], packages: dict[int, str]) -> Line:
+        line, x = [], 0
+        delta = self.tree.values.get(f"delta:{self.state.metric.total_key}")
+        for left, right, node in cells:
+            start, frame = max(round(left), x), self.tree.frame_at(node)
+            is_match = frame in self.state.matches
+            edge = "▸" if node == self.node else "*" if is_match else "▏"
+            style = (
+                FLAME_CURSOR if node == self.node else FLAME_MATCH if is_match else self._colour(packages[node])
+            )
+            sign = (
+                "" if delta is None or math.isnan(delta[node]) or not delta[node] else "+-"[int(delta[node] < 0)]
+            )
+            width = round(right) - start
+            text = plain(pad([(edge + sign + printable(frame.name[:300]) if width > 3 else edge, PLAIN)], width))
+            line += [(" " * (start - x), PLAIN), (text, style)]
+            x = round(right)
+        return line
+
+    def hints(self) -> list[Hint]:
+        return [
+            ("down", "callee"),
+            ("up", "caller"),
+            ("right", "along"),
+            ("enter", "zoom"),
+            ("hot_path", "hot path"),
+            ("callers", "callers"),
+        ]
+
+    def click(self, x: int, y: int) -> None:
+        cells = self._level(self.top + y - len(self._header()) - 1) if y > len(self._header()) else []
+        index = bisect_right([round(cell.left) for cell in cells], x) - 1
+        if index >= 0 and x < round(cells[index].right):
+            self.node = cells[index].node
+
+    def _descend(self, levels: int) -> None:
+        for _ in range(levels):
+            below = [
+                c.node for c in self._level(self._level_of(self.node) + 1) if self.tree.parent[c.node] == self.node
+            ]
+            if not below:
+                return
+            self.node = below[0]
+
+    def _ascend(self, levels: int) -> None:
+        path = self.tree.path(self.node)
+        self.node = path[-1 - min(levels, self._level_of(self.node))]
+
+    def _step(self, by: int) -> None:
+        nodes = [cell.node for cell in self._level(self._level_of(self.node))]
+        if self.node in nodes:
+            self.node = nodes[max(0, min(nodes.index(self.node) + by, len(nodes) - 1))]
+
+    def move(self, by: int, with_page: bool = False) -> None:
+        self._descend(by)
+        self._ascend(max(-by, 0))
+
+    def do_left(self) -> None:
+        self._step(-1)
+
+    def do_right(self) -> None:
+        self._step(1)
+
+    def do_hot_path(self) -> None:
+        self.do_last()
+
+    def zoom_path(self) -> list[Frame]:
+        return frames_to(self.tree, self.root)
+
+    def zoom_to(self, path: list[Frame]) -> None:
+        self.root, self.top = self._find(path), 0
+        self.go_to(self.node)
+
+    def zoom(self) -> bool:
+        before, self.root, self.top = self.root, self.node, 0
+        return before != self.root

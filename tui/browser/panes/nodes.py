@@ -1,0 +1,58 @@
+"""What the tree and the flame chart share: finding a function's places, and a place again in a new tree."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....analysis.callers import places
+from ....analysis.outline import Siblings
+from ....analysis.view import EDGES, GROUPS, STRUCTURE_NOTES
+from ....parsers.model.arrays import Floats, Ints
+from ....parsers.model.frames import Frame
+from ....parsers.model.tree import Tree
+from ...text.lines import Line
+from ...text.styles import DIM
+from ..state import State
+
+
+def frames_to(tree: Tree, node: int) -> list[Frame]:
+    return [tree.frames[frame] for frame in tree.frame[tree.path(node)].tolist()]
+
+
+def child_with(tree: Tree, siblings: Siblings, node: int, frame: Frame) -> int | None:
+    children = siblings.of(node)
+    for child, index in zip(children.tolist(), tree.frame[children].tolist(), strict=True):
+        if tree.frames[index] == frame:
+            return int(child)
+    return None
+
+
+def follow_path(tree: Tree, siblings: Siblings, weight: Floats, path: Sequence[Frame]) -> int:
+    """The node closest to a path from another tree, which may have more frames or fewer. -1 if none is."""
+    node = -1
+    index = {frame: number for number, frame in enumerate(tree.frames)}
+    for frame in path:
+        if frame not in index:
+            continue
+        children = siblings.of(node)
+        found = children[tree.frame[children] == index[frame]]
+        if not len(found):
+            stop = len(tree) if node < 0 else tree.end[node]
+            found = np.flatnonzero(tree.frame[node + 1 : stop] == index[frame]) + node + 1
+            found = found[tree.depth[found] == tree.depth[found].min(initial=1 << 30)]
+        if len(found):
+            node = int(found[np.argmax(weight[found])])
+    return node
+
+
+def heaviest_places(tree: Tree, weight: Floats, frame: Frame) -> Ints:
+    nodes = places(tree, frame)
+    return nodes[np.argsort(-weight[nodes], kind="stable")]
+
+
+def structure_note(state: State, additive: bool = False) -> list[Line]:
+    structure = state.view.structure
+    note = STRUCTURE_NOTES.get(GROUPS if additive and structure == EDGES else structure)
+    if structure == GROUPS and state.metric.name == "device":
+        note = "Grouped, not a call tree. The [device] kernels repeat their operators' time"
+    return [[(note, DIM)]] if note else []

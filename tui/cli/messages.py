@@ -1,0 +1,8 @@
+import sys
+
+from ...analysis.names import printable
+
+
+def say(message: str) -> None:
+    """One line on stderr."""
+    print(f"profwalk: {printable(message)}", file=sys.stderr)

@@ -1,0 +1,41 @@
+"""Starts the browser on the terminal."""
+
+import os
+import signal
+import sys
+from argparse import Namespace
+
+from ..opening import Opening
+
+# Textual reads these when it is imported.
+_TEXTUAL_SETTINGS = {
+    "TEXTUAL_FPS": "1000",  # It holds each frame back until the next tick; the app paces its own frames.
+    "TEXTUAL_COLOR_SYSTEM": "standard",
+    "TEXTUAL_DISABLE_KITTY_KEY": "1",
+    "TEXTUAL_SMOOTH_SCROLL": "0",
+}
+
+
+def browse(opening: Opening, options: Namespace) -> None:
+    added = [key for key in _TEXTUAL_SETTINGS if key not in os.environ]
+    os.environ.update({key: _TEXTUAL_SETTINGS[key] for key in added})
+    from .app import ProfwalkApp
+
+    for key in added:  # The editor should not inherit them.
+        del os.environ[key]
+    if getattr(options, "is_piped", False) and "-" in options.files and not options.follow:
+        opening.wait_for_first_bytes()
+    # A small file is ready by now, and a bad one should fail before the screen flashes.
+    if opening.wait(0.05):
+        opening.runs()
+    # Textual draws on stderr, which may have been redirected.
+    errors = os.dup(2)
+    os.dup2(1, 2)
+    app = ProfwalkApp(opening, options.ascii)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        error = app.run(mouse=not options.no_mouse)
+    finally:
+        os.dup2(errors, 2)
+    if error:
+        raise error

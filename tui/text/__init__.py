@@ -1,0 +1,1 @@
+"""Styled lines and wording, shared by the browser and the printing commands."""
