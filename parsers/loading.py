@@ -11,8 +11,10 @@ import numpy as np
 from . import unreadable
 from .errors import ProfileError
 from .model.profile import Profile
-from .registry import FILE_FORMATS, FORMATS, TEXT_FORMATS
-from .sources.stream import CHUNK, PlainFile, Stream, open_stream
+from .registry import BY_NAME, FORMATS, REGISTRY, Format, Signature, printed_formats
+from .streams.stream import CHUNK, PlainFile, Stream, open_stream
+
+_OVERLAP = 4096
 
 
 def load(
@@ -35,6 +37,7 @@ def load_with_helpers(
     input_format: str | None,
     progress: Callable[[int], None] | None,
     processes: int,
+    keep_events: bool = False,
 ) -> list[Profile]:
     """`load`, which may start processes for a large trace. A library call should not do that unasked."""
     if input_format is not None and input_format not in FORMATS:
@@ -50,6 +53,7 @@ def load_with_helpers(
                 source = io.BytesIO(source)
             file = PlainFile(path, processes, progress) if path and os.path.isfile(path) else None
             stream = open_stream(_chunks(source, progress), file)
+            stream.keeps_events = keep_events
             # Absurd numbers overflow; _check_numbers then refuses them.
             with np.errstate(all="ignore"):
                 profiles = _read(stream, input_format)
@@ -76,28 +80,44 @@ def _chunks(file: BinaryIO, progress: Callable[[int], None] | None) -> Iterator[
 def _read(stream: Stream, forced: str | None) -> list[Profile]:
     if len(stream.head) < CHUNK and not stream.head.strip():
         raise ProfileError("the file is empty")
-    if forced in FILE_FORMATS:
-        return FILE_FORMATS[forced].read(stream)
-    if advice := unreadable.other_tool(stream.head):
-        raise ProfileError(advice)
-    if forced is None:
-        for candidate in FILE_FORMATS.values():
-            if candidate.detect(stream.head):
-                return candidate.read(stream)
-    if unreadable.is_binary(stream.head):
-        raise ProfileError(unreadable.nothing_found(stream.head))
+    format = BY_NAME[forced] if forced else _detect(stream)
+    if format and not format.is_printed:
+        return format.read(stream)
+    near_miss = None
+    if not unreadable.is_binary(stream.head):
+        from .text.containers import text_blocks
+        from .text.scan import Scanner
 
-    from .text.containers import is_json_document, text_blocks
-    from .text.scan import Scanner
+        scanner = Scanner(text_blocks(stream), printed_formats(forced))
+        if profiles := [found.profile for found in scanner.reports()]:
+            return profiles
+        near_miss = scanner.near_miss
+    raise ProfileError(
+        unreadable.other_tool(stream.head) or near_miss or unreadable.nothing_found(stream.head, forced)
+    )
 
-    if forced is None and is_json_document(stream.head) and len(stream.head) >= CHUNK:
-        # A trace can hold any amount of metadata before its events.
-        return FILE_FORMATS["chrome-trace"].read(stream)
-    scanner = Scanner(text_blocks(stream), [forced] if forced else list(TEXT_FORMATS))
-    profiles = [found.profile for found in scanner.reports()]
-    if not profiles:
-        raise ProfileError(scanner.near_miss or unreadable.nothing_found(stream.head, forced))
-    return profiles
+
+def _detect(stream: Stream) -> Format | None:
+    """The format that fills this stream. None leaves it to be scanned for printed reports."""
+    head = stream.head
+    if found := next((format for format in REGISTRY if format.sniff(head)), None):
+        return found
+    possible = [each for each in REGISTRY if isinstance(each.sniff, Signature) and each.sniff.may_come(head)]
+    if not possible or len(head) < CHUNK:
+        return None
+
+    from .text.containers import holds_text
+
+    if holds_text(head):
+        return None
+    # A document can hold any amount of data before the key that tells its format.
+    before = head
+    for chunk in stream.look_ahead():
+        before = before[-_OVERLAP:] + chunk
+        sample = head[:_OVERLAP] + before
+        if found := next((format for format in possible if format.sniff(sample)), None):
+            return found
+    return None
 
 
 def _check_numbers(profile: Profile) -> None:

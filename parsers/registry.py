@@ -1,69 +1,20 @@
-"""The formats. A new one is a module in formats/ and a line here."""
+"""The formats. A new one is a module in formats/ and a line here. A module is imported when first needed."""
+
+# ruff: noqa: E501  (a format is one line)
 
 import re
 from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .model.profile import Profile
-from .sources.stream import Stream
+from .streams.stream import Stream
 
 if TYPE_CHECKING:
     from .text.report import TextFormat
 
-
-class FileFormat(NamedTuple):
-    """A format that fills a file. Its module has `read(stream)`, and is imported only when needed."""
-
-    module: str
-    # A pattern that the file's start must hold. Without one, the module's `detect(head)` decides.
-    signature: bytes | None = None
-
-    def detect(self, head: bytes) -> bool:
-        if self.signature is None:
-            return bool(import_module(f"{__package__}.formats.{self.module}").detect(head))
-        return bool(_JSON_START.match(head) and re.search(self.signature, head))
-
-    def read(self, stream: Stream) -> list[Profile]:
-        reader: Callable[[Stream], list[Profile]] = import_module(f"{__package__}.formats.{self.module}").read
-        return reader(stream)
-
-
-_JSON_START = re.compile(rb'\s*(?:\{\s*"|\[\s*\{)')
-
-# Tried in order.
-FILE_FORMATS = {
-    "chrome-trace": FileFormat("chrome_trace.trace", rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'),
-    "speedscope": FileFormat("speedscope", rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'),
-    "profwalk-json": FileFormat("profwalk_json", rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'),
-    "pyinstrument-json": FileFormat("pyinstrument.rendered", rb'"root_frame"\s*:'),
-    "pyinstrument-session": FileFormat("pyinstrument.session", rb'"frame_records"\s*:'),
-    "cpuprofile": FileFormat("cpuprofile", rb'"callFrame"\s*:'),
-    "pstats": FileFormat("pstats.dump"),
-    "pprof": FileFormat("pprof"),
-    "perf-script": FileFormat("perf_script"),
-    "collapsed": FileFormat("collapsed"),
-}
-
-# Reports that are found inside other text. Each module has a `FORMAT`.
-TEXT_FORMATS = {
-    "torch-table": "torch_table",
-    "pstats-text": "pstats.report",
-    "pyinstrument-text": "pyinstrument.report",
-    "uftrace-report": "uftrace.report",
-    "uftrace-graph": "uftrace.graph",
-    "importtime": "importtime",
-    "line-profiler": "line_profiler",
-}
-
-FORMATS: tuple[str, ...] = (*TEXT_FORMATS, *FILE_FORMATS)
-
-
-@cache
-def text_format(name: str) -> "TextFormat":
-    found: TextFormat = import_module(f"{__package__}.formats.{TEXT_FORMATS[name]}").FORMAT
-    return found
+Sniff = Callable[[bytes], bool]
 
 
 class Traits(NamedTuple):
@@ -73,8 +24,95 @@ class Traits(NamedTuple):
     rounds_averages: bool = False  # costs per call are printed with too few digits to use
 
 
-_TRAITS = {"importtime": Traits(names_are_modules=True), "pstats-text": Traits(rounds_averages=True)}
+class Format(NamedTuple):
+    """One kind of profile.
+
+    `sniff` gets the input's first MiB, unpacked, and says whether it is this format. The module's
+    `read(stream)` then reads it. A report that is printed among other text has the sniff `in_text`, and
+    its module has a `FORMAT` for the scanner, which looks for all such reports in one pass.
+    """
+
+    name: str
+    sniff: Sniff
+    module: str
+    traits: Traits = Traits()
+
+    @property
+    def is_printed(self) -> bool:
+        return self.sniff is in_text
+
+    def read(self, stream: Stream) -> list[Profile]:
+        profiles: list[Profile] = _module(self.module).read(stream)
+        return profiles
+
+
+def _module(name: str) -> Any:
+    return import_module(f"{__package__}.formats.{name}")
+
+
+def in_text(head: bytes) -> bool:
+    """No start rules out a printed report, and none proves one."""
+    return False
+
+
+def asks(module: str) -> Sniff:
+    """The module's `detect(head)` decides. That imports it for most inputs, so prefer a `Signature`."""
+    return lambda head: bool(_module(module).detect(head))
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Patterns for how a file starts, and for what it holds. The second may come after any amount of data."""
+
+    start: bytes
+    holds: bytes = b""
+
+    def may_come(self, head: bytes) -> bool:
+        return bool(re.match(self.start, head))
+
+    def __call__(self, head: bytes) -> bool:
+        return self.may_come(head) and bool(re.search(self.holds, head))
+
+
+def json_with(key: bytes) -> Signature:
+    return Signature(rb'\s*(?:\{\s*"|\[\s*\{)', key)
+
+
+# Sniffed in this order.
+# fmt: off
+REGISTRY = [
+    Format("torch-table", in_text, "torch_table"),
+    Format("pstats-text", in_text, "pstats.report", Traits(rounds_averages=True)),
+    Format("pyinstrument-text", in_text, "pyinstrument.report"),
+    Format("uftrace-report", in_text, "uftrace.report"),
+    Format("uftrace-graph", in_text, "uftrace.graph"),
+    Format("importtime", in_text, "importtime", Traits(names_are_modules=True)),
+    Format("line-profiler", in_text, "line_profiler"),
+    Format("chrome-trace", json_with(rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'), "chrome_trace.trace"),
+    Format("speedscope", json_with(rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'), "speedscope"),
+    Format("profwalk-json", json_with(rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'), "profwalk_json"),
+    Format("pyinstrument-json", json_with(rb'"root_frame"\s*:'), "pyinstrument.rendered"),
+    Format("pyinstrument-session", json_with(rb'"frame_records"\s*:'), "pyinstrument.session"),
+    Format("cpuprofile", json_with(rb'"callFrame"\s*:'), "cpuprofile"),
+    Format("pstats", asks("pstats.dump"), "pstats.dump"),
+    Format("pprof", asks("pprof"), "pprof"),
+    Format("perf-script", asks("perf_script"), "perf_script"),
+    Format("collapsed", asks("collapsed"), "collapsed"),
+]
+# fmt: on
+
+BY_NAME = {format.name: format for format in REGISTRY}
+FORMATS: tuple[str, ...] = tuple(BY_NAME)
+
+
+def printed_formats(only: str | None = None) -> "list[TextFormat]":
+    wanted = REGISTRY if only is None else [BY_NAME[only]]
+    return [_module(format.module).FORMAT for format in wanted if format.is_printed]
+
+
+def text_format(name: Any) -> "TextFormat":
+    return printed_formats(name)[0] if isinstance(name, str) else name
 
 
 def traits_of(format_name: str) -> Traits:
-    return _TRAITS.get(format_name, Traits())
+    return BY_NAME[format_name].traits if format_name in BY_NAME else Traits()

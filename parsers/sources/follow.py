@@ -3,12 +3,11 @@
 import os
 import select
 import stat
-from collections.abc import Sequence
 
 from .. import limits
 from ..errors import ProfileError
 from ..model.profile import Run
-from ..registry import TEXT_FORMATS
+from ..registry import printed_formats
 from ..text.decode import decode
 from ..text.scan import Found, Scanner
 from .inputs import STDIN
@@ -22,8 +21,8 @@ _FINGERPRINT = 256
 class Follower:
     def __init__(self, path: str, input_format: str | None = None, stdin: int = 0) -> None:
         self._path = path
-        self._formats: Sequence[str] = [input_format] if input_format else list(TEXT_FORMATS)
-        if input_format and input_format not in TEXT_FORMATS:
+        self._formats = printed_formats(input_format)
+        if not self._formats:
             raise ProfileError(f"--follow reads printed reports, and {input_format} is not one")
         if os.path.isdir(path):
             raise ProfileError(f"{path}: --follow needs a log or a pipe, not a folder")

@@ -9,11 +9,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ProfileError
-from ..loading import load, load_with_helpers
+from ..loading import load_with_helpers
 from ..model.profile import Profile, Run
+from ..streams.stream import is_packed
 from ..unreadable import is_uftrace_folder
 from .forked import start_forked
-from .stream import is_packed
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -54,8 +54,8 @@ def _processors() -> int:
 _bytes_read: Any = None  # In a worker: the parent's count for each file, in shared memory.
 
 
-def _load_in_worker(index: int, file: str, input_format: str | None) -> list[Profile]:
-    return load(file, input_format=input_format, progress=partial(_bytes_read.__setitem__, index))
+def _load_in_worker(index: int, file: str, input_format: str | None, keep_events: bool) -> list[Profile]:
+    return load_with_helpers(file, input_format, partial(_bytes_read.__setitem__, index), 1, keep_events)
 
 
 def _start_worker(bytes_read: Any) -> None:
@@ -78,14 +78,19 @@ class Loader:
     """Starts at once. Read `runs` and `errors` after `finished` is set."""
 
     def __init__(
-        self, paths: Sequence[str], input_format: str | None = None, stdin: int = 0, is_busy: bool = False
+        self,
+        paths: Sequence[str],
+        input_format: str | None = None,
+        stdin: int = 0,
+        is_busy: bool = False,
+        keep_events: bool = False,
     ) -> None:
         """With `is_busy`, this process has urgent work, and a long load holds back until `may_go_on` is set."""
         self.may_go_on = threading.Event()
         if not is_busy:
             self.may_go_on.set()
         self._files = [(argument, file) for argument, path in enumerate(paths) for file in files_in(path)]
-        self._format, self._stdin = input_format, stdin
+        self._format, self._stdin, self._keep_events = input_format, stdin, keep_events
         self._sizes = [_size(file) for _, file in self._files]
         self._read: Any = [0] * len(self._files)
         self._cancelled = False
@@ -101,7 +106,9 @@ class Loader:
         elif is_busy and sum(self._sizes) < PARALLEL_BYTES and _processors() > 1:
             for index in [index for index in on_disk if self._sizes[index] >= _FORKED_BYTES][: _processors()]:
                 if not is_packed(file := self._files[index][1]):  # That may unpack to any size.
-                    self._forked[index] = start_forked(partial(load, file, input_format=input_format))
+                    self._forked[index] = start_forked(
+                        partial(load_with_helpers, file, input_format, None, 1, keep_events)
+                    )
         threading.Thread(target=self._collect, daemon=True).start()
 
     def _submit(self, indexes: list[int]) -> None:
@@ -113,7 +120,10 @@ class Loader:
             context = multiprocessing.get_context("spawn")
             self._read = context.RawArray("q", len(self._files))
             pool = ProcessPoolExecutor(workers, context, _start_worker, (self._read,))
-            self._futures = {i: pool.submit(_load_in_worker, i, self._files[i][1], self._format) for i in indexes}
+            self._futures = {
+                i: pool.submit(_load_in_worker, i, self._files[i][1], self._format, self._keep_events)
+                for i in indexes
+            }
             pool.shutdown(wait=False)
         except (OSError, NotImplementedError):  # Some containers have no semaphores.
             self._futures = {}
@@ -164,6 +174,6 @@ class Loader:
                 raise _CancelledError
 
         if file != STDIN:
-            return load_with_helpers(file, self._format, note, _processors())
+            return load_with_helpers(file, self._format, note, _processors(), self._keep_events)
         with open(self._stdin, "rb", buffering=0, closefd=False) as pipe:
-            return load(pipe, input_format=self._format, progress=note)
+            return load_with_helpers(pipe, self._format, note, 1, self._keep_events)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import ProfileError
-from ..sources.stream import Stream
+from ..streams.stream import Stream
 from .decode import decode
 from .repair import BREAK
 
@@ -21,9 +21,9 @@ def _is_notebook(head: bytes) -> bool:
     return bool(_JSON_OBJECT.match(head) and _NOTEBOOK.search(head))
 
 
-def is_json_document(head: bytes) -> bool:
-    """One JSON object that is neither a notebook nor the first record of a log."""
-    return bool(_JSON_OBJECT.match(head)) and not _is_notebook(head) and not _SECOND_RECORD.search(head)
+def holds_text(head: bytes) -> bool:
+    """Whether this is a notebook or a log of JSON records, and so not one profile's document."""
+    return bool(_JSON_OBJECT.match(head)) and (_is_notebook(head) or bool(_SECOND_RECORD.search(head)))
 
 
 def text_blocks(stream: Stream) -> Iterator[str]:

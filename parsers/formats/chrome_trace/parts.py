@@ -17,7 +17,7 @@ from itertools import pairwise
 import numpy as np
 
 from ... import limits
-from ...sources.stream import CHUNK, PlainFile, Stream
+from ...streams.stream import CHUNK, PlainFile, Stream
 from .columns import TraceColumns
 from .decoding import EventDecoder, after_opening_bracket, next_event_start
 

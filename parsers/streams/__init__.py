@@ -1,0 +1,1 @@
+"""Bytes on their way to a reader: unpacked, looked at, and cut into documents."""
