@@ -7,7 +7,7 @@ demo: .venv/.runs
 	$(BIN)/profwalk --demo
 
 test: .venv/.develops
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 check: test
 	$(BIN)/ruff check .
@@ -21,7 +21,7 @@ screenshots: .venv/.develops
 	$(BIN)/python screenshots/take.py
 
 bench: .venv/.develops .bench/flameshow/.runs
-	$(BIN)/python benchmarks/run.py $(PARTS)
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(PARTS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,11 @@
 import json
+import shutil
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from driving import Driver
 from hypothesis import settings
 from profwalk.tui.cli import main
 
@@ -48,3 +52,46 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+def _listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+@pytest.fixture
+def browse(saved):
+    """Opens a profile (its text or its path) or a list of them. Returns the screen after each group of keys."""
+
+    def run(profiles, *groups, size=(80, 24), options=()):
+        files = [each if isinstance(each, Path) else saved(each) for each in _listed(profiles)]
+        driver = Driver(*files, *options, size=size)
+        screens = [driver.press(group) for group in groups or [""]]
+        return screens if len(screens) > 1 else screens[0]
+
+    return run
+
+
+@pytest.fixture
+def check_screen(snapshot, monkeypatch):
+    """Compares the screen after some keys, text and styles, with its snapshot. `--snapshot-update` rewrites those.
+
+    Profiles are given as to `browse`. They are opened in a scratch folder, beside copies of `sources`.
+    """
+    # Screens wrap and clip paths, so the folder's must be short, and as long on every machine.
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        folder = Path(scratch).resolve()
+        monkeypatch.chdir(folder)
+
+        def check(profiles, keys="", size=(80, 24), options=(), sources=()):
+            names = []
+            for number, each in enumerate(_listed(profiles), 1):
+                names.append(each.name if isinstance(each, Path) else f"profile{number}")
+                (folder / names[-1]).write_bytes(each.read_bytes() if isinstance(each, Path) else each.encode())
+            for source in sources:
+                shutil.copy(source, folder)
+            screen = Driver(*names, *options, size=size).press(keys)
+            assert screen.with_styles().replace(str(folder), "/home/me/project") == snapshot
+            return screen
+
+        yield check
+        monkeypatch.undo()

@@ -66,7 +66,9 @@ def torch_table(operators, total=None, device_total=None):
     """A table of (name, self, total, calls), in milliseconds; with `device_total`, two device times follow."""
     total = total or sum(row[1] for row in operators)
     labels = ["Name", "Self CPU %", "Self CPU", "CPU total %", "CPU total", "CPU time avg"]
-    labels += ["Self CUDA", "Self CUDA %", "CUDA total", "CUDA time avg"] * bool(device_total) + ["# of Calls"]
+    if device_total:
+        labels += ["Self CUDA", "Self CUDA %", "CUDA total", "CUDA time avg"]
+    labels.append("# of Calls")
     lines = [["-" * 12] * len(labels), labels, ["-" * 12] * len(labels)]
     for name, own, whole, calls, *device in operators:
         cells = [name, f"{own / total:.2%}", f"{own:.3f}ms", f"{whole / total:.2%}", f"{whole:.3f}ms"]
@@ -116,3 +118,16 @@ GPU_EVENTS = [
     event("layer", 200, 100, "gpu_user_annotation", 0, 7),
     event("PyTorch Profiler (0)", 0, 400, "Trace", "Spans", "PyTorch Profiler"),
 ]
+
+SMALL, LARGE = (80, 24), (160, 48)
+# A real report of the program in WORKLOAD.
+TREE_REPORT, WORKLOAD = FIXTURES / "pyinstrument-ascii-show-all.txt", FIXTURES / "workload.py"
+APP_STACKS = """\
+main (app.py:1);train (app.py:9);wrapper (util.py:2);step (net.py:5);matmul (ops.py:3) 40
+main (app.py:1);train (app.py:9);wrapper (util.py:2);step (net.py:5) 5
+main (app.py:1);evaluate (app.py:20);step (net.py:5);matmul (ops.py:3) 25
+main (app.py:1);load_model (app.py:30);fill_weights (init.py:7) 30
+"""
+APP_STACKS_AFTER = APP_STACKS.replace(" 25", " 75").replace("fill_weights", "read_weights")
+# The first is an outlier.
+FIVE_RUNS = "".join(torch_table([("mm", t, t, 2), ("add", 1, 1, 1)]) for t in (90, 10, 11, 12, 11))

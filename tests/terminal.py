@@ -1,4 +1,4 @@
-"""Drives a program through a pty, and reads its screen as a terminal would. The tests use it too."""
+"""Drives a program through a pty, and reads its screen as a terminal would. The benchmarks use it too."""
 
 import fcntl
 import os

@@ -1,0 +1,113 @@
+"""Drives the browser. Its tests know only arguments, keys and screens; what else it takes is kept here."""
+
+import asyncio
+from unittest.mock import patch
+
+from profwalk.tui.browser import finder
+from profwalk.tui.browser.browser import Browser
+from profwalk.tui.browser.keys import ACTION_OF
+from profwalk.tui.cli.arguments import COMMANDS, parse
+from profwalk.tui.opening import Opening
+from screens import Screen
+
+KEY_NAMES = list(ACTION_OF)
+COMMAND_NAMES = list(COMMANDS)
+
+
+def searching_in_the_background():
+    """A context in which every profile is too large to search between two keys."""
+    return patch.object(finder, "_INSTANT", 0)
+
+
+def _opened(arguments):
+    opening = Opening(parse([str(argument) for argument in arguments], stdin_is_terminal=True))
+    if not opening.is_following:
+        opening.wait(30)
+    return opening
+
+
+class Host:
+    """Stands in for the terminal, and notes what it is asked. Background work waits in `jobs`."""
+
+    def __init__(self):
+        self.requests, self.jobs = [], []
+
+    def leave(self):
+        self.requests.append(("leave",))
+
+    def pause(self):
+        self.requests.append(("pause",))
+
+    def edit(self, source):
+        self.requests.append(("edit", source.path, source.line))
+
+    def copy_to_clipboard(self, text):
+        self.requests.append(("copy", text))
+
+    def in_background(self, work):
+        self.jobs.append(work)
+
+
+class Driver:
+    """The browser as `profwalk ARGUMENTS` opens it, with no terminal and no threads."""
+
+    def __init__(self, *arguments, size=(80, 24)):
+        self.host, self._opening = Host(), _opened(arguments)
+        opening = self._opening
+        self._browser = Browser(opening.state(), self.host, opening.source_roots, opening.is_following)
+        self.resize(size)
+        self.screen()
+
+    def resize(self, size):
+        self.size = self._browser.width, self._browser.height = size
+
+    def screen(self):
+        return Screen(self._browser.render(), self.host.requests)
+
+    def send(self, key):
+        """One key, by its name in the key table, or a click at (x, y). Nothing is drawn."""
+        if isinstance(key, tuple):
+            self._browser.click(*key)
+        else:
+            self._browser.press(" " if key == "space" else key)
+
+    def finish_jobs(self):
+        while self.host.jobs:
+            if then := self.host.jobs.pop(0)():
+                then()
+
+    def press(self, keys):
+        """Keys between spaces, or a click. As for a patient user, each is finished and drawn before the next."""
+        for key in [keys] if isinstance(keys, tuple) else keys.split():
+            self.send(key)
+            self.finish_jobs()
+            self._browser.render()
+        return self.screen()
+
+    def read_new_runs(self):
+        self._browser.add_runs(self._opening.new_runs())
+        self.finish_jobs()
+        return self.screen()
+
+
+def through_the_app(arguments, groups, size=(80, 24)):
+    """The screen that the Textual app paints after each group of keys, or click. This is much slower."""
+    from profwalk.tui.terminal.app import ProfwalkApp
+
+    app = ProfwalkApp(_opened(arguments), ascii_only="--ascii" in arguments)
+
+    def painted():
+        strips = (app.canvas.render_line(y) for y in range(app.size.height))
+        lines = [[(s.text, str(s.style) if s.style else "") for s in strip] for strip in strips]
+        return Screen(lines, [("copy", app.clipboard)] if app.clipboard else [])
+
+    async def drive():
+        screens = []
+        async with app.run_test(size=size) as pilot:
+            for group in groups:
+                await (pilot.click(offset=group) if isinstance(group, tuple) else pilot.press(*group.split()))
+                await pilot.pause()
+                screens.append(painted())
+        return screens
+
+    return asyncio.run(drive())

@@ -1,0 +1,11 @@
+"""The command palette."""
+
+from support import APP_STACKS
+
+
+def test_every_command(check_screen):
+    check_screen(APP_STACKS, ":")
+
+
+def test_matches(check_screen):
+    check_screen(APP_STACKS, ": f o l d")

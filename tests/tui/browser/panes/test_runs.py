@@ -1,0 +1,19 @@
+"""The Runs pane."""
+
+import pytest
+from support import (
+    APP_STACKS,
+    CUDA_TABLE,
+    FIVE_RUNS,
+    LARGE,
+    SMALL,
+)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x48"])
+def test_chart_with_an_outlier(check_screen, size):
+    check_screen(FIVE_RUNS, "5 j", size=size)
+
+
+def test_different_formats(check_screen):
+    check_screen([APP_STACKS, CUDA_TABLE], "5")
