@@ -1,18 +1,14 @@
 """The Textual app: it feeds keys to the browser, shows its lines, and runs what must not block them."""
 
-import os
 import queue
-import shlex
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from textual import events
-from textual.app import App, ComposeResult, SuspendNotSupported
-from textual.driver import Driver
+from textual.app import ComposeResult, SuspendNotSupported
 
 from ...analysis.errors import NotAvailableError
 from ...parsers.model.profile import Run
@@ -23,14 +19,19 @@ from ..source_files import Source
 from ..text.lines import Line, clip
 from ..text.styles import BOLD, DIM, PLAIN
 from .canvas import Canvas
+from .driver import LeanApp
+from .editor import editor_command
 
 _FOLLOW_SECONDS = 0.25
 _WHEEL_ROWS = 3
 Job = Callable[[], Callable[[], None] | None]
 
 
-class ProfwalkApp(App[Exception]):
-    """Returns the error that ended it, if one did."""
+class ProfwalkApp(LeanApp):
+    """The browser's host. It shows progress until the opening is ready, and keeps the keys typed until then.
+
+    The browser is only ever touched on the app's own thread; one worker thread runs the jobs, in order.
+    """
 
     ENABLE_COMMAND_PALETTE = False
     CSS = "Screen { overflow: hidden; } Canvas { width: 100%; height: 100%; }"
@@ -44,13 +45,6 @@ class ProfwalkApp(App[Exception]):
         self._typed_ahead: list[str] = []
         self._paint_is_due = False
         self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-
-    def get_driver_class(self) -> type[Driver]:
-        if sys.platform == "win32":
-            return super().get_driver_class()
-        from .driver import LeanDriver
-
-        return LeanDriver
 
     def compose(self) -> ComposeResult:
         yield self.canvas
@@ -94,13 +88,6 @@ class ProfwalkApp(App[Exception]):
     def _apply(self, change: Callable[[], None]) -> None:
         change()
         self._paint_soon()
-
-    def _handle_exception(self, error: Exception) -> None:
-        """Leave with the terminal restored, and let the command line say what happened in one line."""
-        if self.is_headless:
-            super()._handle_exception(error)
-        else:
-            self.exit(error)
 
     async def on_event(self, event: events.Event) -> None:
         # Keys are taken here, in the order typed. Routing them by focus could reorder those typed ahead.
@@ -149,18 +136,16 @@ class ProfwalkApp(App[Exception]):
             self.browser.width, self.browser.height = max(self.size.width, 20), max(self.size.height, 6)
 
     def _paint(self) -> None:
-        if getattr(self._driver, "is_congested", False):
+        if self.is_congested:
             self.set_timer(0.02, self._paint)
             return
         self._paint_is_due = False
         self._fit()
         self.canvas.show(self.browser.render() if self.browser else self._loading_screen())
 
-    def post_display_hook(self) -> None:
+    def after_frame(self) -> None:
         if self.canvas.lines:
             self.opening.on_screen()
-        if ask := getattr(self._driver, "ask_for_receipt", None):
-            ask()
 
     def _loading_screen(self) -> list[Line]:
         lines: list[Line] = [
@@ -175,21 +160,8 @@ class ProfwalkApp(App[Exception]):
     def leave(self) -> None:
         self.exit()
 
-    def pause(self) -> None:
-        if stop_job := getattr(self._driver, "stop_job", None):
-            with self.suspend():
-                stop_job()
-
     def edit(self, source: Source) -> None:
-        try:
-            command = shlex.split(os.environ.get("EDITOR") or os.environ.get("VISUAL") or "")
-        except ValueError as error:
-            raise NotAvailableError(f"$EDITOR cannot be read as a command: {error}") from None
-        if not command:
-            raise NotAvailableError("Set $EDITOR to open source files")
-        # The path is absolute, so it cannot be taken for an option.
-        is_code = os.path.basename(command[0]) in ("code", "codium", "cursor")
-        command += ["-g", f"{source.path}:{source.line}"] if is_code else [f"+{source.line}", source.path]
+        command = editor_command(source)
         problem = ""
         try:
             with self.suspend():

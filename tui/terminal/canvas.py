@@ -20,6 +20,8 @@ def _style(name: str) -> Style:
 
 
 class Canvas(Widget):
+    """Fills the screen with the lines that it was last shown, one to a row from the top."""
+
     ALLOW_SELECT = False
 
     def __init__(self, ascii_only: bool) -> None:

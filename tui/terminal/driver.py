@@ -1,11 +1,11 @@
-"""Textual's terminal driver, adapted to a slow link that may drop."""
+"""Textual, adapted to a slow link that may drop. No other module uses its private API."""
 
 import codecs
 import os
 import re
 import select
 import signal
-import termios
+import sys
 import time
 from collections import deque
 from contextlib import suppress
@@ -13,8 +13,16 @@ from typing import Any
 
 from textual import events
 from textual._xterm_parser import XTermParser
-from textual.drivers.linux_driver import LinuxDriver
+from textual.app import App
+from textual.driver import Driver
 from textual.message import Message
+
+if sys.platform == "win32":  # Windows has no termios, and keeps Textual's own driver.
+    LinuxDriver = Driver
+else:
+    import termios
+
+    from textual.drivers.linux_driver import LinuxDriver
 
 _ASK_POSITION = "\x1b[6n"
 # The Esc key, even if the next key has caught up with it. A terminal's own sequences go on with [ or O.
@@ -88,8 +96,10 @@ class LeanDriver(LinuxDriver):
                 while text.endswith("\x1b") and select.select([self.fileno], [], [], _ESCAPE_SECONDS)[0]:
                     text += decode(self._read())
                 for number, piece in enumerate(_LONE_ESCAPE.split(text)):
-                    messages += [events.Key("escape", "\x1b")] * bool(number)
-                    messages += parser.feed(piece) if piece else ()
+                    if number:
+                        messages.append(events.Key("escape", "\x1b"))
+                    if piece:
+                        messages += parser.feed(piece)
             for message in [*messages, *parser.tick()]:
                 if isinstance(message, events.CursorPosition) and self._questions:
                     self._shown, self._answers = self._questions.popleft()[0], True
@@ -104,3 +114,36 @@ class LeanDriver(LinuxDriver):
             pass
         # The terminal is gone, and there is nothing to restore. Under nohup no signal would come.
         os._exit(128 + signal.SIGHUP)
+
+
+class LeanApp(App[Exception]):
+    """An app on the lean driver, where the platform has one. `run` returns the error that ended it, if one did."""
+
+    def get_driver_class(self) -> type[Driver]:
+        return super().get_driver_class() if sys.platform == "win32" else LeanDriver
+
+    @property
+    def is_congested(self) -> bool:
+        """The terminal is too far behind for another frame to be worth sending."""
+        return isinstance(self._driver, LeanDriver) and self._driver.is_congested
+
+    def pause(self) -> None:
+        """Stop as a shell's job, where there are jobs."""
+        if isinstance(self._driver, LeanDriver):
+            with self.suspend():
+                self._driver.stop_job()
+
+    def after_frame(self) -> None:
+        """For a subclass to act on."""
+
+    def post_display_hook(self) -> None:
+        self.after_frame()
+        if isinstance(self._driver, LeanDriver):
+            self._driver.ask_for_receipt()
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Leave with the terminal restored, and let the command line say what happened in one line."""
+        if self.is_headless:
+            super()._handle_exception(error)
+        else:
+            self.exit(error)

@@ -23,7 +23,7 @@ def browse(opening: Opening, options: Namespace) -> None:
 
     for key in added:  # The editor should not inherit them.
         del os.environ[key]
-    if getattr(options, "is_piped", False) and "-" in options.files and not options.follow:
+    if "-" in options.files and not options.follow:
         opening.wait_for_first_bytes()
     # A small file is ready by now, and a bad one should fail before the screen flashes.
     if opening.wait(0.05):

@@ -1,0 +1,20 @@
+"""The command that opens a source file at a line, in the user's editor."""
+
+import os
+import shlex
+
+from ...analysis.errors import NotAvailableError
+from ..source_files import Source
+
+
+def editor_command(source: Source) -> list[str]:
+    try:
+        command = shlex.split(os.environ.get("EDITOR") or os.environ.get("VISUAL") or "")
+    except ValueError as error:
+        raise NotAvailableError(f"$EDITOR cannot be read as a command: {error}") from None
+    if not command:
+        raise NotAvailableError("Set $EDITOR to open source files")
+    # The path is absolute, so it cannot be taken for an option.
+    if os.path.basename(command[0]) in ("code", "codium", "cursor"):
+        return [*command, "-g", f"{source.path}:{source.line}"]
+    return [*command, f"+{source.line}", source.path]
