@@ -8,12 +8,13 @@ from ..source_files import Source
 
 
 def editor_command(source: Source) -> list[str]:
+    variable = "VISUAL" if os.environ.get("VISUAL", "").strip() else "EDITOR"
     try:
-        command = shlex.split(os.environ.get("EDITOR") or os.environ.get("VISUAL") or "")
+        command = shlex.split(os.environ.get(variable, ""))
     except ValueError as error:
-        raise NotAvailableError(f"$EDITOR cannot be read as a command: {error}") from None
+        raise NotAvailableError(f"${variable} cannot be read as a command: {error}") from None
     if not command:
-        raise NotAvailableError("Set $EDITOR to open source files")
+        raise NotAvailableError("Set $VISUAL or $EDITOR to open source files")
     # The path is absolute, so it cannot be taken for an option.
     if os.path.basename(command[0]) in ("code", "codium", "cursor"):
         return [*command, "-g", f"{source.path}:{source.line}"]

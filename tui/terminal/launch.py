@@ -1,11 +1,10 @@
 """Starts the browser on the terminal."""
 
 import os
-import signal
-import sys
 from argparse import Namespace
 
 from ..opening import Opening
+from .surroundings import end_cleanly_on_signals, forget_misleading_variables
 
 # Textual reads these when it is imported.
 _TEXTUAL_SETTINGS = {
@@ -31,8 +30,9 @@ def browse(opening: Opening, options: Namespace) -> None:
     # Textual draws on stderr, which may have been redirected.
     errors = os.dup(2)
     os.dup2(1, 2)
+    forget_misleading_variables()
     app = ProfwalkApp(opening, options.ascii)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    end_cleanly_on_signals()
     try:
         error = app.run(mouse=not options.no_mouse)
     finally:
