@@ -131,3 +131,8 @@ main (app.py:1);load_model (app.py:30);fill_weights (init.py:7) 30
 APP_STACKS_AFTER = APP_STACKS.replace(" 25", " 75").replace("fill_weights", "read_weights")
 # The first is an outlier.
 FIVE_RUNS = "".join(torch_table([("mm", t, t, 2), ("add", 1, 1, 1)]) for t in (90, 10, 11, 12, 11))
+
+
+def many_names(last):
+    """Collapsed stacks with too many names to search between two keys."""
+    return "".join(f"main;n{number} 2\n" for number in range(20_000)) + f"main;{last} 1\n"

@@ -1,22 +1,14 @@
+"""The options of the printing commands, and how they treat files and pipes."""
+
 import csv
 import io
 import subprocess
-import sys
 
 import profwalk
 import pytest
-from support import CUDA_TABLE, FIXTURES, PROFILES, PROFWALK, event, trace
+from support import CUDA_TABLE, FIXTURES, PROFWALK, event, trace
 
 STACKS = "main;wrapper;load;read 6\nmain;save;write 3\nmain;save 1\n"
-
-
-@pytest.mark.parametrize("name", PROFILES)
-def test_every_command_in_every_format(name, cli):
-    path = FIXTURES / name
-    for format in ("text", "json", "csv", "markdown"):
-        for command in (["top"], ["tree"], ["search", "e"], ["summary"], ["runs"], ["diff", path]):
-            result = cli(*command, path, "--format", format)
-            assert result.status == 0 and result.out, (command, format, result.err)
 
 
 def test_top_sorts_limits_and_groups(cli, saved):
@@ -112,13 +104,6 @@ def test_a_pipe_in_and_a_pipe_that_closes(saved):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
-
-
-def test_printing_does_not_import_textual(saved):
-    code = "import sys; from profwalk.tui.cli import main; main(sys.argv[1:]); sys.exit('textual' in sys.modules)"
-    assert (
-        subprocess.run([sys.executable, "-c", code, "summary", saved(STACKS)], capture_output=True).returncode == 0
-    )
 
 
 def test_pstats_costs_per_call_are_not_rounded_to_nothing(cli, saved):

@@ -1,11 +1,7 @@
 """The help page."""
 
 import pytest
-from support import (
-    APP_STACKS,
-    LARGE,
-    SMALL,
-)
+from support import APP_STACKS, LARGE, SMALL
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x48"])

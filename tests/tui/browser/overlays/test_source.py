@@ -1,12 +1,7 @@
 """The source page."""
 
 import pytest
-from support import (
-    LARGE,
-    SMALL,
-    TREE_REPORT,
-    WORKLOAD,
-)
+from support import LARGE, SMALL, TREE_REPORT, WORKLOAD
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x48"])

@@ -1,16 +1,7 @@
 """The Summary pane."""
 
 import pytest
-from support import (
-    APP_STACKS,
-    APP_STACKS_AFTER,
-    FIVE_RUNS,
-    GPU_EVENTS,
-    LARGE,
-    SMALL,
-    TREE_REPORT,
-    trace,
-)
+from support import APP_STACKS, APP_STACKS_AFTER, FIVE_RUNS, GPU_EVENTS, LARGE, SMALL, TREE_REPORT, trace
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x48"])
@@ -28,3 +19,7 @@ def test_outlier(check_screen):
 
 def test_comparison(check_screen):
     check_screen([APP_STACKS, APP_STACKS_AFTER], "6", options=["--diff"])
+
+
+def test_a_finding_jumps_to_its_evidence(browse):
+    assert "matmul" in browse(APP_STACKS, "6 enter").cursor

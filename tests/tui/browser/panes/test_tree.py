@@ -41,3 +41,26 @@ def test_groups_of_a_flat_report(check_screen):
 
 def test_comparison(check_screen):
     check_screen([APP_STACKS, APP_STACKS_AFTER], "1 H", options=["--diff"])
+
+
+def test_the_first_screen_names_the_hotspot_and_shows_the_expensive_branches(browse):
+    screen = browse(APP_STACKS)
+    assert "Hottest: matmul  65 samples (65.0%)" in screen and "plumbing folded" in screen
+    assert screen.text.index("train") < screen.text.index("fill_weights") < screen.text.index("evaluate")
+    assert "wrapper" not in screen and "step  net.py  ⋯1" in screen and "? help" in screen.lines[-1]
+
+
+def test_open_close_hot_path_zoom_and_back(browse):
+    closed, hot, zoomed, back = browse(APP_STACKS, "C", "H", "h enter", "escape")
+    assert "train" not in closed and "matmul" in hot.cursor and "main › train › step › matmul" in hot
+    assert "evaluate" not in zoomed and "evaluate" in back
+
+
+def test_threshold_gathers_small_children(browse):
+    screen = browse("main;big 90\n" + "".join(f"main;small{n} 2\n" for n in range(5)), "+ + + + +")
+    assert "5 more" in screen and "small" not in screen and "threshold 5.0%" in screen
+
+
+def test_the_device_metric_answers_which_layer_launched_a_kernel(browse):
+    screen = browse(trace(GPU_EVENTS), "x H")
+    assert "device time" in screen and "layer › aten::mm › gemm" in screen
