@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import profwalk
 import pytest
 from driving import COMMAND_NAMES
 from support import APP_STACKS, APP_STACKS_AFTER, CUDA_TABLE, FIVE_RUNS, FIXTURES, PROFILES, read
@@ -35,6 +36,7 @@ def test_example(command, format, cli, saved, tmp_path, monkeypatch, snapshot):
     monkeypatch.chdir(tmp_path)
     status, out, err = cli(command, *EXAMPLES[command][0].split(), "--format", format)
     assert (status, err) == (0, "")
+    out = out.replace(f"profwalk@{profwalk.__version__}", "profwalk@VERSION")
     assert (_a_record_a_line(out) if format in ("json", "speedscope") else out) == snapshot
 
 
