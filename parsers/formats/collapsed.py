@@ -10,7 +10,7 @@ from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.stacks import EMPTY_STACK, StackBuilder
 from ..model.units import SECONDS_IN
-from ..sources.stream import Stream
+from ..streams.stream import Stream
 
 OWN_HEADER = "# profwalk collapsed stacks"
 _WEIGHT = re.compile(rb"-?\d{1,20}(?:\.\d{1,20})?(?:e-?\d{1,2})?(?:,[01],-?\d{1,20})?")
@@ -38,7 +38,7 @@ def _frame(spelling: bytes) -> Frame:
     text = spelling.decode(errors="replace").strip()
     if not text:
         return EMPTY_STACK
-    return Frame(text, kind=THREAD) if _THREAD.fullmatch(text) else split_location(text)
+    return Frame(text, kind=THREAD) if _THREAD.fullmatch(text) else split_location(text, is_code=True)
 
 
 def read(stream: Stream) -> list[Profile]:

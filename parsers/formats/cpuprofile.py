@@ -9,8 +9,8 @@ from ..model.frames import Frame, Interned
 from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.tree import depths_of, merge_paths, with_totals
-from ..sources.documents import decode_document
-from ..sources.stream import Stream
+from ..streams.documents import decode_document
+from ..streams.stream import Stream
 
 
 class _CallFrame(msgspec.Struct, rename="camel"):

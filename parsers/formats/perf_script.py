@@ -9,7 +9,7 @@ from ..model.frames import THREAD, Frame, FrameIds
 from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.stacks import StackBuilder
-from ..sources.stream import Stream
+from ..streams.stream import Stream
 
 _SAMPLE = re.compile(
     rb" {0,30}(?P<command>\S.{0,63}?) {1,20}(?:-?\d{1,10}/)?(?P<thread>-?\d{1,10})(?: {1,20}\[\d{1,5}\])?"

@@ -13,7 +13,7 @@ from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.stacks import StackBuilder
 from ..model.units import SECONDS_IN
-from ..sources.stream import Stream
+from ..streams.stream import Stream
 
 # Fields of the Profile message.
 _SAMPLE_TYPE, _SAMPLE, _LOCATION, _FUNCTION, _STRING, _DURATION, _DEFAULT_TYPE = 1, 2, 4, 5, 6, 10, 14

@@ -10,8 +10,8 @@ from ..model.frames import Frame, Interned
 from ..model.meta import Meta
 from ..model.profile import Edges, Profile, Table, columns_from
 from ..model.tree import Tree, from_preorder
-from ..sources.documents import decode_document
-from ..sources.stream import Stream
+from ..streams.documents import decode_document
+from ..streams.stream import Stream
 
 VERSION = 1
 

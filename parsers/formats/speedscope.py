@@ -10,8 +10,8 @@ from ..model.profile import Profile, tree_profile
 from ..model.stacks import StackBuilder, without_lone_thread
 from ..model.tree import depths_of, merge_paths, with_totals
 from ..model.units import SECONDS_IN
-from ..sources.documents import decode_document
-from ..sources.stream import Stream
+from ..streams.documents import decode_document
+from ..streams.stream import Stream
 
 
 class _Frame(msgspec.Struct):

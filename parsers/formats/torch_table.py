@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from ..model.frames import DEVICE, OVERLAY, Frame
+from ..model.frames import DETAIL_SEPARATOR, DEVICE, OVERLAY, Frame
 from ..model.meta import Meta, states_total, with_total
 from ..model.profile import Profile, Table, columns_from
 from ..text.cells import CellReader, Cells, labels
@@ -264,7 +264,7 @@ def _frames(rows: list[_Row]) -> list[Frame]:
         if is_on_device(row):
             covers_kernels = row.name in host_names or row.values.get("self_device %", 0) > 100.5
             kind = OVERLAY if covers_kernels or row.name.startswith("ProfilerStep") else DEVICE
-        frames.append(Frame(row.name, kind=kind, detail=" < ".join(row.details)))
+        frames.append(Frame(row.name, kind=kind, detail=DETAIL_SEPARATOR.join(row.details)))
     return frames
 
 

@@ -50,28 +50,51 @@ class FrameIds(dict[Key, int]):
         return number
 
 
-_FILE_LIKE = re.compile(r"<[^<>]*>|[^ ()]*[/\\][^()]*|[^()]*\.(?:py\w?|so[.\d]*|c|cc|cpp|go|rs|[cm]?js|rb)")
+_FILE_LIKE = re.compile(
+    r"<[^<>]*>|\[[\w.-]+\]|(?:\.{0,2}/|\\\\|[A-Za-z]:[/\\]|node:|file:/).*"
+    r"|.*\.(?:py\w?|px[di]|ipynb|so[.\d]*|dylib|dll|exe|[ch](?:c|pp|xx)?|cuh?|[sS]|f\d*|go|rs|[cm]?[jt]sx?"
+    r"|e?rb|php|java|kt|scala|cs|swift|jl|lua|p[lm]|exs?|erl|[rR])"
+)
 _TORCH_LOCATION = re.compile(r"\((\d{1,9})\): ")
-_AUSTIN_FRAME = re.compile(r"(.*(?:\.py\w?|>)):([^:]+):(\d{1,9})")
+_AUSTIN_FRAME = re.compile(r"(.+):([^:]+):(\d{1,9})")
 _LONGEST_LOCATED_NAME = 2000
+DETAIL_SEPARATOR = " < "
+_PRINTED_CALLER = re.compile(r"<built-in |\.\.\.|nn\.Module: |.*\(\d{1,9}\): ")
 
 
-def split_location(text: str) -> Frame:
-    """Read `f (a.py:3)`, `f (a.py)`, `a.py(3): f` or `a.py:f:3`. Anything else is only a name."""
+def split_location(text: str, is_code: bool = False) -> Frame:
+    """Read `f (a.py:3)`, `f (a.py)`, `a.py(3): f` or `a.py:f:3`. Anything else is only a name.
+
+    A label such as `copy (cuda:0)` has the same form, so the place must look like a file. With `is_code`
+    the text is known to name a function, and a place with a line may be any file, such as a console script.
+    """
     if len(text) > _LONGEST_LOCATED_NAME:
         return Frame(text)
+
+    def is_file(place: str) -> bool:
+        return is_code or bool(_FILE_LIKE.fullmatch(place))
+
     if text.endswith(")") and (opening := _last_bracket(text)) > 0:
         name, place = text[: opening - 1], text[opening + 1 : -1]
         file, colon, line = place.rpartition(":")
         if colon and line.isdecimal() and len(line) < 10:
-            return Frame(name, file or None, int(line))
-        if _FILE_LIKE.fullmatch(place):
+            if is_file(file):
+                return Frame(name, file or None, int(line))
+        elif _FILE_LIKE.fullmatch(place):
             return Frame(name, place)
-    if found := _TORCH_LOCATION.search(text):
+    if (found := _TORCH_LOCATION.search(text)) and is_file(text[: found.start()]):
         return Frame(text[found.end() :], text[: found.start()], int(found[1]))
-    if text[-1:].isdecimal() and (found := _AUSTIN_FRAME.fullmatch(text)):
+    if text[-1:].isdecimal() and (found := _AUSTIN_FRAME.fullmatch(text)) and is_file(found[1]):
         return Frame(found[2], found[1], int(found[3]))
     return Frame(text)
+
+
+def printed_stack(frame: Frame) -> list[Frame]:
+    """The callers that a table grouped by stack gives for a row, the nearest first. Other rows have none."""
+    if frame.file or not frame.detail:
+        return []
+    entries = frame.detail.split(DETAIL_SEPARATOR)
+    return [split_location(entry, is_code=True) for entry in entries if _PRINTED_CALLER.match(entry)]
 
 
 def _last_bracket(text: str) -> int:

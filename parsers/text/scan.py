@@ -2,14 +2,13 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from ..model.meta import Meta
 from ..model.profile import Profile
-from ..registry import text_format
 from .prefix import LONGEST, Prefix, familiar_prefix, shape_of, without_repeats
 from .repair import BREAK, markdown_cells, repair
 from .report import Anchor, Lines, TextFormat
@@ -35,9 +34,20 @@ class _Start(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, blocks: Iterator[str], formats: Sequence[str], first_line: int = 1) -> None:
+    """`more` sees each block before it is searched, and returns formats to look for from there on."""
+
+    def __init__(
+        self,
+        blocks: Iterator[str],
+        formats: Sequence[TextFormat],
+        first_line: int = 1,
+        more: Callable[[str], Sequence[TextFormat]] | None = None,
+    ) -> None:
         self._blocks = blocks
-        self._anchors = [_Start(f, anchor) for f in map(text_format, formats) for anchor in f.anchors]
+        self._more = more
+        self._formats: dict[str, TextFormat] = {}
+        self._anchors: list[_Start] = []
+        self._look_for(formats)
         self._next_number = first_line
         # The window. Indexes count from the start of the text; `_base` is that of the first line held.
         self._base = 0
@@ -53,10 +63,14 @@ class Scanner:
         self._ran_out = False
         self.near_miss: str | None = None
 
+    def _look_for(self, formats: Sequence[TextFormat]) -> None:
+        self._formats |= {format.name: format for format in formats}
+        self._anchors += [_Start(format, anchor) for format in formats for anchor in format.anchors]
+
     def reports(self) -> Iterator[Found]:
         held: Found | None = None
         for found in self._each_report():
-            join = text_format(found.profile.format).join
+            join = self._formats[found.profile.format].join
             if held and join and (joined := join(held.profile, found.profile)):
                 held = Found(joined, held.first_line, found.last_line, found.is_whole)
                 continue
@@ -91,6 +105,8 @@ class Scanner:
         if block is None:
             return False
         block = repair(block)
+        if self._more:
+            self._look_for(self._more(block))
         first = self._next_number
         self._next_number += block.count("\n")
         present = [
@@ -142,7 +158,7 @@ class Scanner:
             self._ran_out = False
             if profile := start.format.read(lines):
                 self._taken.update(lines.taken)
-                profile.warnings.extend(lines.warnings)
+                profile.warnings.extend(lines.warnings(start.format.owns_its_lines))
                 profile.meta.update({**self._label(index, prefix), "line": number})
                 ended = lines.after_blank and not start.format.has_footer
                 last = self._numbers[max(lines.taken, default=index) - self._base]

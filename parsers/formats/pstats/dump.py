@@ -9,7 +9,7 @@ from ...errors import ProfileError
 from ...model.frames import Frame, Interned
 from ...model.meta import Meta
 from ...model.profile import Edges, Profile, Table, columns_from
-from ...sources.stream import Stream
+from ...streams.stream import Stream
 from .unmarshal import Pairs, unmarshal
 
 # A dict, whose first key is a tuple of three.

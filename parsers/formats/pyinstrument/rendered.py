@@ -13,7 +13,7 @@ from ...model.frames import Frame, Interned
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
 from ...model.tree import from_preorder
-from ...sources.stream import Stream
+from ...streams.stream import Stream
 
 # Frames nest as deeply as the calls did, past what a recursive JSON decoder can follow.
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'

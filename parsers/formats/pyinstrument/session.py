@@ -5,8 +5,8 @@ import msgspec
 from ...model.frames import THREAD, Frame, FrameIds
 from ...model.profile import Profile, tree_profile
 from ...model.stacks import StackBuilder
-from ...sources.documents import decode_document
-from ...sources.stream import Stream
+from ...streams.documents import decode_document
+from ...streams.stream import Stream
 from .rendered import frame_of, session_meta
 
 
