@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import lzma
+import math
 import re
 import zlib
 from collections import deque
@@ -20,13 +21,7 @@ _PACKERS: list[tuple[re.Pattern[bytes], str, Callable[[], Any]]] = [
     (re.compile(rb"BZh[1-9](?:1AY|\x17rE)"), "bz2", bz2.BZ2Decompressor),
     (re.compile(rb"\xfd7zXZ\0"), "xz", lambda: lzma.LZMADecompressor(memlimit=512 * limits.MIB)),
 ]
-_BYTE_ORDER_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 class PlainFile(NamedTuple):
@@ -127,6 +122,7 @@ def open_stream(chunks: Iterator[bytes], file: PlainFile | None = None) -> Strea
             if magic.match(stream.head):
                 stream = Stream(bounded(_unpack(stream, name, unpacker)), stream.warnings)
                 break
+    stream.head = stream.head.removeprefix(codecs.BOM_UTF8)
     if encoding := wide_encoding(stream.head):
         text = codecs.iterdecode(stream, encoding, errors="replace")
         stream = Stream((piece.encode() for piece in text), stream.warnings)
@@ -158,12 +154,9 @@ def _unpack(stream: Stream, name: str, new_unpacker: Callable[[], Any]) -> Itera
 
 
 def wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    sample = head[:4096]
-    half = len(sample) // 2
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if half > 8 and max(even, odd) > 0.6 * half and min(even, odd) < 0.3 * half:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+    if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and head[:4].count(0) not in (2, 3):
+        return None
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(head[: min(len(head) // 4 * 4, 4096)], cp_isolation=_WIDE, threshold=math.inf).best()
+    return guess.encoding if guess else None

@@ -1,53 +1,36 @@
-"""Bytes to text, for files that are not UTF-8 or were once read as something else."""
+"""Bytes to text. The libraries are slow to import, so plain UTF-8 never reaches them."""
 
+import math
 import re
 
-_BOX = "├└│─"
-# Each entry: how these characters look after their UTF-8 bytes were read in another code page.
-_MISREAD_BOXES = [
-    [char.encode().decode(codec) for char in _BOX] for codec in ("cp437", "cp850", "cp866", "cp1251", "mac-roman")
-]
-_WESTERN_BYTE = {bytes([b]).decode("cp1252", "ignore"): b for b in range(128, 256)} | {
-    chr(b): b for b in range(128, 256)
-}
-_TAIL = "[" + "".join(char for char, byte in _WESTERN_BYTE.items() if byte < 0xC0) + "]"
-_MISREAD_WESTERN = re.compile(f"[Â-ß]{_TAIL}|[à-ï]{_TAIL}{{2}}|[ð-ô]{_TAIL}{{3}}")
-_DOS_BRANCH = re.compile(rb"[\xc3\xc0]\xc4 ")
-_CYRILLIC_WORD = re.compile(rb"[\xc0-\xff]{4}")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+# One byte a letter: a wrong guess among these spoils letters, and never a number or a unit beside them.
+_CODE_PAGES = ["cp1252", "cp1251", "cp437"]
+_ACCENT_IN_A_CLUSTER = re.compile("[\xc0-\u024f][^\0-\x7f]")
 
 
 def decode(block: bytes, warnings: list[str]) -> str:
     try:
         return block.decode()
     except UnicodeDecodeError:
-        pass
-    codec = "cp437" if _DOS_BRANCH.search(block) else "cp1251" if _CYRILLIC_WORD.search(block) else "cp1252"
-    warning = f"Some text is not UTF-8 and was read as {codec}; letters outside ASCII may be wrong."
-    lines = []
-    for line in block.split(b"\n"):
-        try:
-            lines.append(line.decode())
-        except UnicodeDecodeError:
-            lines.append(line.decode(codec, "replace"))
+        from charset_normalizer import from_bytes
+
+    # A log has many writers, and one's odd line must not spoil the others'.
+    lines = block.decode(errors="surrogateescape").split("\n")
+    odd = [number for number, line in enumerate(lines) if _NOT_UTF8.search(line)]
+    data = "\n".join(lines[number] for number in odd).encode(errors="surrogateescape")
+    guess = from_bytes(data, cp_isolation=_CODE_PAGES, threshold=math.inf, preemptive_behaviour=False)[0]
+    for number, line in zip(odd, str(guess).split("\n"), strict=True):
+        lines[number] = line
+    warning = f"Some text is not UTF-8 and was read as {guess.encoding}; letters outside ASCII may be wrong."
     if warning not in warnings:
         warnings.append(warning)
     return "\n".join(lines)
 
 
 def undo_mojibake(text: str) -> str:
-    for misread in _MISREAD_BOXES:
-        if misread[-1] in text:
-            for wrong, right in zip(misread, _BOX, strict=True):
-                text = text.replace(wrong, right)
-    for _ in range(2):  # Some text has been through it twice.
-        text, count = _MISREAD_WESTERN.subn(_reread, text)
-        if not count:
-            break
-    return text
+    if not _ACCENT_IN_A_CLUSTER.search(text):
+        return text
+    from ftfy import fix_encoding
 
-
-def _reread(match: re.Match[str]) -> str:
-    try:
-        return bytes(_WESTERN_BYTE[char] for char in match[0]).decode()
-    except UnicodeDecodeError:
-        return match[0]
+    return "\n".join(line if line.isascii() else fix_encoding(line) for line in text.split("\n"))

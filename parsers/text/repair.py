@@ -17,6 +17,12 @@ _ESCAPES = [
         for spelling in ("^[[", "␛[", "\ufffd[", "#033[", "\\x1b[", "\\033[", "\\u001b[")
     ),
 ]
+# A tree's shape is in its guides, which no library restores: they are not language.
+_GUIDES = ("├─", "└─", "│")
+_GUIDE_SPELLINGS = [
+    *([guide.encode().decode(page) for guide in _GUIDES] for page in ("cp437", "cp850", "cp866", "cp1251")),
+    *([guide.encode("cp437").decode(page) for guide in _GUIDES] for page in ("cp1252", "cp1251")),
+]
 _PROGRESS_BAR = re.compile(r"%\|[^|\n\r]{0,400}\| ?[\d.]{1,15}\w?/[\d.]{1,15}\w? \[[^\]\n\r]{0,300}\]")
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\xad]")
@@ -40,7 +46,7 @@ def repair(text: str) -> str:
         if "&" in text:
             text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", BREAK), text)
     if not text.isascii():
-        text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", undo_mojibake(text)))
+        text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", undo_mojibake(_with_plain_guides(text))))
     for start, escape in _ESCAPES:
         if start[0] in text:
             text = escape.sub("", text)
@@ -50,6 +56,14 @@ def repair(text: str) -> str:
         if control in text:
             text = text.replace(control, "\r" if control == "\b" else "")
     return BREAK.join(part.expandtabs(8) for part in text.split(BREAK)) if "\t" in text else text
+
+
+def _with_plain_guides(text: str) -> str:
+    for spellings in _GUIDE_SPELLINGS:
+        if any(f"{branch} " in text for branch in spellings[:2]):
+            for spelling, guide in zip(spellings, _GUIDES, strict=True):
+                text = text.replace(f"{spelling} ", f"{guide} ")
+    return text
 
 
 def markdown_cells(line: str) -> str:
