@@ -12,6 +12,10 @@ Mask = NDArray[np.bool_]
 Columns = dict[str, Floats]
 
 
+def no_ints() -> Ints:
+    return np.zeros(0, np.int32)
+
+
 def zeroed(column: Floats) -> Floats:
     absent = np.isnan(column)
     return np.where(absent, 0.0, column) if absent.any() else column
@@ -63,3 +67,19 @@ def nearest(parent: Ints, wanted: Mask) -> Ints:
         found[pending] = found[found[pending]]
         pending = pending[~settled[found[pending]]]
     return found[:-1]
+
+
+def look_up(keys: Ints, values: Ints, wanted: Ints) -> Ints:
+    """The value of each wanted key's first entry, or -1. The key -1 means that there is none."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    order = np.argsort(keys, kind="stable")
+    slot = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+    return np.where((keys[slot] == wanted) & (wanted != -1), values[slot], -1)
+
+
+def ranges(low: Ints, high: Ints) -> tuple[Ints, Ints]:
+    """Every number from each `low` up to its `high`, as two columns: which range, and the number."""
+    size = np.maximum(high - low, 0)
+    which = np.repeat(np.arange(len(size)), size)
+    return which, np.arange(len(which)) + (low - np.cumsum(size) + size)[which]

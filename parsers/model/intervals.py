@@ -1,10 +1,14 @@
 """Nests timed intervals into calls. Times are whole nanoseconds, since floats blur the edges."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Ints, run_starts, stable_order
+from .arrays import Ints, Mask, no_ints, ranges, run_starts, stable_order
+
+_MOST_CROSSINGS = 64  # for each interval that has any. More than that is concurrent work, not calls.
 
 
 def nesting_order(thread: Ints, start: Ints, end: Ints) -> Ints:
@@ -30,7 +34,7 @@ class Nest:
         """The innermost interval around each moment, or -1."""
         found = np.full(len(time), -1, np.int32)
         for number in np.unique(thread).tolist():
-            low, high = np.searchsorted(self.thread, [number, number + 1])
+            low, high = np.searchsorted(self.thread, np.array([number, number + 1], self.thread.dtype))
             asked = np.flatnonzero(thread == number)
             before = np.searchsorted(self.start[low:high], time[asked], "right") - 1
             found[asked] = np.where(before >= 0, before + low, -1)
@@ -42,19 +46,82 @@ class Nest:
         return found
 
 
-def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> Nest:
+def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> tuple[Nest, Ints]:
     """Find each interval's parent: the latest one that holds all of it. Partial overlap is not parenthood.
 
-    The intervals are in nesting order. A child may end `slack` after its parent, for rounded times.
+    The intervals are in nesting order. An overlap of at most `slack` comes from rounding, and is taken off
+    `end` in place. Also returns the intervals that are crossed: another starts inside and ends after them.
     """
     parent = np.arange(-1, len(start) - 1, dtype=np.int32)
     parent[run_starts(thread)] = -1
     pending = np.flatnonzero(parent >= 0).astype(np.int32)
     least_end = np.maximum(end - slack, start + 1)  # of a parent
+    crossed, crossing = [no_ints()], [no_ints()]
     while len(pending):
         candidate = parent.take(pending)
-        rejected = np.flatnonzero((end.take(candidate) < least_end.take(pending)) & (candidate >= 0))
-        pending = pending.take(rejected)
+        reach = end.take(candidate)
+        rejected = np.flatnonzero((reach < least_end.take(pending)) & (candidate >= 0))
+        pending, candidate = pending.take(rejected), candidate.take(rejected)
+        overlaps = reach.take(rejected) > start.take(pending)
+        crossed.append(candidate[overlaps])
+        crossing.append(pending[overlaps])
         # What a rejected candidate has itself passed over cannot hold this interval either.
-        parent[pending] = parent.take(candidate.take(rejected))
-    return Nest(thread, start, end, parent)
+        parent[pending] = parent.take(candidate)
+    del least_end
+    earlier, later = np.concatenate(crossed), np.concatenate(crossing)
+    is_rounding = end[earlier] - start[later] <= slack
+    np.minimum.at(end, earlier[is_rounding], start[later[is_rounding]])
+    while slack and len(long := np.flatnonzero((end > end.take(parent)) & (parent >= 0))):
+        end[long] = end[parent[long]]
+        start[long] = np.minimum(start[long], end[long])
+    return Nest(thread, start, end, parent), np.unique(earlier[~is_rounding])
+
+
+class Pieces(NamedTuple):
+    """What some intervals are cut into. The pieces of one interval follow each other."""
+
+    interval: Ints
+    start: Ints
+    end: Ints
+
+
+def cut_crossings(nested: Nest, crossed: Ints, is_concurrent: Callable[[Ints, Ints], Mask]) -> Pieces:
+    """Where two intervals cross, cut the shorter at the longer one's edge, so that all nest and no time is lost.
+
+    `is_concurrent` picks the pairs that ran side by side, and are left as they are.
+    """
+    involved = np.union1d(crossed, _crossing(nested, crossed))
+    owners, cuts = [no_ints()], [np.zeros(0, np.int64)]
+    for group in np.split(involved, np.flatnonzero(run_starts(nested.thread[involved]))[1:]):
+        start, end = nested.start[group], nested.end[group]
+        rank = np.argsort(np.argsort(start - end, kind="stable"))  # 0 for the longest
+        edges = np.concatenate([start, end])
+        order = np.argsort(edges)
+        low, high = np.searchsorted(edges[order], start, "right"), np.searchsorted(edges[order], end)
+        if (high - low).sum() > _MOST_CROSSINGS * len(group):
+            continue
+        inner, edge = ranges(low, high)
+        outer = order[edge] % len(group)
+        is_cut = (rank[outer] < rank[inner]) & ~is_concurrent(group[inner], group[outer])
+        owners.append(group[inner[is_cut]])
+        cuts.append(edges[order[edge[is_cut]]])
+    whole = np.unique(np.concatenate(owners))
+    interval, time = (
+        np.concatenate([*owners, whole, whole]),
+        np.concatenate([*cuts, nested.start[whole], nested.end[whole]]),
+    )
+    order = np.lexsort((time, interval))
+    interval, time = interval[order], time[order]
+    is_piece = (interval[1:] == interval[:-1]) & (time[1:] > time[:-1])
+    return Pieces(interval[1:][is_piece], time[:-1][is_piece], time[1:][is_piece])
+
+
+def _crossing(nested: Nest, crossed: Ints) -> Ints:
+    """The intervals that start inside a crossed one and end after it, unless they are crossed themselves."""
+    found, edge = [no_ints()], nested.end[crossed]
+    around = nested.enclosing(nested.thread[crossed], edge)
+    while len(later := np.flatnonzero(around > crossed)):
+        around, crossed, edge = around[later], crossed[later], edge[later]
+        found.append(around[(nested.start[around] < edge) & (nested.end[around] > edge)])
+        around = nested.parent[around]
+    return np.concatenate(found)

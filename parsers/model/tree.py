@@ -26,6 +26,17 @@ class Tree:
     def with_values(self, values: Columns) -> "Tree":
         return Tree(self.frames, self.parent, self.frame, self.end, self.depth, values)
 
+    def keeping(self, kept: Mask) -> "Tree":
+        """Only these nodes. A kept node's ancestors must be kept too."""
+        if kept.all():
+            return self
+        before = np.zeros(len(self) + 1, np.int32)
+        np.cumsum(kept, out=before[1:])
+        nodes = np.flatnonzero(kept)
+        parent = np.where(self.parent[nodes] >= 0, before[self.parent[nodes]], -1)
+        values = {key: column[nodes] for key, column in self.values.items()}
+        return Tree(self.frames, parent, self.frame[nodes], before[self.end[nodes]], self.depth[nodes], values)
+
     def frame_at(self, node: int) -> Frame:
         return self.frames[int(self.frame[node])]
 

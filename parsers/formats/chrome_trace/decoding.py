@@ -4,7 +4,7 @@ import codecs
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -14,18 +14,38 @@ from ... import limits, unreadable
 from ...errors import ProfileError
 from ...sources.stream import Stream
 
-NO_SHAPES = msgspec.Raw(b"")
+ABSENT = msgspec.Raw(b"")
 
 
 class Args(msgspec.Struct, gc=False, frozen=True):
     correlation: int = -1
     external_id: int = msgspec.field(default=-1, name="External id")
     old_external_id: int = msgspec.field(default=-1, name="external id")
-    shapes: msgspec.Raw = msgspec.field(default=NO_SHAPES, name="Input Dims")
-    old_shapes: msgspec.Raw = msgspec.field(default=NO_SHAPES, name="Input dims")
+    shapes: msgspec.Raw = msgspec.field(default=ABSENT, name="Input Dims")
+    old_shapes: msgspec.Raw = msgspec.field(default=ABSENT, name="Input dims")
     size: float = msgspec.field(default=0.0, name="Bytes")
     device_type: int = msgspec.field(default=0, name="Device Type")
     name: Any = None
+    filename: Any = None
+    line: Any = None
+
+
+class DetailedArgs(Args, gc=False, frozen=True):
+    """With what is read only when the events are kept."""
+
+    types: msgspec.Raw = msgspec.field(default=ABSENT, name="Input type")
+    concrete: msgspec.Raw = msgspec.field(default=ABSENT, name="Concrete Inputs")
+    sequence: int = msgspec.field(default=-1, name="Sequence number")
+    forward_thread: int = msgspec.field(default=0, name="Fwd thread id")
+    copied: int = msgspec.field(default=-1, name="bytes")
+    collective: str | None = msgspec.field(default=None, name="Collective name")
+    group: str | int = msgspec.field(default="", name="Process Group Name")
+    seq: int = msgspec.field(default=-1, name="Seq")
+    step_num: str | int | None = None
+    address: int = msgspec.field(default=-1, name="Addr")
+    device_id: int = msgspec.field(default=0, name="Device Id")
+    allocated: int = msgspec.field(default=-1, name="Total Allocated")
+    reserved: int = msgspec.field(default=-1, name="Total Reserved")
 
 
 class Event(msgspec.Struct, gc=False):
@@ -40,21 +60,33 @@ class Event(msgspec.Struct, gc=False):
     args: Args = Args()
 
 
-_decode_batch = msgspec.json.Decoder(list[Event]).decode
+class DetailedEvent(Event, gc=False):
+    args: DetailedArgs = DetailedArgs()
+
+
+_DECODERS: dict[bool, Callable[[bytes], Any]] = {
+    False: msgspec.json.Decoder(list[Event]).decode,
+    True: msgspec.json.Decoder(list[DetailedEvent]).decode,
+}
 _decode_leniently = json.JSONDecoder(strict=False).raw_decode
 _UNDECODABLE = (msgspec.DecodeError, ValueError, RecursionError)  # In msgspec 0.19 the first is no ValueError.
 _EVENTS = re.compile(rb'"traceEvents"\s{0,99}:\s{0,99}\[')
 _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*\{")
 _SEPARATOR = re.compile(r"[\s,]*")
 _NEXT_EVENT = re.compile(r'\}\s{0,99},\s{0,99}(?=\{\s{0,99}"(?:ph|name|pid|cat|args|ts)")')
-_RANK = re.compile(rb'"distributedInfo"\s*:\s*\{[^{}\[]{0,500}?"rank"\s*:\s*(\d{1,9})')
 _BATCH = 256 * 1024  # Small enough for the decoded events to stay in the processor's cache.
 _LARGEST_EVENT = 4 * limits.MIB
 
 
-def rank_in(head: bytes) -> int | None:
-    found = _RANK.search(head)
+def distributed_info(head: bytes, key: bytes) -> int | None:
+    found = re.search(rb'"distributedInfo"\s*:\s*\{[^{}\[]{0,500}?"%b"\s*:\s*(\d{1,9})' % key, head)
     return int(found[1]) if found else None
+
+
+def base_time(head: bytes) -> int:
+    """What Kineto took off every timestamp, in nanoseconds."""
+    found = re.search(rb'"baseTimeNanoseconds"\s*:\s*(\d{1,19})', head)
+    return int(found[1]) if found else 0
 
 
 def is_bare_array(head: bytes) -> bool:
@@ -81,11 +113,22 @@ def next_event_start(data: bytes) -> int | None:
 class EventDecoder:
     """Takes the bytes of the array of events, from an event's start on, in pieces of any size."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_detailed: bool = True) -> None:
+        self._is_detailed = is_detailed
         self.pending = b""  # the start of an event that is not yet whole
         self.is_closed = False
         self.damaged = 0
         self.is_lenient = False
+
+    def absorb(self, later: "EventDecoder") -> None:
+        """Go on from where the decoder of the next part stopped."""
+        self.pending, self.is_closed = later.pending, later.is_closed
+        self.damaged += later.damaged
+        self.is_lenient |= later.is_lenient
+
+    def _decode_batch(self, data: bytes) -> list[Event]:
+        events: list[Event] = _DECODERS[self._is_detailed](data)
+        return events
 
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
@@ -109,7 +152,7 @@ class EventDecoder:
         while tries < 3 and (close := data.rfind(b"}", 0, close)) >= 0:
             if gap := _BETWEEN_EVENTS.match(data, close):
                 try:
-                    return _decode_batch(b"".join((b"[", memoryview(data)[: close + 1], b"]"))), gap.end() - 1
+                    return self._decode_batch(b"".join((b"[", memoryview(data)[: close + 1], b"]"))), gap.end() - 1
                 except _UNDECODABLE:
                     tries += 1
         return self._one_by_one(data, is_last=False)
@@ -139,7 +182,7 @@ class EventDecoder:
 
     def _event(self, data: bytes, fields: Any) -> Event | None:
         try:
-            return _decode_batch(b"[%b]" % data)[0]
+            return self._decode_batch(b"[%b]" % data)[0]
         except msgspec.ValidationError:
             pass
         except _UNDECODABLE:
@@ -149,7 +192,8 @@ class EventDecoder:
             return None
         args = fields.pop("args", None)
         known = _fitting(fields, Event)
-        return Event(**known, args=Args(**_fitting(args, Args)) if isinstance(args, dict) else Args())
+        shape = DetailedArgs if self._is_detailed else Args
+        return Event(**known, args=shape(**_fitting(args if isinstance(args, dict) else {}, shape)))
 
 
 def _skip_separator(text: str, position: int) -> int:
@@ -157,7 +201,7 @@ def _skip_separator(text: str, position: int) -> int:
     return found.end() if found else position
 
 
-_FIELDS = {shape: msgspec.structs.fields(shape) for shape in (Event, Args)}
+_FIELDS = {shape: msgspec.structs.fields(shape) for shape in (Event, Args, DetailedArgs)}
 
 
 def _fitting(fields: dict[str, Any], shape: type[Event] | type[Args]) -> dict[str, Any]:

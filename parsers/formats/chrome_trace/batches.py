@@ -1,0 +1,52 @@
+"""Columns that are filled from batches of decoded events."""
+
+import struct
+from array import array
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...model.arrays import Ints
+
+
+class Batches:
+    """Columns that grow a batch at a time."""
+
+    def __init__(self, **types: str) -> None:
+        self._columns: dict[str, array[Any]] = {name: array(code) for name, code in types.items()}
+
+    def add(self, **columns: NDArray[Any]) -> None:
+        for name, column in columns.items():
+            self._columns[name].frombytes(column.astype(self._columns[name].typecode, copy=False).tobytes())
+
+    def absorb(self, other: "Batches", **changes: Callable[[NDArray[Any]], NDArray[Any]]) -> None:
+        """Append another's columns, each through its function in `changes` if it has one."""
+        for name in self._columns:
+            column = other.pop(name)
+            self.add(**{name: changes[name](column) if name in changes else column})
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def pop(self, name: str) -> NDArray[Any]:
+        """Hand a column over, so that its memory is freed when the caller is done with it."""
+        column = self._columns.pop(name)
+        return np.frombuffer(column, column.typecode) if column else np.zeros(0, column.typecode)
+
+
+def column_of(values: list[Any], code: str) -> NDArray[Any]:
+    """struct converts a list twice as fast as numpy does."""
+    return np.frombuffer(struct.pack(f"{len(values)}{code}", *values), code).copy()
+
+
+def ids_of(values: list[int]) -> Ints:
+    try:
+        return column_of(values, "q")
+    except struct.error:
+        return column_of([value % (1 << 63) for value in values], "q")
+
+
+def pick(items: list[Any], rows: Ints) -> list[Any]:
+    return items if len(rows) == len(items) else [items[row] for row in rows.tolist()]

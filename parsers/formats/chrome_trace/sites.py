@@ -1,0 +1,117 @@
+"""What kind of thing each trace event is. That follows from its phase, category, name and thread."""
+
+import re
+from array import array
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.arrays import Mask
+from ...model.events import Role
+from ...model.frames import DEVICE, Frame, Interned, split_location
+
+
+class Kind:
+    """How an event is read. Plain integers, like the roles."""
+
+    SPAN = 0  # a whole call or kernel
+    BEGIN = 1
+    END = 2
+    FLOW_START = 3
+    FLOW_END = 4
+    MEMORY = 5
+    NAMING = 6  # from here on, an event's time is not used
+    UNREAD = 7  # it holds cost, so leaving it out needs a warning
+    IGNORED = 8
+
+
+class Site(NamedTuple):
+    """What is the same for all events of one name on one thread."""
+
+    phase: str
+    category: str
+    name: str
+    process: str
+    thread: str
+
+
+class Track(NamedTuple):
+    """A thread or stream, as the file knows it."""
+
+    is_device: bool
+    process: str
+    thread: str
+
+
+SAMPLER = "py-spy"  # the category of events that are runs of samples
+OVERHEAD = "overhead"  # CUPTI's own work, which is written apart from the call that it happens in
+BACKWARD_FLOWS = {"fwdbwd", "forward_backward"}
+LEGACY_DEVICE = "CUDA functions"  # a process whose threads are devices
+_KERNELS = {"kernel", "mtia_ccp_events", "cuda_profiler_range"}
+_COPIES = {"gpu_memcpy", "gpu_memset", "memcpy", "memset"}
+_COPY_NAME = re.compile(r"mem(?:cpy|set)|Copy(?:HostTo|DeviceTo)", re.IGNORECASE)
+# These lie over other events, and would count their time again.
+_OVERLAYS = {"trace", "gpu_user_annotation", "cuda_sync", "cuda_event"}
+# Their names are free text, however much one looks like a function with its file.
+_LABELS = {"user_annotation", "cpu_op", "operator"}
+_FLOWS = {"ac2g", "async_gpu", "async_cpu_to_gpu", "async", "cpu_to_cuda"} | BACKWARD_FLOWS
+UNREAD_PHASES = {"P": "samples", "b": "asynchronous spans", "S": "asynchronous spans"}
+_STEP = re.compile(r"ProfilerStep#(\d{1,9})")
+
+
+def _kind(site: Site) -> int:
+    if site.phase in ("X", "B", "E"):
+        if site.category in _OVERLAYS:
+            return Kind.IGNORED
+        return {"X": Kind.SPAN, "B": Kind.BEGIN, "E": Kind.END}[site.phase]
+    if site.phase in ("s", "f") and site.category in _FLOWS:
+        return Kind.FLOW_START if site.phase == "s" else Kind.FLOW_END
+    if site.phase in ("i", "I") and site.name == "[memory]":
+        return Kind.MEMORY
+    if site.phase == "M" and site.name in ("thread_name", "process_name"):
+        return Kind.NAMING
+    return Kind.UNREAD if site.phase in UNREAD_PHASES else Kind.IGNORED
+
+
+def _role(site: Site) -> int:
+    category = site.category
+    if site.phase == "X" and (category in _KERNELS or category in _COPIES or site.process == LEGACY_DEVICE):
+        return Role.COPY if category in _COPIES or _COPY_NAME.match(site.name) else Role.KERNEL
+    if category in ("runtime", OVERHEAD) or category.endswith(("_runtime", "_driver")):
+        return Role.LAUNCH
+    if category == "user_annotation" or _STEP.fullmatch(site.name):
+        return Role.ANNOTATION
+    return Role.PYTHON if category == "python_function" else Role.OPERATOR
+
+
+class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
+    """Numbers the sites by their fields as decoded, so that an event takes one look-up. The rest is by number."""
+
+    def __init__(self) -> None:
+        self.described: list[Site] = []
+        self.frames: Interned[Frame] = Interned()
+        self.tracks: Interned[Track] = Interned()
+        self.kind, self.role = array("b"), array("b")
+        self.frame, self.track, self.step = array("i"), array("i"), array("i")
+
+    def __missing__(self, fields: tuple[str, str, str | int, int | str, int | str]) -> int:
+        phase, category, name, process, thread = map(str, fields)
+        site = Site(phase, category.lower(), name, process, thread)
+        role, step = _role(site), _STEP.fullmatch(name)
+        if role >= Role.KERNEL:
+            frame = Frame(name, kind=DEVICE)
+        elif step:
+            frame = Frame("ProfilerStep*")
+        else:
+            frame = Frame(name) if site.category in _LABELS else split_location(name)
+        self.described.append(site)
+        self.kind.append(_kind(site))
+        self.role.append(role)
+        self.frame.append(self.frames[frame])
+        self.track.append(self.tracks[Track(role >= Role.KERNEL, process, thread)])
+        self.step.append(int(step[1]) if step else -1)
+        self[fields] = len(self)
+        return len(self) - 1
+
+    def in_category(self, *categories: str) -> Mask:
+        return np.array([site.category in categories for site in self.described], bool)

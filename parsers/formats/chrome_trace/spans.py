@@ -1,0 +1,157 @@
+"""Puts a trace's calls and kernels on their threads, in order and nested."""
+
+import numpy as np
+
+from ...errors import ProfileError
+from ...model.arrays import Ints, Mask, run_starts
+from ...model.details import Links
+from ...model.events import Role
+from ...model.frames import Frame
+from ...model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order
+from .columns import TraceColumns
+from .sites import OVERHEAD, Kind, Track
+
+_LONGEST_SEARCH = 200  # for the begin that an end belongs to
+_FAR = 100  # Time zero is no real time where the rest starts this many times its own length later.
+
+
+class Spans:
+    """Columns in the order of `Events`. `row` is each one's place in the columns that it was made from."""
+
+    def __init__(self, columns: TraceColumns, marks: tuple[Ints, Ints], warnings: list[str]) -> None:
+        """`marks` are the sites and times of the begins and ends."""
+        sites = self._sites = columns.sites
+        self._role_of, self._frame_of = np.array(sites.role), np.array(sites.frame)
+        if unmatched := _pair_marks(columns, *marks):
+            warnings.append(f"Begin and end events that have no partner were skipped: {unmatched:,}.")
+        self.site, self.start, self.end = map(columns.spans.pop, ("site", "start", "length"))
+        if not len(self.site):
+            raise ProfileError("the trace has no timed events (X, or B and E)")
+        self.end += self.start
+        self.row_count = len(self.site)
+        self.kernel_rows = np.flatnonzero((self._role_of >= Role.KERNEL)[self.site])
+        self.row: Ints = np.arange(self.row_count, dtype=np.int32)
+        track = np.array(sites.track)[self.site]
+        self._place_overhead(track)
+        self._number_threads(track)
+        del track
+        if (is_lost := self._lost_times()).any():
+            warnings.append(f"Events that lost their time, and stand at 0, were skipped: {is_lost.sum():,}.")
+            self._take(np.flatnonzero(~is_lost))
+        self.origin = int(self.start.min())
+        self.start -= self.origin
+        self.end -= self.origin
+        self._take(nesting_order(self.thread, self.start, self.end))
+        self._is_further_piece: Mask | None = None
+        self.host, crossed = self._nest(slack=max(1, round(columns.resolution * 1000)))
+        if len(crossed) and len((pieces := cut_crossings(self.host, crossed, self._is_concurrent)).interval):
+            self._replace_by(pieces)
+            self.host, _ = self._nest(slack=0)
+
+    def _take(self, order: Ints) -> None:
+        for name in ("site", "start", "end", "thread", "row"):  # One at a time, to keep the peak low.
+            setattr(self, name, getattr(self, name)[order])
+
+    def _place_overhead(self, track: Ints) -> None:
+        """Move CUPTI's own work to the thread whose runtime call holds it most tightly."""
+        is_overhead = self._sites.in_category(OVERHEAD)
+        if not is_overhead.any():
+            return
+        moved = np.flatnonzero(is_overhead[self.site])
+        calls = np.flatnonzero(((self._role_of == Role.LAUNCH) & ~is_overhead)[self.site])
+        calls = calls[np.argsort(self.start[calls])]
+        latest = np.full(len(moved), np.iinfo(np.int64).min)
+        for number in np.unique(track[calls]).tolist():
+            own = calls[track[calls] == number]
+            before = np.searchsorted(self.start[own], self.start[moved], "right") - 1
+            holds = (before >= 0) & (np.maximum.accumulate(self.end[own])[before] >= self.end[moved])
+            holds &= self.start[own[before]] > latest
+            track[moved[holds]], latest[holds] = number, self.start[own[before[holds]]]
+
+    def _number_threads(self, track: Ints) -> None:
+        known = list(self._sites.tracks)
+        is_used = np.zeros(len(known), bool)
+        is_used[track] = True
+        is_used[np.array(self._sites.track)[np.array(self._sites.kind) == Kind.MEMORY]] = True
+        used = sorted(np.flatnonzero(is_used).tolist(), key=lambda number: known[number].is_device)
+        self.tracks: list[Track] = [known[number] for number in used]
+        self.thread_of_track = np.full(len(known), -1, np.int32)
+        self.thread_of_track[used] = np.arange(len(used))
+        self.thread: Ints = self.thread_of_track[track]
+
+    def _lost_times(self) -> Mask:
+        is_lost: Mask = self.start == 0
+        if is_lost.any() and not is_lost.all():
+            first, last = int(self.start[~is_lost].min()), int(self.end[~is_lost].max())
+            if first > max(_FAR * (last - first), 10**9):
+                # A call that is known to hold the rest did start at 0, but no kernel runs for so long.
+                is_call = (self._role_of < Role.KERNEL)[self.site]
+                return is_lost & ~(is_call & (self.end > 0) & (first < 10**12))
+        return np.zeros(len(is_lost), bool)
+
+    def _nest(self, slack: int) -> tuple[Nest, Ints]:
+        count = np.searchsorted(self.thread, np.int32(sum(not track.is_device for track in self.tracks)))
+        return nest(self.thread[:count], self.start[:count], self.end[:count], slack)
+
+    def _is_concurrent(self, one: Ints, other: Ints) -> Mask:
+        """Annotations, Python's calls and the runtime are timed apart, and so cross without running side by side."""
+        one, other = self.site[one], self.site[other]
+        are_operators = (self._role_of[one] == Role.OPERATOR) & (self._role_of[other] == Role.OPERATOR)
+        is_concurrent: Mask = are_operators | (self._frame_of[one] == self._frame_of[other])
+        return is_concurrent
+
+    def _replace_by(self, pieces: Pieces) -> None:
+        # Of pieces that cover the same time, the one of the longer call is the outer.
+        whole = self.end[pieces.interval] - self.start[pieces.interval]
+        by_length = np.lexsort((pieces.start - pieces.end, pieces.interval))
+        is_further = np.ones(len(whole), bool)
+        is_further[by_length[run_starts(pieces.interval[by_length])]] = False
+        first = np.lexsort((pieces.interval, -whole))
+        is_kept = np.ones(len(self.site), bool)
+        is_kept[pieces.interval] = False
+        del self.host
+        self._take(np.concatenate([pieces.interval[first], np.flatnonzero(is_kept)]))
+        self.start[: len(first)], self.end[: len(first)] = pieces.start[first], pieces.end[first]
+        order = nesting_order(self.thread, self.start, self.end)
+        self._take(order)
+        self._is_further_piece = np.append(is_further[first], np.zeros(len(order) - len(first), bool))[order]
+
+    def event_of_row(self) -> tuple[Ints, Links]:
+        """The event that stands for each row, or -1; and the further pieces of calls."""
+        event = np.full(self.row_count, -1, np.int32)
+        if self._is_further_piece is None:
+            event[self.row] = np.arange(len(self.row), dtype=np.int32)
+            return event, Links()
+        calls, further = np.flatnonzero(~self._is_further_piece), np.flatnonzero(self._is_further_piece)
+        event[self.row[calls]] = calls
+        return event, Links(further.astype(np.int32), event[self.row[further]])
+
+
+def _pair_marks(columns: TraceColumns, site: Ints, time: Ints) -> int:
+    """Add a span for each begin with its end. Returns how many marks have no partner."""
+    sites = columns.sites
+    kind, thread = np.array(sites.kind)[site], np.array(sites.track)[site]
+    marks = np.argsort(thread, kind="stable")
+    if ((np.diff(time[marks]) < 0) & (np.diff(thread[marks]) == 0)).any():
+        # The file's order says nothing then, and an end is likelier to precede a begin at its moment.
+        marks = marks[np.lexsort((-kind[marks], time[marks], thread[marks]))]
+    open_by_thread: dict[int, list[tuple[int, int]]] = {}
+    pairs, unmatched, unnamed = [], 0, sites.frames[Frame("")]
+    described = (marks, kind[marks] == Kind.BEGIN, thread[marks], np.array(sites.frame)[site[marks]])
+    for mark, begins, number, frame in zip(*(column.tolist() for column in described), strict=True):
+        path = open_by_thread.setdefault(number, [])
+        if begins:
+            path.append((mark, frame))
+            continue
+        recent = range(len(path) - 1, max(len(path) - _LONGEST_SEARCH, -1), -1)
+        match = next((i for i in recent if frame in (unnamed, path[i][1])), None)
+        if match is None:
+            unmatched += 1
+        else:
+            pairs.append((path.pop(match)[0], mark))
+    begin, end = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
+    nothing = np.zeros(len(begin), np.int32)
+    columns.spans.add(
+        site=site[begin], start=time[begin], length=time[end] - time[begin], shape=nothing, link=nothing - 1
+    )
+    return unmatched + sum(map(len, open_by_thread.values()))
