@@ -11,7 +11,7 @@ from .details import HOST_MEMORY
 from .events import Events, Window
 from .frames import THREAD, Frame, Interned, has_kind
 from .profile import Profile, Table, tabulate
-from .tree import Tree, merge_paths
+from .tree import Tree, merge_paths, with_totals
 from .windows import Selection, device_events, host_events, lengths, overlaps
 
 NANOSECONDS = 1e9
@@ -102,6 +102,8 @@ class _Sums:
         }
         self.is_used = self.is_timed | (self.device.count[:-1] > 0)
         self.is_used[node] = True
+        self.calls = self.host.count[:-1] + self.device.count[:-1]
+        np.add.at(self.calls, node[memory.holder[inside] < 0], 1)
 
     def _nodes_of_whole_calls(self, batch: Selection, nowhere: int) -> Ints:
         node = self.events.paths.node[batch]
@@ -158,9 +160,14 @@ def _summed_up(sums: _Sums, shape: Tree, node: Ints, charges: Mapping[str, Charg
     def by_node(column: Floats | Ints | Mask) -> Floats:
         return add_up(node, column, len(tree) + 1)[:-1]
 
-    values = _host_values(tree, by_node(sums.time), by_node(sums.is_timed) > 0)
+    if weights := events.weights:
+        inside = slice(*np.searchsorted(weights.time, sums.window[:2])) if sums.window else slice(None)
+        own = {key: column[inside] for key, column in weights.values.items()}
+        values = with_totals(tree, node[events.paths.node[weights.event[inside]]], own).values
+    else:
+        values = _host_values(tree, by_node(sums.time), by_node(sums.is_timed) > 0)
     if not events.is_sampled:
-        calls = by_node(sums.host.count[:-1] + sums.device.count[:-1])
+        calls = by_node(sums.calls)
         values["calls"] = np.where(calls > 0, calls, np.nan)
     if events.host_count < len(events):
         values |= _with_total(tree, "device", by_node(sums.device.sum[:-1]), NANOSECONDS)

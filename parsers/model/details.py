@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from .arrays import Ints, no_ints
+from .arrays import Columns, Ints, no_ints
 
 Note = TypeVar("Note")
 HOST_MEMORY = -1  # in `Allocations.device`
@@ -49,7 +49,7 @@ class Notes(Links, Generic[Note]):
 
 
 class Inputs(NamedTuple):
-    """An operator's arguments, with an entry for each, as the file spells them. A list is empty if not recorded."""
+    """An entry for each argument of an operator, as the file spells it. A list is empty if not recorded."""
 
     dims: list[Any]  # such as [[32, 64], [64, 8], []]
     types: list[Any]  # such as ["float", "float", "Scalar"]
@@ -75,6 +75,14 @@ class Details:
     forward: Links = field(default_factory=Links)
     rank: int | None = None
     world_size: int | None = None
+
+
+class Weights(NamedTuple):
+    """Samples in time order, where they weigh something other than the time that they cover, such as cycles."""
+
+    time: Ints
+    event: Ints  # the innermost one
+    values: Columns  # by self key
 
 
 @dataclass(frozen=True, eq=False)

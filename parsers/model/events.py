@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Ints, Mask, nearest, no_ints
-from .details import Allocations, Details, Links
+from .details import Allocations, Details, Links, Weights
 from .frames import Frame
 from .intervals import Nest
 from .paths import Paths, paths_of
@@ -92,6 +92,7 @@ class Events:
     named_operators: Links = field(default_factory=Links)
     allocations: Allocations = field(default_factory=Allocations)
     details: Details = field(default_factory=Details)
+    weights: Weights | None = None  # if given, a tree has these values in place of time
 
     def __len__(self) -> int:
         return len(self.start)

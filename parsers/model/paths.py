@@ -35,12 +35,13 @@ def paths_of(
     used, root = np.unique(np.concatenate([thread[tops], memory.thread[is_unclaimed]]), return_inverse=True)
     added = [known[UNCLAIMED_MEMORY]] * int(is_unclaimed.sum())
     first_root = count + len(added)
-    if len(used) > 1:
+    has_roots = len({roots[number] for number in used.tolist()}) > 1
+    if has_roots:
         added += [known[roots[number]] for number in used.tolist()]
     if added:
         parent = np.append(parent, np.full(len(added), -1, np.int32))
         frame = np.append(frame, np.array(added, np.int32))
-    if len(used) > 1:
+    if has_roots:
         parent[np.append(tops, np.arange(count, first_root))] = root + first_root
     del tops, root
     without_shape = np.array([known[each._replace(detail="")] for each in list(known)], np.int32)

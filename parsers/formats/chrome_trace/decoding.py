@@ -115,7 +115,7 @@ class EventDecoder:
 
     def __init__(self, is_detailed: bool = True) -> None:
         self._is_detailed = is_detailed
-        self.pending = b""  # the start of an event that is not yet whole
+        self.pending = b""  # the start of an event that is not yet whole, or all from the closing bracket on
         self.is_closed = False
         self.damaged = 0
         self.is_lenient = False
@@ -133,6 +133,7 @@ class EventDecoder:
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
             if self.is_closed:
+                self.pending += data[start:]
                 return
             self.pending += data[start : start + _BATCH]
             events, used = self._decode(self.pending)

@@ -102,8 +102,10 @@ class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
             frame = Frame(name, kind=DEVICE)
         elif step:
             frame = Frame("ProfilerStep*")
+        elif site.category in _LABELS:
+            frame = Frame(name)
         else:
-            frame = Frame(name) if site.category in _LABELS else split_location(name)
+            frame = split_location(name, is_code=role == Role.PYTHON or site.category == SAMPLER)
         self.described.append(site)
         self.kind.append(_kind(site))
         self.role.append(role)

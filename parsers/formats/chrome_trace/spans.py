@@ -84,9 +84,10 @@ class Spans:
         if is_lost.any() and not is_lost.all():
             first, last = int(self.start[~is_lost].min()), int(self.end[~is_lost].max())
             if first > max(_FAR * (last - first), 10**9):
-                # A call that is known to hold the rest did start at 0, but no kernel runs for so long.
+                # On a clock that starts with the program, a call can well begin at 0.
                 is_call = (self._role_of < Role.KERNEL)[self.site]
-                return is_lost & ~(is_call & (self.end > 0) & (first < 10**12))
+                is_lost &= ~(is_call & (self.end > 0) & (first < 10**12))
+                return is_lost
         return np.zeros(len(is_lost), bool)
 
     def _nest(self, slack: int) -> tuple[Nest, Ints]:
@@ -94,7 +95,7 @@ class Spans:
         return nest(self.thread[:count], self.start[:count], self.end[:count], slack)
 
     def _is_concurrent(self, one: Ints, other: Ints) -> Mask:
-        """Annotations, Python's calls and the runtime are timed apart, and so cross without running side by side."""
+        """Annotations, Python calls and the runtime are timed apart, so they cross without being concurrent."""
         one, other = self.site[one], self.site[other]
         are_operators = (self._role_of[one] == Role.OPERATOR) & (self._role_of[other] == Role.OPERATOR)
         is_concurrent: Mask = are_operators | (self._frame_of[one] == self._frame_of[other])

@@ -151,6 +151,6 @@ def test_helpers_read_the_same_as_one_process(cut, tmp_path, monkeypatch):
     assert numbers(together) == numbers(alone) and together[0].warnings == alone[0].warnings
 
 
-def test_overlapping_callees_give_a_negative_self_time_as_in_torch_and_it_is_explained(cli, saved):
-    path = saved(trace([event("main", 0, 1000), event("step", 0, 633.2), event("ProfilerStep#1", 500, 500)]))
+def test_concurrent_callees_give_a_negative_self_time_as_in_torch_and_it_is_explained(cli, saved):
+    path = saved(trace([event("main", 0, 1000), event("step", 0, 633.2), event("other", 500, 500)]))
     assert " -133 us " in cli("top", path).out and "callees overlap" in cli("summary", path).out

@@ -1,0 +1,1 @@
+"""Answers that need the events: windows, steps and what made a step slow."""
