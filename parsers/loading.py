@@ -1,20 +1,25 @@
-"""Find the format of some input, and read it."""
+"""Reads all that an input holds: through its packing and archives, and one joined document after another."""
 
 import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
 
-from . import unreadable
+from . import limits, unreadable
+from .detection import detect, printed_reports
 from .errors import ProfileError
 from .model.profile import Profile
-from .registry import BY_NAME, FORMATS, REGISTRY, Format, Signature, printed_formats
-from .streams.stream import CHUNK, PlainFile, Stream, open_stream
+from .registry import BY_NAME, FORMATS
+from .streams.intake import Intake
+from .streams.members import is_hidden, is_tar, is_zip, natural_order
+from .streams.packing import as_utf8, packing_of, unpack, wide_encoding
+from .streams.stream import CHUNK, Spread, Stream
 
-_OVERLAP = 4096
+_MOST_NAMED = 3
 
 
 def load(
@@ -29,17 +34,21 @@ def load(
     called with the number of bytes read so far; what it raises ends the load. Raises `ProfileError`
     where nothing can be read.
     """
-    return load_with_helpers(source, input_format, progress, processes=1)
+    return read_input(source, input_format, progress)
 
 
-def load_with_helpers(
+def load_with_helpers(source, input_format, progress, processes, keep_events=False):  # type: ignore[no-untyped-def]
+    return read_input(source, input_format, progress, keep_events)
+
+
+def read_input(
     source: str | os.PathLike[str] | bytes | BinaryIO,
-    input_format: str | None,
-    progress: Callable[[int], None] | None,
-    processes: int,
+    input_format: str | None = None,
+    progress: Callable[[int], None] | None = None,
     keep_events: bool = False,
+    spread: Spread | None = None,
 ) -> list[Profile]:
-    """`load`, which may start processes for a large trace. A library call should not do that unasked."""
+    """`load`, with what a library call should not do unasked: hold every event, and use other processes."""
     if input_format is not None and input_format not in FORMATS:
         raise ValueError(f"unknown format {input_format!r}; choose from {', '.join(FORMATS)}")
     path = os.fspath(source) if isinstance(source, (str, os.PathLike)) else None
@@ -51,16 +60,11 @@ def load_with_helpers(
                 source = stack.enter_context(open(source, "rb", buffering=0))
             elif isinstance(source, bytes):
                 source = io.BytesIO(source)
-            file = PlainFile(path, processes, progress) if path and os.path.isfile(path) else None
-            stream = open_stream(_chunks(source, progress), file)
-            stream.keeps_events = keep_events
+            intake = Intake(source, progress)
+            file = source if isinstance(source, io.IOBase) and source.seekable() and not source.tell() else None
             # Absurd numbers overflow; _check_numbers then refuses them.
             with np.errstate(all="ignore"):
-                profiles = _read(stream, input_format)
-            for profile in profiles:
-                _check_numbers(profile)
-                profile.warnings.extend(stream.warnings)
-            return profiles
+                return _Reader(intake, input_format, keep_events, spread).read(intake.chunks(), 0, file)
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
     except ProfileError as error:
@@ -68,56 +72,86 @@ def load_with_helpers(
     raise ProfileError(f"{path}: {cause}" if path else cause)
 
 
-def _chunks(file: BinaryIO, progress: Callable[[int], None] | None) -> Iterator[bytes]:
-    done = 0
-    while chunk := file.read(CHUNK):
-        done += len(chunk)
-        if progress:
-            progress(done)
-        yield chunk
+@dataclass(frozen=True)
+class _Reader:
+    intake: Intake
+    forced: str | None
+    keep_events: bool
+    spread: Spread | None
+
+    def read(self, chunks: Iterator[bytes], depth: int, file: BinaryIO | None = None) -> list[Profile]:
+        """Every document in these bytes. `file` has the same bytes, where that can be sought in."""
+        limits.check(depth, limits.PACKING_LAYERS, "layers of packing")
+        stream = Stream(chunks)
+        stream.keeps_events, stream.spread = self.keep_events, self.spread
+        if len(stream.head) < CHUNK and not stream.head.strip():
+            raise ProfileError("the file is empty")
+        profiles = self._document(stream, depth, file)
+        while stream.next_document():
+            self.intake.count_document()
+            try:
+                profiles += self._document(stream, depth, None)
+            except ProfileError as error:
+                size = stream.skip_all()
+                profiles[-1].warnings.append(f"Bytes after the end were not read: {size:,} ({_in_short(error)}).")
+                break
+        return profiles
+
+    def _document(self, stream: Stream, depth: int, file: BinaryIO | None) -> list[Profile]:
+        warnings = stream.warnings
+        if packing := packing_of(stream.head):
+            profiles = self.read(self.intake.bounded(unpack(stream, packing, warnings)), depth + 1)
+        elif is_tar(stream.head):  # Before any sniffing, which its first file's bytes would mislead.
+            profiles = self._archive(stream, depth, file)
+        elif encoding := wide_encoding(stream.head):
+            profiles = self.read(as_utf8(stream, encoding), depth + 1)
+        elif is_zip(stream.head) and not detect(stream):
+            profiles = self._archive(stream, depth, file)
+        else:
+            format = BY_NAME[self.forced] if self.forced else detect(stream)
+            if format and not format.is_printed:
+                profiles = format.read(stream)
+            else:
+                profiles = printed_reports(stream, self.forced)
+            for profile in profiles:
+                _check_numbers(profile)
+        for profile in profiles:
+            profile.warnings.extend(warnings)
+        return profiles
+
+    def _archive(self, stream: Stream, depth: int, file: BinaryIO | None) -> list[Profile]:
+        """As with a folder, hidden files are passed over, and one unreadable file does not stop the others."""
+        from .streams.archives import tar_members, zip_members
+
+        kind = "tar" if is_tar(stream.head) else "zip"
+        members = tar_members(stream) if kind == "tar" else zip_members(stream, file, self.intake)
+        profiles, problems = [], []
+        for name, chunks in members:
+            self.intake.count_document()
+            if name.endswith("/") or is_hidden(name):
+                continue
+            name = name.removeprefix("./")
+            try:
+                for profile in self.read(chunks, depth + 1):
+                    inner = profile.meta.get("member")
+                    profile.meta["member"] = f"{name}/{inner}" if inner else name
+                    profiles.append(profile)
+            except ProfileError as error:
+                stream.check()
+                self.intake.check()
+                problems.append(f"{name!r}: {_in_short(error)}")
+        causes = "; ".join(problems[:_MOST_NAMED]) + ("; ..." if problems[_MOST_NAMED:] else "")
+        if not profiles:
+            cause = " ".join(stream.warnings) or causes or "it holds no files"
+            raise ProfileError(f"no profile found in this {kind} archive: {cause}")
+        profiles.sort(key=lambda profile: natural_order(profile.meta["member"]))
+        if problems:
+            profiles[0].warnings.append(f"Files in the archive that were not read: {len(problems):,} ({causes}).")
+        return profiles
 
 
-def _read(stream: Stream, forced: str | None) -> list[Profile]:
-    if len(stream.head) < CHUNK and not stream.head.strip():
-        raise ProfileError("the file is empty")
-    format = BY_NAME[forced] if forced else _detect(stream)
-    if format and not format.is_printed:
-        return format.read(stream)
-    near_miss = None
-    if not unreadable.is_binary(stream.head):
-        from .text.containers import text_blocks
-        from .text.scan import Scanner
-
-        scanner = Scanner(text_blocks(stream), printed_formats(forced))
-        if profiles := [found.profile for found in scanner.reports()]:
-            return profiles
-        near_miss = scanner.near_miss
-    raise ProfileError(
-        unreadable.other_tool(stream.head) or near_miss or unreadable.nothing_found(stream.head, forced)
-    )
-
-
-def _detect(stream: Stream) -> Format | None:
-    """The format that fills this stream. None leaves it to be scanned for printed reports."""
-    head = stream.head
-    if found := next((format for format in REGISTRY if format.sniff(head)), None):
-        return found
-    possible = [each for each in REGISTRY if isinstance(each.sniff, Signature) and each.sniff.may_come(head)]
-    if not possible or len(head) < CHUNK:
-        return None
-
-    from .text.containers import holds_text
-
-    if holds_text(head):
-        return None
-    # A document can hold any amount of data before the key that tells its format.
-    before = head
-    for chunk in stream.look_ahead():
-        before = before[-_OVERLAP:] + chunk
-        sample = head[:_OVERLAP] + before
-        if found := next((format for format in possible if format.sniff(sample)), None):
-            return found
-    return None
+def _in_short(error: ProfileError) -> str:
+    return str(error).partition(". ")[0]
 
 
 def _check_numbers(profile: Profile) -> None:

@@ -1,29 +1,25 @@
 """Loads the files, folders and pipes that the user named, in the background and in parallel."""
 
 import os
-import re
-import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from ..errors import ProfileError
-from ..loading import load_with_helpers
+from ..loading import read_input
 from ..model.profile import Profile, Run
-from ..streams.stream import is_packed
+from ..streams.members import is_zip, natural_order
+from ..streams.packing import packing_of
 from ..unreadable import is_uftrace_folder
-from .forked import start_forked
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from .workers import Job, Workers, can_fork, processors
 
 STDIN = "-"
 # Below this many bytes, starting processes takes longer than reading.
 PARALLEL_BYTES = 8 << 20
 _FORKED_BYTES = 100_000
 _SHORT_LOAD_BYTES = 2 << 20
-_MOST_PROCESSES = 8  # The machine is often shared with a training job.
+_USUAL_PACKING_RATIO = 10
 
 
 class _CancelledError(Exception):
@@ -39,39 +35,20 @@ def files_in(path: str) -> list[str]:
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [os.path.join(folder, name) for name in names if not name.startswith(".")]
     found = [file for file in found if os.path.isfile(file)]
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file)) or [path]
+    return sorted(found, key=natural_order) or [path]
 
 
 def _size(path: str) -> int:
     return os.path.getsize(path) if path != STDIN and os.path.isfile(path) else 0
 
 
-def _processors() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(usable, _MOST_PROCESSES)
-
-
-_bytes_read: Any = None  # In a worker: the parent's count for each file, in shared memory.
-
-
-def _load_in_worker(index: int, file: str, input_format: str | None, keep_events: bool) -> list[Profile]:
-    return load_with_helpers(file, input_format, partial(_bytes_read.__setitem__, index), 1, keep_events)
-
-
-def _start_worker(bytes_read: Any) -> None:
-    """A worker leaves Ctrl+C to its parent, and never outlives it."""
-    from multiprocessing import parent_process
-
-    global _bytes_read
-    _bytes_read = bytes_read
-
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def _likely_size(path: str, size: int) -> int:
+    """Once unpacked."""
+    if size:
+        with suppress(OSError), open(path, "rb") as file:
+            if packing_of(head := file.read(16)) or is_zip(head):
+                return size * _USUAL_PACKING_RATIO
+    return size
 
 
 class Loader:
@@ -92,53 +69,44 @@ class Loader:
         self._files = [(argument, file) for argument, path in enumerate(paths) for file in files_in(path)]
         self._format, self._stdin, self._keep_events = input_format, stdin, keep_events
         self._sizes = [_size(file) for _, file in self._files]
-        self._read: Any = [0] * len(self._files)
+        self._read = [0] * len(self._files)
         self._cancelled = False
-        self._futures: dict[int, Future[list[Profile]]] = {}
-        self._forked: dict[int, Callable[[], list[Profile]]] = {}
+        self._jobs: dict[int, Job[list[Profile]]] = {}
         self.runs: list[Run] = []
         self.argument_of_run: list[int] = []
         self.errors: list[str] = []
         self.finished = threading.Event()
-        on_disk = [index for index, size in enumerate(self._sizes) if size]
-        if len(on_disk) > 1 and sum(self._sizes) >= PARALLEL_BYTES:
-            self._submit(on_disk)
-        elif is_busy and sum(self._sizes) < PARALLEL_BYTES and _processors() > 1:
-            for index in [index for index in on_disk if self._sizes[index] >= _FORKED_BYTES][: _processors()]:
-                if not is_packed(file := self._files[index][1]):  # That may unpack to any size.
-                    self._forked[index] = start_forked(
-                        partial(load_with_helpers, file, input_format, None, 1, keep_events)
-                    )
+        self._start_workers(is_busy)
         threading.Thread(target=self._collect, daemon=True).start()
 
-    def _submit(self, indexes: list[int]) -> None:
-        import multiprocessing
-        from concurrent.futures import ProcessPoolExecutor
-
-        workers = min(len(indexes), _processors())
-        try:
-            context = multiprocessing.get_context("spawn")
-            self._read = context.RawArray("q", len(self._files))
-            pool = ProcessPoolExecutor(workers, context, _start_worker, (self._read,))
-            self._futures = {
-                i: pool.submit(_load_in_worker, i, self._files[i][1], self._format, self._keep_events)
-                for i in indexes
-            }
-            pool.shutdown(wait=False)
-        except (OSError, NotImplementedError):  # Some containers have no semaphores.
-            self._futures = {}
+    def _start_workers(self, is_busy: bool) -> None:
+        sizes = [_likely_size(file, size) for (_, file), size in zip(self._files, self._sizes, strict=True)]
+        on_disk = [index for index, size in enumerate(sizes) if size]
+        is_large = sum(sizes) >= PARALLEL_BYTES
+        elsewhere = []
+        if is_large and len(on_disk) > 1:
+            elsewhere = on_disk
+        elif not is_large and is_busy and can_fork() and processors() > 1:
+            # Parsed beside the start-up. A packed file stays here, since it may unpack to any size.
+            elsewhere = [index for index in on_disk if sizes[index] == self._sizes[index] >= _FORKED_BYTES]
+        # Where this process reads, it takes a core too, and the workers get parts of its file.
+        self._workers = Workers(processors()) if elsewhere else Workers(processors() - 1, depth=2)
+        for index in elsewhere:
+            work = partial(read_input, self._files[index][1], self._format, keep_events=self._keep_events)
+            self._jobs[index] = self._workers.submit(work)
+        if elsewhere:
+            self._workers.start(len(elsewhere))
+        elif is_large and can_fork():
+            self._workers.start(processors())
 
     def progress(self) -> tuple[int, int]:
         """Bytes read, and bytes in all, or 0 where a pipe hides that."""
-        return sum(self._read), sum(self._sizes) if all(self._sizes) else 0
+        elsewhere = sum(max(job.progress - self._read[index], 0) for index, job in self._jobs.items())
+        return sum(self._read) + elsewhere, sum(self._sizes) if all(self._sizes) else 0
 
     def cancel(self) -> None:
         self._cancelled = True
-        if self._futures:
-            import multiprocessing
-
-            for worker in multiprocessing.active_children():
-                worker.kill()
+        self._workers.close()
 
     def _collect(self) -> None:
         try:
@@ -157,12 +125,12 @@ class Loader:
                 except Exception as error:  # One file must not take the others down with it.
                     self.errors.append(f"{name}: could not be read ({type(error).__name__}: {error})")
         finally:
+            self._workers.close()
             self.finished.set()
 
     def _wait_for(self, index: int, file: str) -> list[Profile]:
-        if index in self._futures:
-            return self._futures[index].result()
-        return self._forked[index]() if index in self._forked else self._load(index, file)
+        profiles = self._jobs[index].wait() if index in self._jobs else None
+        return self._load(index, file) if profiles is None else profiles
 
     def _load(self, index: int, file: str) -> list[Profile]:
         def note(count: int) -> None:
@@ -173,7 +141,8 @@ class Loader:
             if self._cancelled:
                 raise _CancelledError
 
+        spread = self._workers.map if processors() > 1 else None
         if file != STDIN:
-            return load_with_helpers(file, self._format, note, _processors(), self._keep_events)
+            return read_input(file, self._format, note, self._keep_events, spread)
         with open(self._stdin, "rb", buffering=0, closefd=False) as pipe:
-            return load_with_helpers(pipe, self._format, note, 1, self._keep_events)
+            return read_input(pipe, self._format, note, self._keep_events, spread)

@@ -1,76 +1,112 @@
-"""Bytes in: unpacked, turned into UTF-8 where they were UTF-16 or UTF-32, and read in chunks."""
+"""Bytes in chunks, read once, one document after another."""
 
-import bz2
 import codecs
-import lzma
-import math
-import re
-import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from .. import limits
 from ..errors import ProfileError
+from .json_end import JsonEnd, starts_json
 
 CHUNK = limits.MIB
-_PACKING_LAYERS = 3
-_PACKERS: list[tuple[re.Pattern[bytes], str, Callable[[], Any]]] = [
-    (re.compile(rb"\x1f\x8b"), "gzip", lambda: zlib.decompressobj(31)),
-    (re.compile(rb"BZh[1-9](?:1AY|\x17rE)"), "bz2", bz2.BZ2Decompressor),
-    (re.compile(rb"\xfd7zXZ\0"), "xz", lambda: lzma.LZMADecompressor(memlimit=512 * limits.MIB)),
-]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_BLANK = b"\0\t\n\r "
 
-
-class PlainFile(NamedTuple):
-    """A file on disk whose bytes are the stream's, so that its parts can be read side by side."""
-
-    path: str
-    processes: int  # how many may read it
-    progress: Callable[[int], None] | None
+# Like `map`, but other processes may share the work, so the function and the items must pickle.
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 class Stream:
-    """Chunks of bytes, read once, whose start can be looked at first."""
+    """What a format reads. `head` is the document's first MiB or so, and iterating gives all its bytes, once.
 
-    def __init__(self, chunks: Iterator[bytes], warnings: list[str] | None = None) -> None:
-        self.warnings = [] if warnings is None else warnings
-        self.file: PlainFile | None = None
+    Files can be joined. A reader that finds its document's end calls `put_back` with what it took beyond
+    that, and the rest is then read as further documents.
+    """
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
         self.keeps_events = False  # whether a reader should fill `Profile.events`
+        self.spread: Spread | None = None  # None where no other process may be used
         self._chunks = chunks
         self._ahead: deque[bytes] = deque()
+        self._pulled = 0
+        self._failure: ProfileError | None = None
+        self._has_rest = False
+        self._start_document()
+
+    def _start_document(self) -> None:
+        self.warnings: list[str] = []
+        self._start = self._pulled - sum(map(len, self._ahead))
         first, size = [], 0
-        for chunk in chunks:
+        for chunk in self:
             first.append(chunk)
-            size += len(chunk)
-            if size >= CHUNK:
+            if (size := size + len(chunk)) >= CHUNK:
                 break
-        self.head = b"".join(first)
+        self.head = b"".join(first).removeprefix(codecs.BOM_UTF8)
+        self._ahead.appendleft(self.head)
+
+    def check(self) -> None:
+        """Raise again if the bytes themselves failed, as with a wrong checksum. Nothing in them holds then."""
+        if self._failure:
+            raise self._failure
+
+    def _pull(self) -> bytes | None:
+        self.check()
+        try:
+            chunk = next(self._chunks, None)
+        except ProfileError as error:
+            self._failure = error
+            raise
+        self._pulled += len(chunk or b"")
+        return chunk
 
     def __iter__(self) -> Iterator[bytes]:
-        yield self.head
-        while self._ahead:
-            yield self._ahead.popleft()
-        yield from self._chunks
+        while (chunk := self._ahead.popleft() if self._ahead else self._pull()) is not None:
+            if chunk:
+                yield chunk
 
     def look_ahead(self) -> Iterator[bytes]:
         """The chunks after the head, which are kept to be read again. It stops at the size of a document."""
-        size = 0
-        for chunk in self._chunks:
+        yield from list(self._ahead)[1:]
+        while self._pulled - self._start <= limits.DOCUMENT_BYTES and (chunk := self._pull()) is not None:
             self._ahead.append(chunk)
             yield chunk
-            if (size := size + len(chunk)) > limits.DOCUMENT_BYTES:
-                return
+
+    def put_back(self, data: bytes) -> None:
+        """The document ended before `data`, which may be empty."""
+        self._ahead.extendleft(data[start : start + CHUNK] for start in reversed(range(0, len(data), CHUNK)))
+        self._has_rest = True
+
+    def next_document(self) -> bool:
+        """Move on to what follows the document that was read, if anything but padding does."""
+        if not self._has_rest:
+            self.skip_all()  # A packed file has its checksum at the end.
+            return False
+        rest = next(filter(None, (chunk.lstrip(_BLANK) for chunk in self)), b"")
+        self._ahead.appendleft(rest)
+        self._has_rest = False
+        self._start_document()
+        return bool(self.head)
+
+    def skip_all(self) -> int:
+        """Returns how many bytes there were from this document's start on. Raises if any could not be had."""
+        deque(self, maxlen=0)
+        return self._pulled - self._start
 
     def whole(self) -> bytes:
-        """All of it, for formats that cannot be read piece by piece."""
+        """The document, for formats that cannot be read piece by piece. JSON ends where its brackets close."""
         data = bytearray()
-        for chunk in self:
+        for chunk in self.until(JsonEnd()) if starts_json(self.head) else self:
             data += chunk
             limits.check(len(data), limits.DOCUMENT_BYTES, "bytes for a file of this format")
         return bytes(data)
+
+    def until(self, end: JsonEnd) -> Iterator[bytes]:
+        for chunk in self:
+            if (cut := end.find(chunk)) is not None:
+                self.put_back(chunk[cut:])
+                yield chunk[:cut]
+                return
+            yield chunk
 
     def line_blocks(self) -> Iterator[bytes]:
         """Chunks that end where a line ends."""
@@ -88,75 +124,3 @@ class Stream:
             limits.check(size, limits.LINE_BYTES, "bytes in one line")
         if size:
             yield b"".join(pending)
-
-
-def is_packed(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        head = file.read(16)
-        return any(magic.match(head) for magic, _, _ in _PACKERS)
-    return False
-
-
-def open_stream(chunks: Iterator[bytes], file: PlainFile | None = None) -> Stream:
-    packed_bytes = 0
-
-    def counted() -> Iterator[bytes]:
-        nonlocal packed_bytes
-        for chunk in chunks:
-            packed_bytes += len(chunk)
-            yield chunk
-
-    def bounded(unpacked: Iterator[bytes]) -> Iterator[bytes]:
-        size = 0
-        for chunk in unpacked:
-            size += len(chunk)
-            limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
-            if size > limits.PACKING_GRACE_BYTES:
-                limits.check(size // packed_bytes, limits.PACKING_RATIO, "unpacked bytes for each packed byte")
-            yield chunk
-
-    stream = Stream(bounded(counted()))
-    stream.file = file
-    for _ in range(_PACKING_LAYERS):
-        for magic, name, unpacker in _PACKERS:
-            if magic.match(stream.head):
-                stream = Stream(bounded(_unpack(stream, name, unpacker)), stream.warnings)
-                break
-    stream.head = stream.head.removeprefix(codecs.BOM_UTF8)
-    if encoding := wide_encoding(stream.head):
-        text = codecs.iterdecode(stream, encoding, errors="replace")
-        stream = Stream((piece.encode() for piece in text), stream.warnings)
-    return stream
-
-
-def _unpack(stream: Stream, name: str, new_unpacker: Callable[[], Any]) -> Iterator[bytes]:
-    unpacker, produced = new_unpacker(), False
-    try:
-        for data in stream:
-            more = bool(data)
-            while more:
-                if unpacker.eof:  # Files can be joined, or padded with zeros.
-                    if not (data := data.lstrip(b"\0")):
-                        break
-                    unpacker = new_unpacker()
-                if chunk := unpacker.decompress(data, CHUNK):
-                    produced = True
-                    yield chunk
-                data = unpacker.unused_data if unpacker.eof else getattr(unpacker, "unconsumed_tail", b"")
-                more = bool(data) or (len(chunk) == CHUNK and not unpacker.eof)
-    except (zlib.error, lzma.LZMAError, OSError) as error:
-        # A failed checksum means that what came out is not what went in.
-        raise ProfileError(f"the {name} data is damaged ({error})") from None
-    if not unpacker.eof:
-        if not produced:
-            raise ProfileError(f"the {name} data is cut off before its first block ends")
-        stream.warnings.append(f"The {name} data is cut off; only its start was read.")
-
-
-def wide_encoding(head: bytes) -> str | None:
-    if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and head[:4].count(0) not in (2, 3):
-        return None
-    from charset_normalizer import from_bytes
-
-    guess = from_bytes(head[: min(len(head) // 4 * 4, 4096)], cp_isolation=_WIDE, threshold=math.inf).best()
-    return guess.encoding if guess else None

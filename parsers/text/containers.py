@@ -14,21 +14,16 @@ _NOTEBOOK = re.compile(rb'"(?:cell_type|nbformat)"\s*:')
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 _LOG_RECORD = re.compile(rb'\s*\{[^\n]{0,2000}"(?:log|message|msg|MESSAGE)"\s*:')
 _MESSAGE_KEYS = ("log", "message", "msg", "MESSAGE")
-_SECOND_RECORD = re.compile(rb"\}\r?\n(?![\s,\]}])")
 
 
-def _is_notebook(head: bytes) -> bool:
+
+def is_notebook(head: bytes) -> bool:
     return bool(_JSON_OBJECT.match(head) and _NOTEBOOK.search(head))
-
-
-def holds_text(head: bytes) -> bool:
-    """Whether this is a notebook or a log of JSON records, and so not one profile's document."""
-    return bool(_JSON_OBJECT.match(head)) and (_is_notebook(head) or bool(_SECOND_RECORD.search(head)))
 
 
 def text_blocks(stream: Stream) -> Iterator[str]:
     """Decoded text in blocks of whole lines."""
-    if _is_notebook(stream.head):
+    if is_notebook(stream.head):
         yield from _notebook_outputs(stream.whole())
         return
     json_log = _LOG_RECORD.match(stream.head)

@@ -1,0 +1,109 @@
+"""Undoes compression, and turns UTF-16 and UTF-32 into UTF-8."""
+
+import bz2
+import codecs
+import lzma
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from .. import limits
+from ..errors import ProfileError
+from .stream import CHUNK, Stream
+
+_WINDOW_BYTES = 512 * limits.MIB
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+
+
+class _Zstd:
+    """zstandard's decompressor with zlib's bound on what one call returns, which it lacks."""
+
+    _STEP = 512  # unpacks to 16 MiB at most
+
+    def __init__(self) -> None:
+        import zstandard
+
+        self._frame = zstandard.ZstdDecompressor(max_window_size=_WINDOW_BYTES).decompressobj()
+        self._error = zstandard.ZstdError
+        self.eof, self.unconsumed_tail, self.unused_data = False, b"", b""
+
+    def decompress(self, data: bytes, most: int) -> bytes:
+        unpacked, used = bytearray(), 0
+        try:
+            while used < len(data) and len(unpacked) < most and not self._frame.eof:
+                unpacked += self._frame.decompress(data[used : used + self._STEP])
+                used += self._STEP
+        except self._error as error:
+            raise OSError(str(error)) from None
+        self.eof, self.unconsumed_tail = self._frame.eof, data[used:]
+        self.unused_data = self._frame.unused_data + self.unconsumed_tail
+        return bytes(unpacked)
+
+
+class Packing(NamedTuple):
+    name: str
+    magic: re.Pattern[bytes]
+    new_unpacker: Callable[[], Any]
+
+
+_PACKINGS = [
+    Packing("gzip", re.compile(rb"\x1f\x8b"), lambda: zlib.decompressobj(31)),
+    Packing("bz2", re.compile(rb"BZh[1-9](?:1AY|\x17rE)"), bz2.BZ2Decompressor),
+    Packing("xz", re.compile(rb"\xfd7zXZ\0"), lambda: lzma.LZMADecompressor(memlimit=_WINDOW_BYTES)),
+    Packing("zstd", re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), _Zstd),
+]
+
+
+def packing_of(head: bytes) -> Packing | None:
+    return next((packing for packing in _PACKINGS if packing.magic.match(head)), None)
+
+
+def unpack(stream: Stream, packing: Packing, warnings: list[str]) -> Iterator[bytes]:
+    """Goes on through joined files of the same packing, and leaves anything else in the stream."""
+    has_produced = False
+    while True:
+        unpacker = packing.new_unpacker()
+        try:
+            for chunk in _one_file(stream, unpacker):
+                has_produced = True
+                yield chunk
+        except (zlib.error, lzma.LZMAError, OSError) as error:
+            # A failed checksum means that what came out is not what went in.
+            raise ProfileError(f"the {packing.name} data is damaged ({error})") from None
+        if not unpacker.eof:
+            if not has_produced:
+                raise ProfileError(f"the {packing.name} data is cut off before its first block ends")
+            warnings.append(f"The {packing.name} data is cut off; only its start was read.")
+            return
+        stream.put_back(unpacker.unused_data)
+        if not stream.next_document() or not packing.magic.match(stream.head):
+            stream.put_back(b"")
+            return
+
+
+def _one_file(stream: Stream, unpacker: Any) -> Iterator[bytes]:
+    for data in stream:
+        while True:
+            if chunk := unpacker.decompress(data, CHUNK):
+                yield chunk
+            if unpacker.eof:
+                return
+            data = getattr(unpacker, "unconsumed_tail", b"")
+            if not data and len(chunk) < CHUNK:
+                break
+
+
+def wide_encoding(head: bytes) -> str | None:
+    # The library is slow to import, and wide text shows itself in its first letter.
+    if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and head[:4].count(0) not in (2, 3):
+        return None
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(head[: min(len(head) // 4 * 4, 4096)], cp_isolation=_WIDE, threshold=math.inf).best()
+    return guess.encoding if guess else None
+
+
+def as_utf8(stream: Stream, encoding: str) -> Iterator[bytes]:
+    return (piece.encode() for piece in codecs.iterdecode(stream, encoding, errors="replace"))
