@@ -35,10 +35,11 @@ def range_window(events: Events, start: float | None, end: float | None) -> Wind
 
 def windowed(profile: Profile, window: Window | None, charges: Mapping[str, Charges] | None = None) -> Profile:
     """The rows and trees of a window of a profile that has events. Its `events` are still all of them."""
-    assert profile.events
+    events = profile.events
+    assert events
     if window:
         totals = [key for key in profile.meta if key.endswith("_total")]
         meta = without(profile.meta, *_OF_THE_WHOLE, *totals)
         meta["duration"] = max(window.end - window.start, 0) / NANOSECONDS
         profile = replace(profile, meta=meta)
-    return aggregate(profile.events, window, charges).onto(profile)
+    return aggregate(events, window, charges).onto(profile)

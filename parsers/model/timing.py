@@ -69,7 +69,8 @@ def events_from_samples(
         return events
     by_time = np.argsort(start, kind="stable")
     time = start[by_time] - events.origin
-    innermost = events.host.enclosing(thread[by_time], time)
+    # An event that ends as a sample begins does not hold it.
+    innermost = replace(events.host, end=events.end - 1).enclosing(thread[by_time], time)
     values = {key: column[order[kept[by_time]]] for key, column in weights.items()}
     return replace(events, weights=Weights(time, innermost, values))
 
