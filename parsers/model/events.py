@@ -53,6 +53,7 @@ class Steps:
     end: Ints
     event: Ints  # the host event that is the step
     is_cut: Mask  # the recording ended inside it
+    concurrent: int = 0  # how many further calls began during a step, on other threads, and so are no steps
 
     def __len__(self) -> int:
         return len(self.number)

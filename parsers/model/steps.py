@@ -20,14 +20,17 @@ def steps_of(events: Events, calls: Ints, numbers: Ints | None = None) -> Steps:
     if not len(calls):
         return NO_STEPS
     start, end = events.call_extents(calls)
+    thread = events.thread[calls]
     order = np.lexsort((-end, start))
     kept, reach = [], int(start.min())
     for index, begins, ends in zip(order.tolist(), start[order].tolist(), end[order].tolist(), strict=True):
         if begins >= reach:
             kept.append(index)
             reach = ends
+    during = np.array(kept)[np.searchsorted(start[kept], start, "right") - 1]
+    concurrent = int(np.count_nonzero(thread != thread[during]))
     number = np.arange(1, len(kept) + 1) if numbers is None else numbers[kept]
-    return Steps(number, start[kept], end[kept], calls[kept], np.zeros(len(kept), bool))
+    return Steps(number, start[kept], end[kept], calls[kept], np.zeros(len(kept), bool), concurrent)
 
 
 def with_cut_marked(events: Events, steps: Steps) -> Steps:

@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from ... import limits, unreadable
+from ... import limits
 from ...errors import ProfileError
-from ...sources.stream import Stream
+from ...streams.stream import Stream
 
 ABSENT = msgspec.Raw(b"")
 
@@ -101,7 +101,7 @@ def after_opening_bracket(stream: Stream) -> tuple[int, Iterator[bytes]]:
         data, read = data[-300:] + chunk, read + len(chunk)
         if found := opening.search(data):
             return read - len(data) + found.end(), chain([data[found.end() :]], chunks)
-    raise ProfileError(unreadable.nothing_found(stream.head))
+    raise ProfileError("the trace has no list of events")
 
 
 def next_event_start(data: bytes) -> int | None:

@@ -4,7 +4,7 @@ from ...model.aggregate import NANOSECONDS, aggregate
 from ...model.events import Events
 from ...model.meta import Meta
 from ...model.profile import Profile
-from ...sources.stream import Stream
+from ...streams.stream import Stream
 from .assembly import assemble
 from .columns import TraceColumns
 from .decoding import EventDecoder, distributed_info, is_bare_array

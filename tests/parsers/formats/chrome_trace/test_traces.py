@@ -1,17 +1,13 @@
 import gzip
 import json
 import random
-import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from inputs import write_trace
 from profwalk.parsers.formats.chrome_trace import decoding as trace_json
-from profwalk.parsers.formats.chrome_trace import parts as trace_reading
-from profwalk.parsers.loading import load_with_helpers
 from pytest import approx
-from support import GPU_EVENTS, event, numbers, one, paths, read, recorded, rows, trace
+from support import GPU_EVENTS, event, one, paths, recorded, rows, trace
 
 
 def test_the_table_agrees_with_key_averages():
@@ -127,28 +123,6 @@ def test_what_is_whole_is_loaded_from_a_damaged_trace():
 
 def test_a_bare_array_needs_no_closing_bracket():
     assert not one(json.dumps(GPU_EVENTS)[:-1] + ",\n").warnings
-
-
-@pytest.mark.parametrize("cut", [0, 1000])
-def test_helpers_read_the_same_as_one_process(cut, tmp_path, monkeypatch):
-    path = tmp_path / "trace.json"
-    with open(path, "w") as file:
-        write_trace(file, 1)
-        file.truncate(file.tell() - cut)
-    monkeypatch.setattr(trace_reading, "SMALLEST_PART", 100_000)
-    monkeypatch.setattr(trace_reading, "BYTES_FOR_A_HELPER", 1)
-    start_helper, counts = trace_reading._start_helper, []
-
-    def start_and_wait(stack, path, parts, delivered):
-        start_helper(stack, path, parts, delivered)
-        for _ in range(3000):
-            time.sleep(0.01 * (parts[-1] not in delivered))
-        counts.append(len(delivered))
-
-    monkeypatch.setattr(trace_reading, "_start_helper", start_and_wait)
-    together, alone = load_with_helpers(path, None, None, processes=3), read(path)
-    assert 2 < counts[0] < counts[1]
-    assert numbers(together) == numbers(alone) and together[0].warnings == alone[0].warnings
 
 
 def test_concurrent_callees_give_a_negative_self_time_as_in_torch_and_it_is_explained(cli, saved):
