@@ -124,11 +124,11 @@ class _Reader:
         from .streams.archives import tar_members, zip_members
 
         kind = "tar" if is_tar(stream.head) else "zip"
-        members = tar_members(stream) if kind == "tar" else zip_members(stream, file, self.intake)
+        members = tar_members(stream, self.intake) if kind == "tar" else zip_members(stream, file, self.intake)
         profiles, problems = [], []
         for name, chunks in members:
             self.intake.count_document()
-            if name.endswith("/") or is_hidden(name):
+            if is_hidden(name):
                 continue
             name = name.removeprefix("./")
             try:

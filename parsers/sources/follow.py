@@ -4,10 +4,15 @@ import os
 import select
 import stat
 
-from .. import limits
+from .. import limits, unreadable
+from ..detection import detect
 from ..errors import ProfileError
 from ..model.profile import Run
 from ..registry import printed_formats
+from ..streams.members import is_tar, is_zip
+from ..streams.packing import packing_of, wide_encoding
+from ..streams.stream import CHUNK, Stream
+from ..text.containers import is_json_log, is_notebook, messages
 from ..text.decode import decode
 from ..text.scan import Found, Scanner
 from .inputs import STDIN
@@ -16,9 +21,25 @@ _READ_AT_ONCE = 4 * limits.MIB
 # Enough to hold a header whose first row has not come yet.
 _KEPT_LINES = 400
 _FINGERPRINT = 256
+_TELLING_BYTES = 4096
+
+
+def _unfollowable(head: bytes) -> str | None:
+    """What an input is, if its start shows that no printed report will ever be appended to it."""
+    if packing := packing_of(head):
+        return f"{packing.name} data"
+    if is_tar(head) or is_zip(head):
+        return "an archive"
+    if is_notebook(head):
+        return "a notebook"
+    if format := detect(Stream(iter([head]))):
+        return f"a {format.name} file"
+    return "binary data" if head.strip(b"\0") and unreadable.is_binary(head) and not wide_encoding(head) else None
 
 
 class Follower:
+    """Reads on from where it stopped, and holds only the last lines: a report costs the same in any log."""
+
     def __init__(self, path: str, input_format: str | None = None, stdin: int = 0) -> None:
         self._path = path
         self._formats = printed_formats(input_format)
@@ -34,11 +55,22 @@ class Follower:
         self.ended = False  # only a pipe ends
         self.is_behind = False  # whether more is waiting to be read
         self._restart()
+        if self._is_file:
+            self._look_at(os.pread(self._descriptor, CHUNK, 0))
+
+    def _look_at(self, head: bytes) -> None:
+        if kind := _unfollowable(head):
+            name = "standard input" if self._path == STDIN else self._path
+            raise ProfileError(
+                f"{name}: --follow needs a log of printed reports, and this is {kind}; open it without --follow"
+            )
+        self._in_records = is_json_log(head)
 
     def _restart(self) -> None:
         self._lines: list[str] = []
         self._first_line = 1
-        self._partial = b""
+        self._head = self._partial = b""
+        self._in_records = False
         self._last_read = b""
         self._handed: set[tuple[int, str, int]] = set()
 
@@ -51,11 +83,14 @@ class Follower:
         data = self._read()
         self.is_behind = len(data) >= _READ_AT_ONCE
         if data:
+            if len(self._head) < _TELLING_BYTES:
+                self._head += data[:CHUNK]
+                self._look_at(self._head)
             self._last_read = (self._last_read + data)[-_FINGERPRINT:]
             whole, newline, self._partial = (self._partial + data).rpartition(b"\n")
             self._partial = self._partial[-limits.LINE_BYTES :]
             if newline:
-                self._lines += decode(whole, []).split("\n")
+                self._add_lines(whole)
                 runs += self._scan(is_final=False)
         if self.ended:
             runs += self._finish()
@@ -64,6 +99,10 @@ class Follower:
             os.close(self._descriptor)
             self._descriptor, self.is_behind = rotated, True
         return runs
+
+    def _add_lines(self, data: bytes) -> None:
+        text = decode(data, [])
+        self._lines += (messages(text) if self._in_records else text).split("\n")
 
     def _read(self) -> bytes:
         data = b""
@@ -89,7 +128,7 @@ class Follower:
         return None
 
     def _finish(self) -> list[Run]:
-        self._lines.append(decode(self._partial, []))
+        self._add_lines(self._partial)
         runs = self._scan(is_final=True)
         self._restart()
         return runs

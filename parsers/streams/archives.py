@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from .. import limits
@@ -34,6 +35,7 @@ class _Forward:
     def __init__(self, stream: Stream) -> None:
         self._chunks, self._chunk = iter(stream), io.BytesIO()
         self._position = 0
+        self.last_read = b""
 
     def tell(self) -> int:
         return self._position
@@ -51,7 +53,8 @@ class _Forward:
 
     def read(self, size: int) -> bytes:
         limits.check(size, limits.MIB, "bytes in a tar header")
-        return b"".join(self.pieces(size))
+        self.last_read = b"".join(self.pieces(size))
+        return self.last_read
 
     def seek(self, position: int) -> None:
         if position == self._position - 1 and self._chunk.tell():  # tarfile may look at a file's last byte.
@@ -64,20 +67,21 @@ class _Forward:
         return self._chunk.read()
 
 
-def tar_members(stream: Stream) -> Iterator[Member]:
+def tar_members(stream: Stream, intake: Intake) -> Iterator[Member]:
     file: Any = _Forward(stream)
-    try:
+    with suppress(tarfile.TarError, ValueError, LookupError, RecursionError, OverflowError):
         for info in tarfile.TarFile(fileobj=file, encoding="utf-8", errors="replace"):
             if info.issparse() or info.islnk():
                 yield Member(info.name, _refused("it is stored as a sparse file or a hard link; unpack it first"))
             elif info.isreg():
                 yield Member(info.name, file.pieces(info.size))
             else:
-                yield Member(f"{info.name}/", iter(()))
-    except (tarfile.TarError, ValueError, LookupError, RecursionError, OverflowError):
-        stream.warnings.append("The tar archive is cut off or damaged; only its start was read.")
-    else:
+                intake.count_document()
+    # tarfile ends in silence at a bad header, as it does at the proper end.
+    if file.last_read == bytes(tarfile.BLOCKSIZE):
         stream.put_back(file.unread())
+    else:
+        stream.warnings.append("The tar archive is cut off or damaged; only its start was read.")
 
 
 def _refused(cause: str) -> Iterator[bytes]:
@@ -87,21 +91,25 @@ def _refused(cause: str) -> Iterator[bytes]:
 
 def zip_members(stream: Stream, file: BinaryIO | None, intake: Intake) -> Iterator[Member]:
     """A zip's list of files is at its end, so without a `file` to seek in, all of it is held in memory."""
-    file = file or io.BytesIO(stream.whole())
     try:
-        archive = zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(file or io.BytesIO(stream.whole()))
     except (*_ZIP_ERRORS, NotImplementedError) as error:
         raise ProfileError(f"the zip archive is cut off or damaged ({error})") from None
     infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
     if infos and infos[0].header_offset > 0:
-        stream.warnings.append(f"Bytes before the zip archive's first file were not read: {infos[0].header_offset:,}.")
+        stream.warnings.append(
+            f"Bytes before the zip archive's first file were not read: {infos[0].header_offset:,}."
+        )
     for info in infos:
-        if not stat.S_ISLNK(info.external_attr >> 16):
+        if not info.filename.endswith("/") and not stat.S_ISLNK(info.external_attr >> 16):
             yield Member(info.filename, intake.bounded(_unzipped(archive, info, file, intake)))
-    file.seek(0, os.SEEK_END)
+    if file:
+        intake.reach(file.seek(0, os.SEEK_END))
 
 
-def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: BinaryIO, intake: Intake) -> Iterator[bytes]:
+def _unzipped(
+    archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: BinaryIO | None, intake: Intake
+) -> Iterator[bytes]:
     if info.flag_bits & _ENCRYPTED:
         raise ProfileError("it is encrypted; unpack it with `unzip FILE`")
     if info.compress_type in _ZIP_METHODS_WITH_MAGIC:
@@ -113,7 +121,8 @@ def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: BinaryIO, i
     try:
         member: Any = archive.open(info)
         while chunk := member.read1(size):
-            intake.reach(file.tell())
+            if file:
+                intake.reach(file.tell())
             yield chunk
     except NotImplementedError as error:
         raise ProfileError(f"{str(error).lower()}; unpack it with `unzip FILE`") from None

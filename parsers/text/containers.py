@@ -16,7 +16,6 @@ _LOG_RECORD = re.compile(rb'\s*\{[^\n]{0,2000}"(?:log|message|msg|MESSAGE)"\s*:'
 _MESSAGE_KEYS = ("log", "message", "msg", "MESSAGE")
 
 
-
 def is_notebook(head: bytes) -> bool:
     return bool(_JSON_OBJECT.match(head) and _NOTEBOOK.search(head))
 
@@ -26,10 +25,18 @@ def text_blocks(stream: Stream) -> Iterator[str]:
     if is_notebook(stream.head):
         yield from _notebook_outputs(stream.whole())
         return
-    json_log = _LOG_RECORD.match(stream.head)
+    in_records = is_json_log(stream.head)
     for block in stream.line_blocks():
         text = decode(block, stream.warnings)
-        yield "\n".join(map(_message, text.split("\n"))) if json_log else text
+        yield messages(text) if in_records else text
+
+
+def is_json_log(head: bytes) -> bool:
+    return bool(_LOG_RECORD.match(head))
+
+
+def messages(json_log: str) -> str:
+    return "\n".join(map(_message, json_log.split("\n")))
 
 
 def _message(line: str) -> str:

@@ -40,7 +40,7 @@ def read_columns(stream: Stream) -> tuple[TraceColumns, EventDecoder]:
             break
     columns.add(decoder.flush(is_last=True))
     if decoder.is_closed:
-        _skip_to_end(stream, b"".join([decoder.pending, *chain(*unread)]))
+        decoder.pending = _tail(stream, b"".join([decoder.pending, *chain(*unread)]))
     return columns, decoder
 
 
@@ -76,10 +76,13 @@ def _read_apart(keeps_events: bool, part: _Part) -> tuple[TraceColumns, EventDec
     return columns, decoder
 
 
-def _skip_to_end(stream: Stream, from_closing_bracket: bytes) -> None:
-    """Pass the keys that follow the events, so that the stream goes on with whatever was joined to the trace."""
+def _tail(stream: Stream, from_closing_bracket: bytes) -> bytes:
+    """The first of the keys that follow the events. The stream goes on with whatever was joined to the trace."""
     end = JsonEnd(depth=1 if is_bare_array(stream.head) else 2)
     stream.put_back(from_closing_bracket)
-    size = sum(map(len, stream.until(end)))
+    tail, size = b"", 0
+    for chunk in stream.until(end):
+        tail, size = tail + chunk[: limits.MIB - len(tail)], size + len(chunk)
     if end.depth:
         stream.warnings.append(f"The trace's end is cut off or damaged. Bytes after its events: {size - 1:,}.")
+    return tail
