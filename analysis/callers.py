@@ -6,6 +6,7 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns, Ints, Mask, sum_known
 from ..parsers.model.frames import Frame
+from ..parsers.model.keys import is_self, is_total
 from ..parsers.model.profile import Edges, Table
 from ..parsers.model.tree import Tree
 from .transforms import FOLDED
@@ -28,7 +29,7 @@ def tree_callers(tree: Tree, path: Sequence[Frame]) -> Table:
     outer = tree.outermost_of(calls)
     entry = np.searchsorted(outer, calls, "right") - 1
     values = {
-        key: column[outer] if not key.startswith("self") else sum_known(entry, column[calls], len(outer))
+        key: column[outer] if not is_self(key) else sum_known(entry, column[calls], len(outer))
         for key, column in tree.values.items()
         if key != FOLDED
     }
@@ -52,7 +53,7 @@ def tree_callees(tree: Tree, path: Sequence[Frame]) -> Table:
     is_nested = np.ones(len(tree), bool)
     is_nested[tree.outermost_by_frame(nodes)] = False
     values = {
-        key: np.where(is_nested[nodes], np.nan, column[nodes]) if key.startswith("total") else column[nodes]
+        key: np.where(is_nested[nodes], np.nan, column[nodes]) if is_total(key) else column[nodes]
         for key, column in tree.values.items()
         if key != FOLDED
     }

@@ -1,12 +1,12 @@
 """Views of several runs: pooled into medians, or compared before against after.
 
 Each run answers by itself, and the answers are joined by frame or by path. So every median is one of
-measured values, never a sum of other medians. A column `what:key` says more about the column `key`.
+measured values, never a sum of other medians.
 """
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -14,13 +14,15 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns, Floats, Ints, sum_known, zeroed
 from ..parsers.model.frames import Frame, Interned
+from ..parsers.model.keys import SPREAD, Aspect, aspect_of, is_sum
 from ..parsers.model.profile import Edges, Table
-from ..parsers.model.tree import Tree, merge_paths, total_key
+from ..parsers.model.tree import Tree, merge_paths
+from .columns import Column
 from .errors import NotAvailableError
-from .metrics import Metric, self_key_of
+from .metrics import Metric, quantity
 from .statistics import OUTLIER_SCORE, deviation, quantile
 from .transforms import FOLDED
-from .view import EDGES, GROUPS, STACKS, View
+from .view import EDGES, GROUPED, STACKS, View
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -39,17 +41,14 @@ def _join(keys_by_part: Sequence[Sequence[Key]]) -> tuple[list[Key], list[Ints]]
     return [key for key, _ in union], places
 
 
-def _is_sum(key: str) -> bool:
-    own = self_key_of(key)
-    return key in (own, total_key(own))
-
-
 class Combined(View):
+    """Several views, with their rows joined by frame and their nodes by path."""
+
     def __init__(self, parts: Sequence[View]) -> None:
         self.parts = parts
         self.profile, self.group = parts[-1].profile, parts[-1].group
         structures = {part.structure for part in parts}
-        self.structure = structures.pop() if len(structures) == 1 else GROUPS
+        self.structure = structures.pop() if len(structures) == 1 else GROUPED
 
     @abstractmethod
     def _combine(self, by_part: dict[str, Floats], listed: Floats) -> Columns:
@@ -80,7 +79,6 @@ class Combined(View):
         return self._table_and_series[0]
 
     def series(self, key: str) -> Floats:
-        """A column of the table, as a matrix with a row for each part."""
         return self._table_and_series[1].get(key, np.full((len(self.parts), len(self.table)), np.nan))
 
     @cached_property
@@ -123,6 +121,10 @@ class Combined(View):
 class Pooled(Combined):
     """Each value is the median over the runs that list it: a row that a cut table leaves out is not zero."""
 
+    def __init__(self, parts: Sequence[View]) -> None:
+        super().__init__(parts)
+        self.pooled = parts
+
     @cached_property
     def metrics(self) -> list[Metric]:
         return list({metric.name: metric for part in self.parts for metric in part.metrics}.values())
@@ -132,20 +134,26 @@ class Pooled(Combined):
         for key, matrix in by_part.items():
             ordered = np.sort(matrix, axis=0)
             median = columns[key] = quantile(ordered, 0.5)
-            if _is_sum(key):
+            if is_sum(key):
                 least, most = quantile(ordered, 0), quantile(ordered, 1)
                 reach = OUTLIER_SCORE * deviation(matrix, median)
-                columns |= {f"min:{key}": least, f"max:{key}": most, f"p95:{key}": quantile(ordered, 0.95)}
-                # The ordinary range, which a warm-up does not widen.
-                columns[f"low:{key}"] = np.maximum(least, median - reach)
-                columns[f"high:{key}"] = np.minimum(most, median + reach)
+                columns |= {
+                    Aspect.MIN.of(key): least,
+                    Aspect.MAX.of(key): most,
+                    Aspect.P95.of(key): quantile(ordered, 0.95),
+                }
+                columns[Aspect.LOW.of(key)] = np.maximum(least, median - reach)
+                columns[Aspect.HIGH.of(key)] = np.minimum(most, median + reach)
         return columns | {"runs": listed.sum(axis=0)}
 
-    def totals(self, metric: Metric) -> Floats:
-        return np.array([part.total(metric) for part in self.parts], np.float64)
+    def table_columns(self, metric: Metric) -> list[Column]:
+        make, cost = self.column_maker(self.table, metric), metric.cost_key
+        spread = [make.plain(each.of(cost), each.value) for each in SPREAD if each.of(cost) in self.table.values]
+        median = make.with_share(make.plain(cost, "median"))
+        return [*median, *spread, make.plain("runs"), *make.remaining([cost, "runs"])]
 
     def total(self, metric: Metric) -> float | None:
-        totals = self.totals(metric)
+        totals = np.array([part.total(metric) for part in self.parts], np.float64)
         return None if np.isnan(totals).all() else float(np.nanmedian(totals))
 
     def covered(self, metric: Metric) -> float | None:
@@ -154,11 +162,11 @@ class Pooled(Combined):
 
 
 class Compared(Combined):
-    """Plain columns are the values after; `before:` and `delta:` go with them."""
+    """Two sides. Plain columns are the values after, and the aspects BEFORE and DELTA go with them."""
 
     def __init__(self, before: View, after: View) -> None:
         super().__init__([before, after])
-        self.before, self.after = before, after
+        self.before, self.after, self.base = before, after, before
         ours, theirs = before.metrics[0], after.metrics[0]
         if ours.name == theirs.name and ours.unit != theirs.unit:
             raise NotAvailableError(
@@ -191,33 +199,33 @@ class Compared(Combined):
         return [0.0 if share is None or share > 0.995 else 1 - share for share in shares]
 
     def _combine(self, by_part: Columns, listed: Floats) -> Columns:
-        columns = {"listed:before": listed[0], "listed:after": listed[1]}
+        columns = {Aspect.LISTED.of("before"): listed[0], Aspect.LISTED.of("after"): listed[1]}
         # What a whole report does not list cost nothing. What a cut one does not list is unknown.
         is_zero = (listed == 0) & (np.array(self._unlisted) == 0)[:, None]
         for key, matrix in by_part.items():
-            if ":" in key or key == "runs" or self.before.unit(key) != self.after.unit(key):
+            if aspect_of(key) or key == "runs" or self.before.unit(key) != self.after.unit(key):
                 continue
-            before, after = np.where(is_zero, 0.0, matrix) if _is_sum(key) else matrix
-            if _is_sum(key) and self.structure == STACKS:  # A frame that was never on top has no self time.
+            before, after = np.where(is_zero, 0.0, matrix) if is_sum(key) else matrix
+            if is_sum(key) and self.structure == STACKS:  # A frame that was never on top has no self time.
                 given = ~np.isnan(matrix).all(axis=0)
                 before, after = np.where(given, zeroed(matrix), np.nan)
-            columns |= {key: matrix[1], f"before:{key}": matrix[0], f"delta:{key}": after - before}
-            if f"low:{key}" in by_part:
+            columns |= {key: matrix[1], Aspect.BEFORE.of(key): matrix[0], Aspect.DELTA.of(key): after - before}
+            if Aspect.LOW.of(key) in by_part:
                 other = matrix[::-1]
-                within = (by_part[f"low:{key}"] <= other) & (other <= by_part[f"high:{key}"])
-                columns[f"noise:{key}"] = 1.0 * (within.any(axis=0) & (after != before))
+                within = (by_part[Aspect.LOW.of(key)] <= other) & (other <= by_part[Aspect.HIGH.of(key)])
+                columns[Aspect.NOISE.of(key)] = 1.0 * (within.any(axis=0) & (after != before))
         return columns
 
     def weights(self, values: Table | Tree, metric: Metric, own: bool = False) -> Floats:
-        key = metric.cost_key if own or metric.total_key not in values.values else metric.total_key
+        key = metric.cost_key if own else metric.inclusive_key(values.values)
         if key not in values.values:
             return np.zeros(len(values))
-        change = np.abs(values.values[f"delta:{key}"])
+        change = np.abs(values.values[Aspect.DELTA.of(key)])
         # A row on one side only changed by at least what the other side's unlisted time cannot explain.
         unlisted = max(
             share * (part.total(metric) or 0) for share, part in zip(self._unlisted, self.parts, strict=True)
         )
-        floor = np.fmax(values.values[key], values.values[f"before:{key}"]) - unlisted
+        floor = np.fmax(values.values[key], values.values[Aspect.BEFORE.of(key)]) - unlisted
         return np.where(np.isnan(change), np.maximum(zeroed(floor), 0), change)
 
     def total(self, metric: Metric) -> float | None:
@@ -226,17 +234,35 @@ class Compared(Combined):
     def covered(self, metric: Metric) -> float | None:
         return self.after.covered(metric)
 
-    def growth(self, metric: Metric) -> float | None:
-        """How much the total grew, in percent."""
-        before, after = self.before.total(metric), self.after.total(metric)
-        if before is None or after is None:
-            return None
-        return 100 * (after - before) / before if before else np.inf if after else 0.0
+    def costs(self, values: Table | Tree, metric: Metric) -> Floats:
+        return self.after.weights(values, metric)
+
+    def relevance(self, metric: Metric) -> Floats:
+        return self.weights(self.table, metric, own=True)
+
+    def scale(self, metric: Metric) -> float | None:
+        return None
+
+    def table_columns(self, metric: Metric) -> list[Column]:
+        make = self.column_maker(self.table, metric)
+        return make.change(metric.cost_key, self.relevance(metric)) + make.further_changes()
+
+    def tree_columns(self, data: Tree | Table, metric: Metric) -> list[Column]:
+        return self.column_maker(data, metric).change(
+            metric.inclusive_key(data.values), self.weights(data, metric)
+        )
+
+    def brief_keys(self, metric: Metric) -> list[str]:
+        return [Aspect.DELTA.of(metric.cost_key), metric.cost_key]
+
+    def value_text(self, values: Mapping[str, float], key: str, metric: Metric) -> str:
+        sides = values.get(Aspect.BEFORE.of(key)), values.get(key)
+        return " → ".join(quantity(value, self.written_unit(key)) or "none" for value in sides)
 
 
 def change_status(values: dict[str, float], key: str) -> str:
     """A word for a row of a comparison: new, gone, unlisted (by a cut table), noise, or nothing."""
     for side, word in (("before", "new"), ("after", "gone")):
-        if values.get(f"listed:{side}") == 0:
-            return word if f"delta:{key}" in values else "unlisted"
-    return "noise" if values.get(f"noise:{key}") else ""
+        if values.get(Aspect.LISTED.of(side)) == 0:
+            return word if Aspect.DELTA.of(key) in values else "unlisted"
+    return "noise" if values.get(Aspect.NOISE.of(key)) else ""

@@ -9,10 +9,12 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
 from ..parsers.model.frames import DEVICE, GROUP, OVERLAY, Frame, Interned, has_kind
+from ..parsers.model.keys import FIGURES, Aspect, is_self, is_sum, with_statistic
+from ..parsers.model.meta import Meta, stated_total, states_total, with_total, without
 from ..parsers.model.profile import Edges, Profile, Table
-from ..parsers.model.tree import Tree, depths_of, merge_paths, total_key
+from ..parsers.model.tree import Tree, depths_of, merge_paths
 from .errors import NotAvailableError
-from .metrics import Metric, self_key_of
+from .metrics import Metric, metrics_of
 from .names import Grouper
 
 _WALKED_EDGES = 20_000
@@ -23,7 +25,7 @@ NO_STACKS = (
 
 
 def is_self_sum(key: str) -> bool:
-    return key.startswith("self") and key == self_key_of(key)
+    return is_self(key) and is_sum(key)
 
 
 def listed_cost(table: Table, key: str) -> float:
@@ -36,8 +38,8 @@ def listed_cost(table: Table, key: str) -> float:
 
 
 def flat_total(profile: Profile, metric: Metric) -> float | None:
-    if (key := f"{metric.self_key}_total") in profile.meta:
-        return None if profile.meta[key] is None else float(profile.meta[key])
+    if states_total(profile.meta, metric.self_key):
+        return stated_total(profile.meta, metric.self_key)
     if metric.name == "calls":
         return float(profile.meta.get("calls") or listed_cost(profile.rows, "calls"))
     if metric.self_key not in profile.rows.values:
@@ -56,7 +58,7 @@ def with_edge_costs(profile: Profile) -> Profile:
     values: Columns = {
         key: sum_known(edges.callee, edges.values[key], count) for key in ("self", "calls") if key in edges.values
     }
-    meta = {**profile.meta, "note": "values are sums over the listed edges"}
+    meta = profile.meta | Meta(note="values are sums over the listed edges")
     return replace(profile, rows=Table(profile.rows.frames, values), meta=meta)
 
 
@@ -67,35 +69,37 @@ def group_rows(table: Table, frames: Sequence[Frame], is_coarse: bool) -> tuple[
     counts = ~has_kind(table.frames, OVERLAY) if is_coarse else np.ones(len(table), bool)
     values = {}
     for key, column in table.values.items():
-        is_total = key.startswith("total") and key == total_key(self_key_of(key))
-        if is_self_sum(key) or key in ("calls", "primitive_calls", "flops") or (is_total and not is_coarse):
+        is_count = key in FIGURES and FIGURES[key].adds_up
+        if is_self_sum(key) or is_count or (is_sum(key) and not is_coarse):
             values[key] = sum_known(group[counts], column[counts], len(groups))
     if not is_coarse and table.frames and table.frames[0].line is not None:
         values.pop("calls", None)  # The hits of a function's lines are not its calls.
     return Table(list(groups), values), group
 
 
-def transform_flat(profile: Profile, verb: str, chosen: Mask, metrics: Sequence[Metric]) -> Profile:
-    rows, edges, meta = profile.rows, profile.edges, dict(profile.meta)
-    meta.pop("functions", None)
+def kinds_with_device_time(rows: Table, chosen: Mask) -> frozenset[str]:
+    has_time = chosen & (zeroed(rows.column("self_device")) != 0)
+    return frozenset(rows.frames[row].kind for row in np.flatnonzero(has_time).tolist())
+
+
+def transform_flat(profile: Profile, verb: str, chosen: Mask, dropped_kinds: frozenset[str]) -> Profile:
+    """`dropped_kinds` are those of all rows with device time that were dropped, now or before."""
+    rows, edges, meta = profile.rows, profile.edges, without(profile.meta, "functions")
     if verb == "recursion" or (verb == "merge" and (edges is None or "self" not in edges.values)):
         raise NotAvailableError(NO_STACKS)
     values = dict(rows.values)
     kept = chosen.copy() if verb == "focus" else ~chosen
     picked = rows.take(np.flatnonzero(chosen))
-    for metric in metrics:
-        key, whole = f"{metric.self_key}_total", flat_total(profile, metric)
+    for metric in metrics_of(profile):
+        own, whole = metric.self_key, flat_total(profile, metric)
         if verb == "focus":
             # The totals of several functions may lie inside each other.
             is_one = len({frame[:3] for frame in picked.frames}) == 1
-            meta[key] = float(np.nansum(picked.column(metric.total_key))) if is_one else None
-        elif whole is not None and verb == "drop" and metric.self_key in rows.values:
-            meta[key] = max(whole - listed_cost(picked, metric.self_key), 0.0)
-            if metric.name == "device" and picked.column("self_device").any():
-                sides = {*meta.get("dropped_sides", ()), *(frame.kind for frame in picked.frames)}
-                meta["dropped_sides"] = sorted(sides)
-                # A kernel and an operator may hold the same time, and the table does not say.
-                meta[key] = None if {"", DEVICE} <= sides else meta[key]
+            meta = with_total(meta, own, float(np.nansum(picked.column(metric.total_key))) if is_one else None)
+        elif whole is not None and verb == "drop" and own in rows.values:
+            # A kernel and an operator may hold the same time, and the table does not say.
+            is_unknown = metric.name == "device" and {"", DEVICE} <= dropped_kinds
+            meta = with_total(meta, own, None if is_unknown else max(whole - listed_cost(picked, own), 0.0))
     if verb == "drop":
         meta["note"] = "without stacks, only a dropped row's own cost is taken off"
     if edges is not None and verb == "merge":
@@ -168,7 +172,7 @@ def edge_walk(table: Table, edges: Edges) -> Tree:
     """
 
     def cost(columns: Columns, count: int) -> Floats:
-        keys = [key for prefix in ("", "before:") for key in (f"{prefix}total", f"{prefix}self") if key in columns]
+        keys = [each for key in ("total", "self") for each in (key, Aspect.BEFORE.of(key)) if each in columns]
         return reduce(np.maximum, (zeroed(columns[key]) for key in keys), np.zeros(count))
 
     row_cost, edge_cost = cost(table.values, len(table)), cost(edges.values, len(edges)).tolist()
@@ -215,7 +219,9 @@ def with_finer_averages(rows: Table) -> Table:
     calls = rows.column("calls")
     primitive = np.where(np.isnan(rows.column("primitive_calls")), calls, rows.column("primitive_calls"))
     for key, count in (("self", calls), ("total", primitive)):
-        if (printed := values.get(f"{key}_avg")) is not None:
+        if (printed := values.get(with_statistic(key, "avg"))) is not None:
             cost = rows.column(key)
-            values[f"{key}_avg"] = np.divide(cost, count, out=printed.copy(), where=(count > 0) & (cost > 0))
+            values[with_statistic(key, "avg")] = np.divide(
+                cost, count, out=printed.copy(), where=(count > 0) & (cost > 0)
+            )
     return Table(rows.frames, values)

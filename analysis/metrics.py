@@ -1,20 +1,19 @@
 """What a profile measures, and how amounts are written."""
 
 import math
-import re
+from collections.abc import Container
 from typing import NamedTuple
 
+from ..parsers.model.keys import is_self, measure_of, self_key_of, total_key, unit_of, with_statistic
 from ..parsers.model.profile import Profile
-from ..parsers.model.tree import total_key
 
 _NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
 _BYTE_UNITS = (" B", " KB", " MB", " GB", " TB", " PB")
-_STATISTIC = re.compile(r"_(?:avg|min|max|std|stdv)$")
-_PLAIN_UNITS = {"calls": "calls", "primitive_calls": "calls", "runs": "runs", "node_id": "id", "flops": "FLOPs"}
-_PLAIN_UNITS |= {"size": "bytes", "function_percent": "percent"}
 
 
 class Metric(NamedTuple):
+    """One thing that a profile measures, and the columns that hold it."""
+
     name: str
     self_key: str
     total_key: str
@@ -26,32 +25,20 @@ class Metric(NamedTuple):
     def noun(self) -> str:
         return "time" if self.unit in ("seconds", "percent", "ticks") else self.label
 
-
-def unit_of(key: str, profile: Profile) -> str:
-    key = key.rpartition(":")[2]
-    if key in _PLAIN_UNITS or key.endswith("_stdv"):
-        return _PLAIN_UNITS.get(key, "percent")
-    key = "self" + _STATISTIC.sub("", key).removeprefix("self").removeprefix("total")
-    return str(profile.meta.get("units", {}).get(key, "bytes" if key.endswith("memory") else "seconds"))
-
-
-def self_key_of(key: str) -> str:
-    """The self key of the metric that a value key belongs to."""
-    if key.startswith(("self", "total")):
-        return "self" + _STATISTIC.sub("", key).removeprefix("self").removeprefix("total")
-    return "calls" if key.endswith("calls") else ""
+    def inclusive_key(self, keys: Container[str]) -> str:
+        """The total, or where there is none among the keys, the nearest thing."""
+        return self.total_key if self.total_key in keys else self.cost_key
 
 
 def metrics_of(profile: Profile) -> list[Metric]:
     """The profile's metrics, the default first."""
     keys = profile.rows.values
-    found = [key for key in dict.fromkeys(map(self_key_of, keys)) if key.startswith("self")]
+    found = [key for key in dict.fromkeys(map(self_key_of, keys)) if is_self(key)]
     metrics = []
     for own in sorted(found, key=lambda key: [*_NAMES, key].index(key)):
-        candidates = [
-            key + statistic for statistic in ("", "_avg", "_max", "_min") for key in (own, total_key(own))
-        ]
-        unit, name = unit_of(own, profile), _NAMES.get(own, own.removeprefix("self_"))
+        sums = [own, total_key(own)]
+        candidates = sums + [with_statistic(key, statistic) for statistic in ("avg", "max", "min") for key in sums]
+        unit, name = unit_of(own, profile.meta.get("units", {})), _NAMES.get(own, measure_of(own))
         label = profile.meta.get("names", {}).get(own) or name.replace("-", " ")
         if own in ("self", "self_device"):
             label = f"{name} time" if unit in ("seconds", "percent", "ticks") else unit
@@ -66,7 +53,9 @@ def amount(value: float | None, unit: str, signed: bool = False) -> str:
     """A short, readable amount; blank where there is none."""
     if value is None or not math.isfinite(value):
         return ""
-    sign = "-" if value < 0 else "+" if signed and value > 0 else ""
+    sign = "-" if value < 0 else ""
+    if signed and value > 0:
+        sign = "+"
     value = abs(value)
     if unit in ("seconds", "bytes"):
         text = _time(value) if unit == "seconds" else _scaled(value, 1024, _BYTE_UNITS)
@@ -77,7 +66,7 @@ def amount(value: float | None, unit: str, signed: bool = False) -> str:
     if unit == "percent":
         return "<0.1" if not sign and 0 < value < 0.05 else f"{sign}{value:.1f}"
     if unit == "ratio":
-        return f"{value:.2f}x" if value < 100 else f"{value:.0f}x" if value < 1e5 else ">99999x"
+        return f"{value:.{2 if value < 100 else 0}f}x" if value < 1e5 else ">99999x"
     if value < 1e6:
         return sign + (f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.3g}")
     return sign + _scaled(value, 1000, ("", "k", "M", "G", "T", "P"))
@@ -86,7 +75,7 @@ def amount(value: float | None, unit: str, signed: bool = False) -> str:
 def quantity(value: float | None, unit: str, signed: bool = False) -> str:
     """An amount for a sentence, where no column header names the unit."""
     text = amount(value, unit, signed)
-    if not text or unit in ("seconds", "bytes", "ratio", "id"):
+    if not text or unit in ("", "seconds", "bytes", "ratio", "id"):
         return text
     return f"{text}%" if unit == "percent" else f"{text} {unit}"
 
@@ -97,9 +86,10 @@ def with_share(value: float, unit: str, whole: float | None) -> str:
 
 
 def _digits(value: float) -> str:
-    text = f"{value:.2f}" if value < 9.995 else f"{value:.1f}" if value < 999.95 else f"{value:.0f}"
     # A report that says 0.005 s does not say 5.00 ms.
-    return f"{value:.0f}" if abs(value - round(value)) < 1e-6 else text
+    if value >= 999.95 or abs(value - round(value)) < 1e-6:
+        return f"{value:.0f}"
+    return f"{value:.2f}" if value < 9.995 else f"{value:.1f}"
 
 
 def _time(seconds: float) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..parsers.model.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
 
-GROUPS = ("function", "line", "shape", "file", "package")
+GROUPINGS = ("function", "line", "shape", "file", "package")
 COARSE_GROUPS = ("file", "package")
 _COMMON_NAMES = {"forward", "backward", "__init__", "__call__", "wrapper", "inner", "_"}
 _INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")

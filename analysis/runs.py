@@ -6,14 +6,15 @@ import numpy as np
 
 from ..parsers.model.arrays import Floats
 from .columns import Column
-from .combined import Pooled
 from .errors import NotAvailableError
+from .findings.outliers import Outlier, outliers
 from .metrics import Metric
-from .outliers import Outlier, outliers
 from .study import Scope, Study
 
 
 class RunList:
+    """Every run of a study, each judged among those that can be pooled with it."""
+
     def __init__(self, study: Study, scope: Scope, metric_name: str | None) -> None:
         count = len(study.runs)
         self.metrics: dict[tuple[str, str], Metric] = {}  # by name and unit: samples and seconds stay apart
@@ -31,16 +32,16 @@ class RunList:
             try:
                 view = study.view(wanted)
             except NotAvailableError:  # The transforms need stacks, which these runs do not have.
-                view = study.view(replace(wanted, steps=()))
+                view = study.view(replace(wanted, transforms=()))
             chosen = next((metric for metric in view.metrics if metric.name == metric_name), view.metrics[0])
             for metric in view.metrics:
                 key = metric.name, metric.unit
                 self.metrics[key] = metric
-                totals = view.totals(metric) if isinstance(view, Pooled) else np.array([view.total(metric)], float)
+                totals = np.array([part.total(metric) for part in view.pooled or [view]], np.float64)
                 self._totals.setdefault(key, np.full(count, np.nan))[list(pool)] = totals
-            if isinstance(view, Pooled):
+            if view.pooled:
                 self.outliers |= {pool[odd.part]: odd for odd in outliers(view, chosen)}
-                self._to_median[list(pool)] = view.totals(chosen) / (view.total(chosen) or np.nan)
+                self._to_median[list(pool)] = self.totals(chosen)[list(pool)] / (view.total(chosen) or np.nan)
         self._chosen = metric_name
 
     def totals(self, metric: Metric) -> Floats:

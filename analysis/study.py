@@ -1,4 +1,7 @@
-"""The loaded runs, and the views of them."""
+"""The loaded runs, and the views of them.
+
+The order is fixed: runs, then transforms, then grouping, then folding.
+"""
 
 import os
 from collections import Counter
@@ -12,11 +15,12 @@ import numpy as np
 from ..parsers.model.frames import Frame
 from ..parsers.model.meta import without
 from ..parsers.model.profile import Profile, Run, tabulate
-from . import flat, transforms
+from . import flat
 from .combined import Compared, Pooled
 from .matching import shared_frames
 from .metrics import metrics_of
 from .names import COARSE_GROUPS
+from .transforms import drop, focus, fold_recursion, merge
 from .view import RunView, View, grouper_of
 
 Runs = tuple[int, ...]
@@ -24,7 +28,9 @@ Value = TypeVar("Value")
 _CACHED_SCOPES = 4
 
 
-class Step(NamedTuple):
+class Transform(NamedTuple):
+    """A change to what is counted."""
+
     verb: str  # focus, merge, drop or recursion
     targets: frozenset[Frame] = frozenset()
     group: str = "function"  # what the targets are
@@ -37,11 +43,18 @@ class Scope:
 
     runs: Runs
     group: str
-    steps: tuple[Step, ...] = ()
+    transforms: tuple[Transform, ...] = ()
     base: Runs | None = None  # the runs to compare against
 
 
+class _Transformed(NamedTuple):
+    profile: Profile
+    dropped_kinds: frozenset[str] = frozenset()  # of the rows with device time that a table has lost
+
+
 class Study:
+    """All the loaded runs. It never changes, and it keeps the views that were last asked for."""
+
     def __init__(self, runs: Sequence[Run], fold_patterns: Sequence[str] = ()) -> None:
         self.originals = list(runs)
         self.runs = [run._replace(profile=flat.with_edge_costs(run.profile)) for run in runs]
@@ -75,7 +88,10 @@ class Study:
             )
         telling = [part for part in parts if len(set(part)) > 1]
         lines = [f"line {run.profile.meta.get('line', 1)}" for run in self.runs]
-        telling = telling or [lines if len(set(lines)) > 1 else [""] * len(lines) if lines[1:] else parts[0]]
+        if len(self.runs) == 1:
+            return parts[0]
+        if not telling:
+            return lines if len(set(lines)) > 1 else [""] * len(lines)
         return [" ".join(filter(None, label)) for label in zip(*telling, strict=True)]
 
     def run_names(self, runs: Runs) -> list[str]:
@@ -129,21 +145,21 @@ class Study:
         def side(runs: Runs) -> View:
             views = []
             for run in runs:
-                profile = self._transformed(run, scope.group == "shape", scope.steps)
+                profile = self._transformed(run, scope.group == "shape", scope.transforms).profile
                 aliases = self._aliases[run] if len(runs) > 1 or scope.base else {}
                 views.append(RunView(profile, scope.group, self.fold_patterns, aliases))
             return Pooled(views) if len(views) > 1 else views[0]
 
         return Compared(side(scope.base), side(scope.runs)) if scope.base else side(scope.runs)
 
-    def _transformed(self, run: int, by_shape: bool, steps: tuple[Step, ...]) -> Profile:
+    def _transformed(self, run: int, by_shape: bool, transforms: tuple[Transform, ...]) -> _Transformed:
         profile = self.runs[run].profile
-        if not steps:
-            return profile.by_shape if by_shape and profile.by_shape else profile
-        by_shape = by_shape or any(step.group == "shape" for step in steps)
+        if not transforms:
+            return _Transformed(profile.by_shape if by_shape and profile.by_shape else profile)
+        by_shape = by_shape or any(transform.group == "shape" for transform in transforms)
         return self._cached(
-            (run, by_shape, steps),
-            lambda: _apply(self._transformed(run, by_shape, steps[:-1]), steps[-1], self._aliases[run]),
+            (run, by_shape, transforms),
+            lambda: _apply(self._transformed(run, by_shape, transforms[:-1]), transforms[-1], self._aliases[run]),
         )
 
 
@@ -157,20 +173,20 @@ def _groups_of(profile: Profile) -> list[str]:
     return groups + list(COARSE_GROUPS if has_own_cost else ())
 
 
-def _apply(profile: Profile, step: Step, aliases: dict[Frame, Frame]) -> Profile:
+def _apply(before: _Transformed, transform: Transform, aliases: dict[Frame, Frame]) -> _Transformed:
+    (profile, dropped_kinds), (verb, targets, by, _) = before, transform
     group, tree = grouper_of(profile).group, profile.tree
     frames = profile.rows.frames if tree is None else tree.frames
-    chosen = np.array([group(aliases.get(frame, frame), step.group) in step.targets for frame in frames], bool)
+    chosen = np.array([group(aliases.get(frame, frame), by) in targets for frame in frames], bool)
     if tree is None:
-        return flat.transform_flat(profile, step.verb, chosen, metrics_of(profile))
-    if step.verb == "recursion":
-        if profile.meta.get("running_lines") and step.group != "line":
+        if verb == "drop":
+            dropped_kinds |= flat.kinds_with_device_time(profile.rows, chosen)
+        return _Transformed(flat.transform_flat(profile, verb, chosen, dropped_kinds), dropped_kinds)
+    if verb == "recursion":
+        if profile.meta.get("running_lines") and by != "line":
             tree = RunView(profile, "function", (), {}).tree(folded=False)
-        tree = transforms.fold_recursion(tree)
+        tree = fold_recursion(tree)
     else:
-        tree = {"focus": transforms.focus, "merge": transforms.merge, "drop": transforms.drop}[step.verb](
-            tree, chosen
-        )
-    stale = ("self_total", "device_time") if step.verb in ("focus", "drop") else ()
-    meta = without(profile.meta, *stale)
-    return replace(profile, rows=tabulate(tree), tree=tree, meta=meta, by_shape=None)
+        tree = {"focus": focus, "merge": merge, "drop": drop}[verb](tree, chosen)
+    meta = without(profile.meta, "self_total", "device_time") if verb in ("focus", "drop") else profile.meta
+    return _Transformed(replace(profile, rows=tabulate(tree), tree=tree, meta=meta, by_shape=None))

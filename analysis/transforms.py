@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..parsers.model.arrays import Columns, Ints, Mask, add_up, nearest, stable_order, sum_known, zeroed
+from ..parsers.model.keys import is_self, is_total
 from ..parsers.model.tree import Tree, depths_of, merge_paths
 
 FOLDED = "folded"  # a column: how many plumbing frames stood directly above a node
@@ -57,7 +58,7 @@ def fold_repeats(tree: Tree) -> Tree:
 def _has_own_cost(tree: Tree) -> Mask:
     found = np.zeros(len(tree), bool)
     for key, column in tree.values.items():
-        if key.startswith("total"):
+        if is_total(key):
             found |= np.abs(zeroed(column) - tree.child_sums(column)) > _NOISE
     return found
 
@@ -104,7 +105,7 @@ def _rebuild(tree: Tree, home: Ints, parent: Ints, depth: Ints | None = None) ->
     counted: Ints | slice = slice(None) if (node >= 0).all() else np.flatnonzero(node >= 0)
     values: Columns = {}
     for key, column in tree.values.items():
-        if key.startswith("total"):
+        if is_total(key):
             # Printed totals are rounded and leave frames out, so they are not sums of self costs.
             rest = zeroed(column) - tree.child_sums(column)
             sums = shape.subtree_sums(add_up(node[counted], rest[counted], len(shape)))
@@ -113,7 +114,7 @@ def _rebuild(tree: Tree, home: Ints, parent: Ints, depth: Ints | None = None) ->
             if np.isnan(column).any():
                 sums[np.isnan(sum_known(node[counted], column[counted], len(shape))) & (sums == 0)] = np.nan
             values[key] = sums
-        elif key.startswith("self"):
+        elif is_self(key):
             values[key] = sum_known(node[counted], column[counted], len(shape))
         elif key != FOLDED:  # A count of calls belongs to its own function only.
             own = np.flatnonzero((node >= 0) & (tree.frame[home] == tree.frame))

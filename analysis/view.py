@@ -9,24 +9,28 @@ import numpy as np
 
 from ..parsers.model.arrays import Floats, zeroed
 from ..parsers.model.frames import Frame, Interned
+from ..parsers.model.keys import Aspect, short_label_of, unit_of
+from ..parsers.model.meta import states_total
 from ..parsers.model.profile import Edges, Profile, Table, tabulate
 from ..parsers.model.tree import Tree, regroup
+from ..parsers.registry import traits_of
 from . import callers, flat, transforms
+from .columns import Column, ColumnMaker
 from .errors import NotAvailableError
-from .metrics import Metric, amount, metrics_of, unit_of
+from .metrics import Metric, amount, metrics_of, with_share
 from .names import COARSE_GROUPS, Grouper
 from .plumbing import plumbing_mask
 
 # What the tree of a view is made from.
-STACKS, EDGES, GROUPS = "stacks", "edges", "groups"
+STACKS, EDGES, GROUPED = "stacks", "edges", "groups"
 STRUCTURE_NOTES = {
     EDGES: "Measured edges, not stacks: a row covers every path to its caller",
-    GROUPS: "Grouped by package and module, not a call tree: the report has no stacks",
+    GROUPED: "Grouped by package and module, not a call tree: the report has no stacks",
 }
 
 
 def grouper_of(profile: Profile) -> Grouper:
-    return Grouper(bool(profile.meta.get("running_lines")), profile.format == "importtime")
+    return Grouper(bool(profile.meta.get("running_lines")), traits_of(profile.format).names_are_modules)
 
 
 class View(ABC):
@@ -35,6 +39,8 @@ class View(ABC):
     profile: Profile
     group: str
     structure: str
+    base: "View | None" = None  # what it is compared against
+    pooled: Sequence["View"] = ()  # the runs that its values are the medians of
 
     @property
     @abstractmethod
@@ -68,7 +74,7 @@ class View(ABC):
 
     def tree(self, folded: bool, additive: bool = False) -> Tree:
         """With `additive`, children never exceed their parent, which rules out a walk of edges."""
-        structure = GROUPS if additive and self.structure == EDGES else self.structure
+        structure = GROUPED if additive and self.structure == EDGES else self.structure
         key = structure, folded and structure == STACKS
         if key not in self._trees:
             if structure == STACKS:
@@ -79,16 +85,84 @@ class View(ABC):
                 self._trees[key] = self.grouping_tree()
         return self._trees[key]
 
+    def as_profile(self) -> Profile:
+        tree = self.tree(folded=False) if self.structure == STACKS else None
+        return replace(self.profile, rows=self.table, tree=tree, edges=self.edges, by_shape=None)
+
     def unit(self, key: str) -> str:
-        return unit_of(key, self.profile)
+        return unit_of(key, self.profile.meta.get("units", {}))
 
     def weights(self, values: Table | Tree, metric: Metric, own: bool = False) -> Floats:
         """How much each row or node matters: what orders, opens and ranks them."""
-        key = metric.cost_key if own or metric.total_key not in values.values else metric.total_key
+        key = metric.cost_key if own else metric.inclusive_key(values.values)
         column = values.values.get(key, np.zeros(len(values)))
         if isinstance(values, Tree) and key == "calls" and not own and self.structure != EDGES:
             return values.subtree_sums(column)
         return zeroed(column)
+
+    def costs(self, values: Table | Tree, metric: Metric) -> Floats:
+        """What each row or node costs with its callees, even in a comparison."""
+        return self.weights(values, metric)
+
+    def relevance(self, metric: Metric) -> Floats:
+        """What orders the rows that a search finds."""
+        return self.weights(self.table, metric)
+
+    def scale(self, metric: Metric) -> float | None:
+        """What `weights` are shares of, if anything."""
+        return self.total(metric)
+
+    def total_before(self, metric: Metric) -> float | None:
+        return self.base.total(metric) if self.base else None
+
+    def growth(self, metric: Metric) -> float | None:
+        """How much the total grew over that of `base`, in percent."""
+        before, after = self.total_before(metric), self.total(metric)
+        if before is None or after is None:
+            return None
+        if not before:
+            return np.inf if after else 0.0
+        return 100 * (after - before) / before
+
+    def series(self, key: str) -> Floats:
+        """A column of the table, as a matrix with a row for each run or side."""
+        return self.table.column(key)[None]
+
+    def column_maker(self, data: Table | Tree, metric: Metric) -> ColumnMaker:
+        return ColumnMaker(data, metric, self.unit, self.total(metric))
+
+    def table_columns(self, metric: Metric) -> list[Column]:
+        """Every column of the flat table, those of the metric first. The first is the default order."""
+        make = self.column_maker(self.table, metric)
+        columns = [make.plain(metric.cost_key), *make.remaining([metric.cost_key])]
+        return [each for column in columns for each in make.with_share(column)]
+
+    def tree_columns(self, data: Tree | Table, metric: Metric) -> list[Column]:
+        """The columns beside a tree, or beside callers. The first is the default order."""
+        make, key = self.column_maker(data, metric), metric.inclusive_key(data.values)
+        total = make.plain(key, "sum" if self.structure == GROUPED else short_label_of(key))
+        if isinstance(data, Tree) and key == "calls" and self.structure != EDGES:
+            total = total._replace(label="all calls", values=self.weights(data, metric))
+            return [*make.with_share(total), make.plain("calls")._replace(key=Aspect.OWN.of("calls"))]
+        columns = make.with_share(total)
+        if metric.self_key in data.values and metric.self_key != key and self.structure != GROUPED:
+            columns.append(make.plain(metric.self_key, "self"))
+        if "calls" in data.values and key != "calls":
+            columns.append(make.plain("calls"))
+        return columns
+
+    def brief_keys(self, metric: Metric) -> list[str]:
+        """The one or two values to show where there is no room for columns."""
+        return [key for key in dict.fromkeys((metric.total_key, metric.cost_key)) if key in self.table.values]
+
+    def value_text(self, values: Mapping[str, float], key: str, metric: Metric) -> str:
+        """One of a row's values, for a sentence that names it."""
+        whole = self.total(metric) if key in (metric.self_key, metric.total_key) else None
+        return with_share(values[key], self.written_unit(key), whole)
+
+    def written_unit(self, key: str) -> str:
+        """A count's label already says what is counted."""
+        return "" if self.unit(key) in ("calls", "runs") else self.unit(key)
 
     def covered(self, metric: Metric) -> float | None:
         """The part of the total that the listed rows hold."""
@@ -108,15 +182,18 @@ class View(ABC):
 
 
 class RunView(View):
+    """One run, grouped."""
+
     def __init__(
         self, profile: Profile, group: str, patterns: Sequence[str], aliases: Mapping[Frame, Frame]
     ) -> None:
         """`aliases` rename frames to what other runs call them."""
         self.profile, self.group = profile, group
-        self.structure = STACKS if profile.tree is not None else GROUPS if profile.edges is None else EDGES
         self._patterns, self._aliases, self._grouper = patterns, aliases, grouper_of(profile)
-        if group in COARSE_GROUPS and self.structure == EDGES:
-            self.structure = GROUPS
+        if profile.tree is not None:
+            self.structure = STACKS
+        else:
+            self.structure = GROUPED if profile.edges is None or group in COARSE_GROUPS else EDGES
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -150,7 +227,7 @@ class RunView(View):
     @cached_property
     def _rows_and_edges(self) -> tuple[Table, Edges | None]:
         rows, edges = self.profile.rows, self.profile.edges
-        if self.profile.format == "pstats-text":
+        if traits_of(self.profile.format).rounds_averages:
             rows = flat.with_finer_averages(rows)
         frames = self._grouped(rows.frames)
         # Rows that a table prints alike stay apart, unless the grouping itself merges something.
@@ -184,14 +261,10 @@ class RunView(View):
         tree, own = self.profile.tree, self.profile.rows.column(metric.self_key)
         if metric.unit == "bytes" and (own < 0).any():
             return None  # Frees cancel allocations, so a share of the sum would mean nothing.
-        if tree is None or f"{metric.self_key}_total" in self.profile.meta or metric.name == "calls":
+        if tree is None or states_total(self.profile.meta, metric.self_key) or metric.name == "calls":
             return flat.flat_total(self.profile, metric)
         totals = tree.values.get(metric.total_key)
         return None if totals is None else float(np.nansum(totals[tree.parent < 0]))
-
-    def as_profile(self) -> Profile:
-        tree = self.tree(folded=False) if self.structure == STACKS else None
-        return replace(self.profile, rows=self.table, tree=tree, edges=self.edges, by_shape=None)
 
     def covered(self, metric: Metric) -> float | None:
         if self.structure != STACKS and self.group in COARSE_GROUPS:

@@ -1,22 +1,16 @@
 """Drives the browser. Its tests know only arguments, keys and screens; what else it takes is kept here."""
 
 import asyncio
-from unittest.mock import patch
 
-from profwalk.tui.browser import finder
 from profwalk.tui.browser.browser import Browser
 from profwalk.tui.browser.keys import ACTION_OF
-from profwalk.tui.cli.arguments import COMMANDS, parse
+from profwalk.tui.cli import commands
+from profwalk.tui.cli.arguments import parse
 from profwalk.tui.opening import Opening
 from screens import Screen
 
 KEY_NAMES = list(ACTION_OF)
-COMMAND_NAMES = list(COMMANDS)
-
-
-def searching_in_the_background():
-    """A context in which every profile is too large to search between two keys."""
-    return patch.object(finder, "_INSTANT", 0)
+COMMAND_NAMES = commands.names()
 
 
 def _opened(arguments):
@@ -54,7 +48,7 @@ class Driver:
     def __init__(self, *arguments, size=(80, 24)):
         self.host, self._opening = Host(), _opened(arguments)
         opening = self._opening
-        self._browser = Browser(opening.state(), self.host, opening.source_roots, opening.is_following)
+        self._browser = Browser(opening.lens(), self.host, opening.source_roots, opening.is_following)
         self.resize(size)
         self.screen()
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import profwalk
 import pytest
 from profwalk import parsers
-from profwalk.tui.browser.keys import KEYS
-from profwalk.tui.cli.arguments import COMMANDS
+from profwalk.tui.browser.keys import all_sections
+from profwalk.tui.cli import commands
 from support import FIXTURES
 
 ROOT = Path(__file__).parent.parent
@@ -65,7 +65,7 @@ def doc(name):
 def test_the_keys_page_is_the_key_table():
     rows = re.findall(r"^\| (`.*`) \| (.*) \|$", doc("docs/keys.md").partition("## While typing")[0], re.M)
     assert [(keys.replace("`", ""), meaning) for keys, meaning in rows] == [
-        (key.label, key.meaning) for key in KEYS.values()
+        (action.label, action.help) for section in all_sections().values() for action in section
     ]
 
 
@@ -75,7 +75,7 @@ def test_docs_name_the_api_the_formats_and_the_version():
     assert f"## {profwalk.__version__}\n" in doc("CHANGELOG.md")
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
+@pytest.mark.parametrize("command", [[], *([name] for name in commands.names())], ids=str)
 def test_docs_name_every_option(cli, command):
     options = set(re.findall(r"(?<![\w-])--[a-z-]+", cli(*command, "--help").out))
     assert options and options <= set(re.findall(r"--[a-z-]+", doc("docs/commands.md")))

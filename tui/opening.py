@@ -7,21 +7,20 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..analysis.metrics import amount, self_key_of
-from ..analysis.names import COARSE_GROUPS, bare_name, location, printable
-from ..analysis.study import Runs, Scope, Step, Study
+from ..analysis.lens import Lens
+from ..analysis.metrics import amount
+from ..analysis.names import COARSE_GROUPS, printable
+from ..analysis.study import Runs, Scope, Study, Transform
 from ..analysis.view import View
-from ..parsers import Frame, ProfileError
+from ..parsers import ProfileError
+from ..parsers.model.keys import self_key_of
 from ..parsers.model.profile import Run
 from ..parsers.sources.inputs import STDIN, Loader
-from .browser.state import State
+from .errors import UsageError
+from .lookup import frames_named
 from .text.lines import bar
 
 _DEMO = os.path.join(os.path.dirname(__file__), "demo")
-
-
-class UsageError(Exception):
-    """The arguments do not fit the profile."""
 
 
 def demo_files() -> list[str]:
@@ -29,13 +28,14 @@ def demo_files() -> list[str]:
 
 
 class Opening:
-    """Starts loading at once; `state` waits for it."""
+    """Starts loading at once; `lens` waits for it."""
 
     def __init__(self, options: Namespace, stdin: int = 0, is_busy: bool = False) -> None:
         self._options = options
-        self.source_roots: Sequence[str] = [*options.source_root, *[_DEMO] * options.demo]
+        self.source_roots: Sequence[str] = [*options.source_root, _DEMO] if options.demo else options.source_root
         self.is_following: bool = options.follow
-        named = [_split_run(path) if options.diff else (path, None) for path in options.files]
+        files = demo_files() if options.demo else options.files
+        named = [_split_run(path) if options.diff else (path, None) for path in files]
         self._paths, self._picked = [path for path, _ in named], [run for _, run in named]
         self._is_one_file = options.diff and self._paths[0] == self._paths[1]
         self.title = printable(", ".join("standard input" if path == STDIN else path for path in self._paths))
@@ -66,7 +66,7 @@ class Opening:
         if self._loader:
             self._loader.may_go_on.set()
 
-    def cancel(self) -> None:
+    def close(self) -> None:
         if self._loader:
             self._loader.cancel()
 
@@ -106,7 +106,7 @@ class Opening:
     def errors(self) -> list[str]:
         return self._loader.errors if self._loader else []
 
-    def state(self) -> State:
+    def lens(self) -> Lens:
         options = self._options
         study = Study(self.runs(), options.fold)
         if options.diff:
@@ -120,13 +120,11 @@ class Opening:
         if options.group == "shape" and "shape" not in groups:
             raise UsageError("--group shape needs input shapes; record them with record_shapes=True")
         scope = Scope(runs, options.group or groups[0], base=base)
-        for verb, name in options.steps:
-            scope = replace(scope, steps=(*scope.steps, _step(study, scope, verb, name)))
+        for verb, name in options.transforms:
+            scope = replace(scope, transforms=(*scope.transforms, _transform(study, scope, verb, name)))
             if not len(study.view(scope).table):
                 raise UsageError(f"nothing is left after --{verb} {name}")
-        state = State(study, scope, _metric_name(study.view(scope), options), folded=not options.no_fold)
-        state.notices += self.errors
-        return state
+        return Lens(study, scope, _metric_name(study.view(scope), options), not options.no_fold, self.errors)
 
     def _side(self, study: Study, argument: int) -> Runs:
         assert self._loader
@@ -159,11 +157,13 @@ def _metric_name(view: View, options: Namespace) -> str | None:
     return options.metric or next((m.name for m in view.metrics if m.self_key == key != "calls"), None)
 
 
-def _step(study: Study, scope: Scope, verb: str, name: str) -> Step:
-    def named(group: str) -> Step:
+def _transform(study: Study, scope: Scope, verb: str, name: str) -> Transform:
+    def named(group: str) -> Transform:
         grouped = replace(scope, group=group)
         frames = frames_named(study.view(grouped), name)
-        return Step(verb, frozenset(study.shared(frame, grouped) for frame in frames), group, f"{verb} {name}")
+        return Transform(
+            verb, frozenset(study.shared(frame, grouped) for frame in frames), group, f"{verb} {name}"
+        )
 
     try:
         return named(scope.group)
@@ -171,26 +171,3 @@ def _step(study: Study, scope: Scope, verb: str, name: str) -> Step:
         if scope.group not in COARSE_GROUPS:
             raise
         return named("function")
-
-
-def frames_named(view: View, name: str) -> list[Frame]:
-    """The frames that a name on the command line means, the costliest first. A near miss is never guessed at."""
-    from ..analysis.search import SearchIndex
-
-    table = view.table
-    weight = view.weights(table, view.metrics[0])
-    ranked = [table.frames[row] for row in (-weight).argsort(kind="stable").tolist()]
-    wanted, _, place = name.rpartition(" ")
-    for is_meant in (
-        lambda frame: frame.name == name,
-        lambda frame: frame.name == wanted and bool(place) and location(frame).endswith(place),
-        lambda frame: name in (bare_name(frame), frame.name[1:-1]) or location(frame, short=True) == name,
-    ):
-        if frames := list(filter(is_meant, ranked)):
-            return frames
-    if len({frame.name for frame in ranked if name in frame.name}) == 1:
-        return [frame for frame in ranked if name in frame.name]
-    close = dict.fromkeys(
-        table.frames[match.item].name for match in SearchIndex(table.frames, weight).search(name, 5)
-    )
-    raise UsageError(f"no function is named {name!r}" + (f"; the closest are {', '.join(close)}" if close else ""))

@@ -10,6 +10,7 @@ class Meta(TypedDict, total=False):
     self_total: float | None
     self_device_total: float | None
     total_device_sum: float
+    member: str  # the file inside an archive
     line: int
     rank: int
     step: int

@@ -6,7 +6,7 @@ from profwalk.analysis.metrics import amount
 from profwalk.analysis.names import Grouper
 from profwalk.analysis.plumbing import plumbing_mask
 from profwalk.analysis.search import SearchIndex, matched_letters
-from profwalk.analysis.study import Step
+from profwalk.analysis.study import Transform
 from profwalk.parsers import Frame
 from profwalk.tui.source_files import find_source
 from pytest import approx
@@ -14,11 +14,11 @@ from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, fixture, paths, rows, trac
 
 
 def found(view):
-    return {(f.kind, f.frame and f.frame.name): f for f in findings(view, view.metrics[0])}
+    return {(f.kind, f.subject and f.subject.name): f for f in findings(view, view.metrics[0])}
 
 
 def step(verb, *frames):
-    return (Step(verb, frozenset(frames)),)
+    return (Transform(verb, frozenset(frames)),)
 
 
 @pytest.mark.parametrize(
@@ -104,15 +104,15 @@ def test_a_flat_group_has_no_total_since_totals_nest():
 
 
 def test_transforms_of_a_flat_report():
-    view = view_of(CUDA_TABLE, steps=step("drop", Frame("aten::addmm")))
+    view = view_of(CUDA_TABLE, transforms=step("drop", Frame("aten::addmm")))
     assert [view.total(metric) for metric in view.metrics[:2]] == approx([0.006, 0.002])
     with pytest.raises(NotAvailableError, match="no call stacks"):
-        view_of(CUDA_TABLE, steps=step("merge", Frame("aten::addmm")))
+        view_of(CUDA_TABLE, transforms=step("merge", Frame("aten::addmm")))
 
 
 def test_merging_along_measured_edges_keeps_the_total():
     dump = FIXTURES / "cprofile-recursion.prof"
-    before, after = view_of(dump), view_of(dump, steps=step("merge", Frame("checksum", "workload.py", 8)))
+    before, after = view_of(dump), view_of(dump, transforms=step("merge", Frame("checksum", "workload.py", 8)))
     assert after.table.values["self"].sum() == approx(before.table.values["self"].sum())
     assert rows(after.table)["encode"]["self"] == approx(rows(before.table)["encode"]["total"])
 
@@ -151,10 +151,10 @@ def test_cheap_calls_copies_and_the_device():
     cheap = found(
         view_of("3000000 0.400 0.000 0.400 0.000 {isinstance}\n1 1.000 1.000 1.400 1.400 a.py:1(main)\n")
     )
-    assert cheap["calls", "{isinstance}"].value == 0.4
+    assert cheap["calls", "{isinstance}"].cost == 0.4
     kinds = found(view_of(trace(GPU_EVENTS)))
     assert (
-        kinds["copy", "Memcpy HtoD"].value == approx(20e-6)
+        kinds["copy", "Memcpy HtoD"].cost == approx(20e-6)
         and "communication 30.0%" in kinds["busy", "aten::mm"].text
     )
 

@@ -1,105 +1,127 @@
-"""Every key. This table feeds the bindings, the footer, the help screen, the palette and docs/keys.md."""
+"""Every key. This table feeds the bindings, the footer, the help page, the palette and docs/keys.md."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
+from . import finder, handlers
+from .action import Action, OverPage
+from .handlers import in_front, transform
+from .overlays.help import help_page
+from .overlays.palette import Palette
+from .panes import PANES
+from .panes.base import FAR
+from .workspace import Workspace
 
-class Key(NamedTuple):
-    action: str
-    keys: tuple[str, ...]  # characters, or Textual's names
-    hint: str  # for the footer
-    meaning: str
-
-    @property
-    def label(self) -> str:
-        return " ".join(map(key_label, self.keys))
-
-
-def _section(*rows: tuple[str, str, str, str]) -> list[Key]:
-    return [Key(action, tuple(keys.split()), hint, meaning) for action, keys, hint, meaning in rows]
+_ACTS, _CLOSES = OverPage.ACTS, OverPage.ONLY_CLOSES
 
 
-SECTIONS = {
-    "Find the cost": _section(
-        ("hot_path", "H", "hot path", "Open the heaviest path below the cursor"),
-        ("enter", "enter", "zoom", "Go to a function's heaviest place; in the tree or flame, zoom"),
-        ("back", "escape", "back", "Go back"),
-        ("callers", "c", "callers", "Who calls the selection, and what it calls"),
-        ("search", "/", "search", "Search every function and run"),
-        ("next_place", "n", "next", "Next place of the search result, heaviest first"),
-        ("previous_place", "N", "previous", "Previous place"),
-    ),
-    "Change what is counted": _section(
-        ("drop", "d", "drop", "Drop the function, and see what is left without it"),
-        ("focus", "f", "focus", "Focus on the function: all its call sites as one tree"),
-        ("merge", "m", "merge", "Merge the function into its callers"),
-        ("recursion", "r", "recursion", "Fold recursion"),
-        ("raise_threshold", "+", "gather", "Raise the threshold: gather small children into one row"),
-        ("lower_threshold", "-", "scatter", "Lower the threshold"),
-        ("undo", "u", "undo", "Undo the last of these"),
-        ("fold", "z", "fold", "Fold or unfold plumbing: importlib, wrappers, bootstraps"),
-        ("metric", "x", "metric", "Next metric: host time, device time, memory, calls"),
-        ("group", "b", "group", "Group by function, line, input shape, file or package"),
-        ("sort", "s", "sort", "Sort by the next column"),
-        ("reverse", "S", "reverse", "Reverse the order"),
-    ),
-    "Views": _section(
-        ("view_tree", "1", "tree", "Tree"),
-        ("view_table", "2", "table", "Table"),
-        ("view_callers", "3", "callers", "Callers"),
-        ("view_flame", "4", "flame", "Flame chart"),
-        ("view_runs", "5", "runs", "Runs"),
-        ("view_summary", "6", "summary", "Summary of findings"),
-        ("next_view", "tab", "view", "Next view"),
-        ("previous_view", "shift+tab", "view", "Previous view"),
-    ),
-    "Move": _section(
-        ("down", "j down", "down", "Down"),
-        ("up", "k up", "up", "Up"),
-        ("right", "l right", "open", "Open or descend; in a table, more columns"),
-        ("left", "h left", "close", "Close or ascend; in a table, earlier columns"),
-        ("toggle", "space", "toggle", "Open or close"),
-        ("open_subtree", "*", "open below", "Open everything below the cursor"),
-        ("open_all", "E", "open all", "Open all"),
-        ("close_all", "C", "close all", "Close all"),
-        ("page_down", "pagedown", "page", "Page down"),
-        ("page_up", "pageup", "page", "Page up"),
-        ("half_down", "ctrl+d", "half page", "Half a page down"),
-        ("half_up", "ctrl+u", "half page", "Half a page up"),
-        ("first", "g home", "first", "First row"),
-        ("last", "G end", "last", "Last row"),
-    ),
-    "Runs": _section(
-        ("next_run", "]", "run", "Next run or file"),
-        ("previous_run", "[", "run", "Previous run or file"),
-        ("all_runs", "=", "all", "All runs together, as medians"),
-        ("diff", "D", "diff", "Make this run the base and compare against it; again to stop"),
-    ),
-    "More": _section(
-        ("source", "v", "source", "Show the source"),
-        ("edit", "o", "edit", "Open the source in $EDITOR"),
-        ("copy", "y", "copy", "Copy the row, or in a tree its call path (OSC 52)"),
-        ("details", "i", "details", "Show the selection's full name, path and values"),
-        ("warnings", "w", "warnings", "Show the warnings"),
-        ("palette", ": ctrl+p", "commands", "Find a command by name"),
-        ("help", "?", "help", "Help"),
-        ("suspend", "ctrl+z", "suspend", "Suspend"),
-        ("quit", "q ctrl+c", "quit", "Quit"),
-    ),
+def _help(space: Workspace) -> None:
+    space.overlay = help_page(space.state, all_sections())
+
+
+def _palette(space: Workspace) -> None:
+    choices = [*space.pane.actions, *(action for action in ACTIONS.values() if action.name != "palette")]
+    space.overlay = Palette(space.state, space, choices, space.act)
+
+
+SECTIONS: dict[str, list[Action[Workspace]]] = {
+    "Find the cost": [
+        Action("hot_path", "H", "Open the heaviest path below the cursor", handlers.hot_path),
+        Action(
+            "enter",
+            "enter",
+            "Go to a function's heaviest place; in the tree or flame, zoom",
+            handlers.enter,
+            _CLOSES,
+        ),
+        Action("back", "escape", "Go back", Workspace.back, _CLOSES),
+        Action("callers", "c", "Who calls the selection, and what it calls", handlers.callers),
+        Action("search", "/", "Search every function and run", finder.open_search),
+        Action(
+            "next_place", "n", "Next place of the search result, heaviest first", lambda w: finder.next_place(w, 1)
+        ),
+        Action("previous_place", "N", "Previous place", lambda w: finder.next_place(w, -1)),
+    ],
+    "Change what is counted": [
+        Action("drop", "d", "Drop the function, and see what is left without it", transform("drop")),
+        Action("focus", "f", "Focus on the function: all its call sites as one tree", transform("focus")),
+        Action("merge", "m", "Merge the function into its callers", transform("merge")),
+        Action("recursion", "r", "Fold recursion", transform("recursion")),
+        Action(
+            "raise_threshold",
+            "+",
+            "Raise the threshold: gather small children into one row",
+            lambda w: w.state.change_threshold(1),
+        ),
+        Action("lower_threshold", "-", "Lower the threshold", lambda w: w.state.change_threshold(-1)),
+        Action("undo", "u", "Undo the last of these", lambda w: w.state.undo()),
+        Action(
+            "fold",
+            "z",
+            "Fold or unfold plumbing: importlib, wrappers, bootstraps",
+            lambda w: w.state.toggle_fold(),
+        ),
+        Action(
+            "metric", "x", "Next metric: host time, device time, memory, calls", lambda w: w.state.next_metric()
+        ),
+        Action(
+            "group", "b", "Group by function, line, input shape, file or package", lambda w: w.state.next_group()
+        ),
+        Action("sort", "s", "Sort by the next column", in_front(lambda pane: pane.sort_by_next())),
+        Action("reverse", "S", "Reverse the order", in_front(lambda pane: pane.reverse())),
+    ],
+    "Views": [
+        *(
+            Action(f"view_{pane.name}", str(n), pane.help, handlers.show(pane.name))
+            for n, pane in enumerate(PANES, 1)
+        ),
+        Action("next_view", "tab", "Next view", lambda w: handlers.next_tab(w, 1)),
+        Action("previous_view", "shift+tab", "Previous view", lambda w: handlers.next_tab(w, -1)),
+    ],
+    "Move": [
+        Action("down", "j down", "Down", in_front(lambda pane: pane.move(1)), _ACTS),
+        Action("up", "k up", "Up", in_front(lambda pane: pane.move(-1)), _ACTS),
+        Action(
+            "right", "l right", "Open or descend; in a table, more columns", in_front(lambda pane: pane.right())
+        ),
+        Action(
+            "left", "h left", "Close or ascend; in a table, earlier columns", in_front(lambda pane: pane.left())
+        ),
+        Action("toggle", "space", "Open or close", in_front(lambda pane: pane.toggle())),
+        Action(
+            "open_subtree", "*", "Open everything below the cursor", in_front(lambda pane: pane.open_subtree())
+        ),
+        Action("open_all", "E", "Open all", in_front(lambda pane: pane.open_all())),
+        Action("close_all", "C", "Close all", in_front(lambda pane: pane.close_all())),
+        Action("page_down", "pagedown", "Page down", in_front(lambda pane: pane.turn_page(1)), _ACTS),
+        Action("page_up", "pageup", "Page up", in_front(lambda pane: pane.turn_page(-1)), _ACTS),
+        Action("half_down", "ctrl+d", "Half a page down", in_front(lambda pane: pane.turn_page(0.5)), _ACTS),
+        Action("half_up", "ctrl+u", "Half a page up", in_front(lambda pane: pane.turn_page(-0.5)), _ACTS),
+        Action("first", "g home", "First row", in_front(lambda pane: pane.move(-FAR)), _ACTS),
+        Action("last", "G end", "Last row", in_front(lambda pane: pane.move(FAR)), _ACTS),
+    ],
+    "Runs": [
+        Action("next_run", "]", "Next run or file", lambda w: w.state.next_run(1)),
+        Action("previous_run", "[", "Previous run or file", lambda w: w.state.next_run(-1)),
+        Action("all_runs", "=", "All runs together, as medians", lambda w: w.state.all_runs()),
+        Action("diff", "D", "Make this run the base and compare against it; again to stop", handlers.diff),
+    ],
+    "More": [
+        Action("source", "v", "Show the source", handlers.source, _CLOSES),
+        Action("edit", "o", "Open the source in $EDITOR", handlers.edit, _ACTS),
+        Action("copy", "y", "Copy the row, or in a tree its call path (OSC 52)", handlers.copy),
+        Action("details", "i", "Show the selection's full name, path and values", handlers.details, _CLOSES),
+        Action("warnings", "w", "Show the warnings", handlers.warnings, _CLOSES),
+        Action("palette", ": ctrl+p", "Find a command by name", _palette),
+        Action("help", "?", "Help", _help, _CLOSES),
+        Action("suspend", "ctrl+z", "Suspend", lambda w: w.host.pause(), _ACTS),
+        Action("quit", "q ctrl+c", "Quit", lambda w: w.host.leave(), _ACTS),
+    ],
 }
-KEYS = {key.action: key for section in SECTIONS.values() for key in section}
-ACTION_OF = {name: key.action for key in KEYS.values() for name in key.keys}
-_LABELS = {
-    "down": "↓",
-    "up": "↑",
-    "left": "←",
-    "right": "→",
-    "escape": "Esc",
-    "pagedown": "PgDn",
-    "pageup": "PgUp",
-}
+ACTIONS = {action.name: action for section in SECTIONS.values() for action in section}
+ACTION_OF = {key: action for action in ACTIONS.values() for key in action.keys.split()}
 
 
-def key_label(name: str) -> str:
-    if name in _LABELS or len(name) == 1:
-        return _LABELS.get(name, name)
-    return name.capitalize().replace("+tab", "+Tab")
+def all_sections() -> dict[str, Sequence[Action[Any]]]:
+    """The browser's keys, then those that a pane has for itself."""
+    return {**SECTIONS, **{f"In the {pane.name}": pane.actions for pane in PANES if pane.actions}}

@@ -1,39 +1,31 @@
-"""What all the browser's views share: the runs on show, and how they are counted."""
+"""What all the browser's panes share: the runs on show, and how they are counted."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...analysis.callers import places
 from ...analysis.errors import NotAvailableError
-from ...analysis.metrics import Metric
+from ...analysis.lens import Lens
 from ...analysis.names import describe
-from ...analysis.study import Runs, Scope, Step, Study
-from ...analysis.view import STACKS, View
+from ...analysis.study import Runs, Scope, Study, Transform
+from ...analysis.view import STACKS
 from ...parsers.model.frames import GROUP, Frame
 
 THRESHOLDS = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1)
 
 
-class State:
-    def __init__(self, study: Study, scope: Scope, metric: str | None = None, folded: bool = True) -> None:
-        self.study, self.scope, self.folded = study, scope, folded
-        self.view: View = study.view(scope)
-        self.metric_name = metric
+class State(Lens):
+    """A lens that keys can change. A change that cannot be made raises NotAvailableError, and changes nothing."""
+
+    def __init__(self, lens: Lens) -> None:
+        super().__init__(lens.study, lens.scope, lens.metric_name, lens.folded, lens.notices)
         self.threshold = 0.0
         self.is_growing = False  # True while runs from a followed log are being taken in
         self.matches: frozenset[Frame] = frozenset()  # of the last search
         self.message = ""  # shown until the next key
         self.trail: list[Callable[[], None]] = []  # what Esc undoes
-        self.notices: list[str] = []  # files that could not be read
-        self._undo: list[tuple[tuple[Step, ...], float]] = [
-            (scope.steps[:n], 0.0) for n in range(len(scope.steps))
-        ]
-
-    @property
-    def metric(self) -> Metric:
-        metrics = self.view.metrics
-        return next((metric for metric in metrics if metric.name == self.metric_name), metrics[0])
+        transforms = self.scope.transforms
+        self._undo = [(transforms[:count], 0.0) for count in range(len(transforms))]
 
     @property
     def signature(self) -> tuple[Any, ...]:
@@ -44,22 +36,7 @@ class State:
     def can_undo(self) -> bool:
         return bool(self._undo)
 
-    def can_fold_around(self, frame: Frame) -> bool:
-        """Whether its callers can be shown folded. If it is plumbing itself, they cannot."""
-        view = self.view
-        return self.folded and view.structure == STACKS and len(places(view.tree(folded=True), frame)) > 0
-
-    def whole_before_transforms(self) -> float | None:
-        return self.study.view(replace(self.scope, steps=())).total(self.metric)
-
-    def warnings(self) -> list[str]:
-        runs = sorted({*self.scope.runs, *(self.scope.base or ())})
-        name = "Run {}: " if len(self.study.runs) > 1 else ""
-        found = [name.format(run + 1) + text for run in runs for text in self.study.runs[run].profile.warnings]
-        return [*self.notices, *found]
-
     def look_at(self, scope: Scope) -> None:
-        """Raises NotAvailableError, and changes nothing, if there would be nothing to see."""
         groups = self.study.groups(scope.runs[-1])
         if scope.group not in groups or groups != self.study.groups(self.scope.runs[-1]):
             scope = replace(scope, group=groups[0])
@@ -72,17 +49,20 @@ class State:
         try:
             self.look_at(replace(self.scope, runs=runs))
         except NotAvailableError as error:
-            if not self.scope.steps:
+            if not self.scope.transforms:
                 raise
-            self.look_at(replace(self.scope, runs=runs, steps=()))
+            self.look_at(replace(self.scope, runs=runs, transforms=()))
             self._undo.clear()
             self.message = f"The transforms do not apply here, and were removed. {error}"
 
-    def step_run(self, by: int) -> None:
+    def next_run(self, by: int) -> None:
         count, runs = len(self.study.runs), self.scope.runs
         if count == 1:
             raise NotAvailableError("There is only one run")
-        self.show_runs(((runs[0] + by) % count if len(runs) == 1 else runs[0 if by > 0 else -1],))
+        if len(runs) == 1:
+            self.show_runs(((runs[0] + by) % count,))
+        else:
+            self.show_runs(runs[:1] if by > 0 else runs[-1:])
 
     def all_runs(self) -> None:
         everything = range(len(self.study.runs))
@@ -112,18 +92,18 @@ class State:
         self.message = "[ and ] choose the run to compare with the base; D stops comparing"
 
     def transform(self, verb: str, frame: Frame | None) -> None:
-        step = Step(verb, group=self.scope.group, label="recursion folded")
+        transform = Transform(verb, group=self.scope.group, label="recursion folded")
         if verb != "recursion":
             if frame is None or (frame.kind == GROUP and frame not in self.view.table.frames):
                 raise NotAvailableError("Select a function first, or group by package or file (b)")
-            step = Step(
+            transform = Transform(
                 verb,
                 frozenset([self.study.shared(frame, self.scope)]),
                 self.scope.group,
                 f"{verb} {describe(frame)}",
             )
-        before = self.scope.steps, self.threshold
-        self.look_at(replace(self.scope, steps=(*self.scope.steps, step)))
+        before = self.scope.transforms, self.threshold
+        self.look_at(replace(self.scope, transforms=(*self.scope.transforms, transform)))
         self._undo.append(before)
         if self.view.structure != STACKS:
             self.message = str(self.view.profile.meta.get("note", "")).capitalize()
@@ -131,14 +111,14 @@ class State:
     def change_threshold(self, by: int) -> None:
         index = THRESHOLDS.index(self.threshold) + by
         if 0 <= index < len(THRESHOLDS):
-            self._undo.append((self.scope.steps, self.threshold))
+            self._undo.append((self.scope.transforms, self.threshold))
             self.threshold = THRESHOLDS[index]
 
     def undo(self) -> None:
         if not self._undo:
             raise NotAvailableError("Nothing to undo")
-        steps, self.threshold = self._undo.pop()
-        self.look_at(replace(self.scope, steps=steps))
+        transforms, self.threshold = self._undo.pop()
+        self.look_at(replace(self.scope, transforms=transforms))
 
     def next_metric(self) -> None:
         self.metric_name = _after(self.metric.name, [metric.name for metric in self.view.metrics], "metric")

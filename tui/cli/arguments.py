@@ -1,181 +1,120 @@
-"""The command line's grammar. It imports nothing heavy, so --help is instant."""
+"""The command line's grammar: the browser's options, and a sub-parser for each command."""
 
-import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+import os
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from functools import partial
+from typing import Any
 
 from ... import __version__
+from . import browse, commands
+from .options import DEFAULTS
 
-COMMANDS = {
-    "top": ("FILE...", "the flat table, by self cost"),
-    "tree": ("FILE...", "the call tree"),
-    "search": ("QUERY FILE...", "fuzzy search, best match first"),
-    "callers": ("NAME FILE...", "who calls a function, and what it calls"),
-    "summary": ("FILE...", "what was recorded, and what stands out"),
-    "runs": ("FILE...", "a line for each run, with outliers marked"),
-    "diff": ("BEFORE AFTER", "largest change first; FILE@K names one run"),
-    "export": ("FILE...", "convert to JSON, collapsed stacks or speedscope"),
-}
-_EPILOG = "\n".join(
-    [
-        "printing commands (each has its own --help):",
-        *(f"  {f'{name} {operands}':<24}{summary}" for name, (operands, summary) in COMMANDS.items()),
-        "",
-        "exit status: 0; 1 for unreadable input; 2 for wrong usage; 3 for a failed --fail-above",
+_STATUSES = "exit status: 0; 1 for unreadable input; 2 for wrong usage; 3 for a failed --fail-above"
+_PATHS = ("FILE", "FOLDER", "OUT")
+
+
+class _Parser(ArgumentParser):
+    """Keeps its arguments, so that which of them take a value is known from their definitions."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.arguments: list[Action] = []
+        super().__init__(allow_abbrev=False, **settings)
+        self.add_argument("--version", action="version", version=f"profwalk {__version__}")
+
+    def add_argument(self, *names: Any, **settings: Any) -> Action:
+        self.arguments.append(super().add_argument(*names, **settings))
+        return self.arguments[-1]
+
+    def takes_value(self, word: str) -> bool:
+        return any(word in argument.option_strings and argument.nargs != 0 for argument in self.arguments)
+
+    def parse_all(self, words: Sequence[str]) -> Namespace:
+        return self.parse_args(words) if "--" in words else self.parse_intermixed_args(words)
+
+
+class _BrowserParser(_Parser):
+    def __init__(self) -> None:
+        super().__init__(
+            prog="profwalk",
+            usage="profwalk [options] FILE...\n       profwalk COMMAND [options] ...",
+            description="Browse performance profiles in the terminal. The format is found from the content.",
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        browse.add_arguments(self)
+        self.add_argument("--completion", choices=("bash", "zsh", "tcsh"), help="print a completion script")
+        self.set_defaults(command=None, execute=browse.run)
+
+    def format_help(self) -> str:
+        listed = ((name, commands.named(name)) for name in commands.names())
+        lines = [f"  {f'{name} {command.operands}':<24}{command.summary}" for name, command in listed]
+        self.epilog = "\n".join(["commands (each has its own --help):", *lines, "", _STATUSES])
+        return super().format_help()
+
+
+def _sub_parsers(root: ArgumentParser, names: Sequence[str]) -> list[_Parser]:
+    choices = root.add_subparsers(prog="profwalk", parser_class=_Parser)
+    parsers = []
+    for name in names:
+        command = commands.named(name)
+        usage = f"profwalk {name} [options] {command.operands}"
+        description = f"{command.summary[0].upper()}{command.summary[1:]}."
+        parsers.append(choices.add_parser(name, usage=usage, description=description, help=command.summary))
+        parsers[-1].set_defaults(command=name, execute=command.run)
+        command.add_arguments(parsers[-1])
+    return parsers
+
+
+def _operands(words: Sequence[str], *parsers: _Parser) -> list[str]:
+    """The words that are neither an option nor its value."""
+    return [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if not word.startswith("-") and not any(parser.takes_value(before) for parser in parsers)
     ]
-)
-_DEFAULTS: dict[str, object] = {
-    "diff": False,
-    "follow": False,
-    "sort": None,
-    "n": None,
-    "format": "text",
-    "source_root": [],
-    "fail_above": None,
-}
 
 
-def _at_least(least: int, text: str) -> int:
-    if not text.isdecimal() or int(text) < least:
-        raise ArgumentTypeError(f"needs a whole number from {least} up, not {text!r}")
-    return int(text)
+def _are_all_profiles(words: Sequence[str], browser: _Parser) -> bool:
+    return all(os.path.exists(word) and not word.endswith(".py") for word in _operands(words, browser))
 
 
-def _percent(text: str) -> float:
-    try:
-        if math.isfinite(value := float(text.removesuffix("%"))) and value >= 0:
-            return value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"needs a percentage, such as 5, not {text!r}")
+def _choose_parser(words: list[str]) -> tuple[_Parser, list[str]]:
+    """Options may come before the command, and between files, which argparse's own dispatch does not allow."""
+    browser, names = _BrowserParser(), commands.names()
+    for index, word in enumerate(words[: words.index("--")] if "--" in words else words):
+        if word in names:
+            (parser,) = _sub_parsers(ArgumentParser(), [word])
+            is_first = _operands(words[: index + 1], browser, parser) == [word]
+            if is_first and not (commands.named(word).yields_to_file and _are_all_profiles(words, browser)):
+                return parser, words[:index] + words[index + 1 :]
+    return browser, words
 
 
-def _step(verb: str, name: str) -> tuple[str, str]:
-    return verb, name
+def completion_script(shell: str) -> str:
+    import shtab
 
-
-def _add_shared(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("files", nargs="*", metavar="FILE", help="a profile, a folder of them, or - for standard input")
-    add("--demo", action="store_true", help="use the bundled profiles")
-    add(
-        "--run",
-        type=lambda text: _at_least(1, text),
-        metavar="K",
-        help="only run K, from 1 (default: medians of all)",
-    )
-    add("--metric", help="host, device, memory, device-memory, calls, or another that the profile has")
-    add("--group", choices=("function", "line", "shape", "file", "package"), help="what a row stands for")
-    for verb, meaning in (
-        ("focus", "keep only what runs under NAME"),
-        ("drop", "leave out NAME and all under it"),
-    ):
-        add(
-            f"--{verb}",
-            dest="steps",
-            action="append",
-            default=[],
-            type=partial(_step, verb),
-            metavar="NAME",
-            help=meaning,
-        )
-    add(
-        "--fold",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="also fold frames whose name or file matches",
-    )
-    add("--no-fold", action="store_true", help="show plumbing frames")
-    add("--input-format", metavar="FORMAT", help="read as this format, and do not detect it")
-    add("--ascii", action="store_true", help="draw with ASCII only")
-    add("--version", action="version", version=f"profwalk {__version__}")
-
-
-def _browser_parser() -> ArgumentParser:
-    parser = ArgumentParser(
-        "profwalk",
-        usage="profwalk [options] FILE...\n       profwalk COMMAND [options] ...",
-        description="Browse performance profiles in the terminal. The format is found from the content.",
-        epilog=_EPILOG,
-        formatter_class=RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    _add_shared(parser)
-    add = parser.add_argument
-    add("--diff", action="store_true", help="compare two files: BEFORE AFTER")
-    add("--follow", action="store_true", help="watch a growing log or a pipe for more reports")
-    add("--source-root", action="append", default=[], metavar="FOLDER", help="another place to look for source")
-    add("--no-mouse", action="store_true", help="leave text selection to the terminal")
-    return parser
-
-
-def _command_parser(command: str) -> ArgumentParser:
-    operands, summary = COMMANDS[command]
-    usage = f"profwalk {command} [options] {operands}"
-    parser = ArgumentParser(
-        f"profwalk {command}", usage, f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
-    )
-    add = parser.add_argument
-    if command == "search":
-        add("query", metavar="QUERY", help="every term must match a name or its location")
-    if command == "callers":
-        add("name", metavar="NAME", help="a function's name, or 'NAME FILE:LINE'")
-    _add_shared(parser)
-    if command == "export":
-        add("--format", choices=("json", "collapsed", "speedscope"), default="json", help="default: json")
-        add("-o", "--output", metavar="OUT", help="write to this file, whole or not at all")
-        return parser
-    add("--format", choices=("text", "json", "csv", "markdown"), default="text", help="default: text")
-    add("-n", type=lambda text: _at_least(0, text), metavar="N", help="at most N rows; 0 for all")
-    if command == "top":
-        add("--sort", metavar="KEY", help="a value key, such as total, calls or self_device")
-    if command == "tree":
-        add("--depth", type=lambda text: _at_least(1, text), metavar="N", help="at most N levels")
-        add(
-            "--min-percent",
-            type=_percent,
-            metavar="P",
-            help="leave out smaller nodes (default: 1 for text, else 0)",
-        )
-    if command == "runs":
-        add("--follow", action="store_true", help="watch a growing log or a pipe, and print each new run")
-    if command == "diff":
-        add("--fail-above", type=_percent, metavar="PERCENT", help="exit 3 if the total grows by more than this")
-    return parser
+    root = _Parser(prog="profwalk", add_help=False)
+    parsers = _sub_parsers(root, commands.names())
+    browse.add_arguments(root)
+    for parser in (root, *parsers):
+        for argument in parser.arguments:
+            if argument.metavar in _PATHS:
+                vars(argument)["complete"] = shtab.FILE
+    return str(shtab.complete(root, shell))
 
 
 def parse(argv: Sequence[str], stdin_is_terminal: bool) -> Namespace:
-    argv = list(argv)
-    # Options may come before the command. Where a word is an option's value, it is no command.
-    takes_value = {
-        "--run",
-        "--metric",
-        "--group",
-        "--focus",
-        "--drop",
-        "--fold",
-        "--input-format",
-        "--source-root",
-        "--format",
-        "-n",
-    }
-    first = next(
-        (
-            i
-            for i, word in enumerate(argv)
-            if not word.startswith("-") and (not i or argv[i - 1] not in takes_value)
-        ),
-        None,
-    )
-    command = (
-        argv.pop(first) if first is not None and argv[first] in COMMANDS and "--" not in argv[:first] else None
-    )
-    parser = _command_parser(command) if command else _browser_parser()
-    given = parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
-    options = Namespace(**{**_DEFAULTS, **vars(given)}, command=command)
-    options.diff |= command == "diff"
+    """The options, with `execute`, which runs the command that they are for."""
+    parser, words = _choose_parser(list(argv))
+    options = Namespace(**(DEFAULTS | vars(parser.parse_all(words))))
+    if shell := vars(options).get("completion"):
+        print(completion_script(shell))
+        parser.exit()
+    if "files" in options:
+        _check_files(parser, options, stdin_is_terminal)
+    return options
+
+
+def _check_files(parser: ArgumentParser, options: Namespace, stdin_is_terminal: bool) -> None:
     if options.demo and options.files:
         parser.error("--demo takes no FILE")
     if options.diff and len(options.files) != 2:
@@ -186,9 +125,3 @@ def parse(argv: Sequence[str], stdin_is_terminal: bool) -> Namespace:
         if stdin_is_terminal:
             parser.error("name a FILE, pipe one in, or try --demo")
         options.files = ["-"]
-    if options.input_format:
-        from ...parsers import FORMATS
-
-        if options.input_format not in FORMATS:
-            parser.error(f"unknown --input-format {options.input_format!r}; choose from {', '.join(FORMATS)}")
-    return options

@@ -22,6 +22,8 @@ class Texts(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """A table to print."""
+
     numbers: Sequence[Column]
     rows: Sequence[int]  # into the columns of numbers
     texts: Sequence[Texts]
@@ -72,7 +74,7 @@ def _prose(text: str) -> str:
 def _code(text: str) -> str:
     text = printable(text).replace("\\|", "\\ |").replace("|", "\\|")
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    gap = " " * ("`" in text)
+    gap = " " if "`" in text else ""
     return f"{fence}{gap}{text}{gap}{fence}" if text.strip() else ""
 
 

@@ -11,9 +11,10 @@ from textual import events
 from textual.app import ComposeResult, SuspendNotSupported
 
 from ...analysis.errors import NotAvailableError
+from ...analysis.lens import Lens
 from ...parsers.model.profile import Run
 from ..browser.browser import Browser
-from ..browser.state import State
+from ..browser.host import Job
 from ..opening import Opening
 from ..source_files import Source
 from ..text.lines import Line, clip
@@ -24,7 +25,6 @@ from .editor import editor_command
 
 _FOLLOW_SECONDS = 0.25
 _WHEEL_ROWS = 3
-Job = Callable[[], Callable[[], None] | None]
 
 
 class ProfwalkApp(LeanApp):
@@ -52,16 +52,16 @@ class ProfwalkApp(LeanApp):
     def on_mount(self) -> None:
         self._progress = self.set_interval(0.1, self._paint_soon)
         if self.opening.is_ready:
-            self._open(self.opening.state())
+            self._open(self.opening.lens())
         else:
-            self.in_background(lambda: partial(self._open, self.opening.state()))
+            self.in_background(lambda: partial(self._open, self.opening.lens()))
         # A daemon, so that quitting never waits for a load or a search.
         threading.Thread(target=self._work, daemon=True).start()
         self._paint()
 
-    def _open(self, state: State) -> None:
+    def _open(self, lens: Lens) -> None:
         self._progress.stop()
-        self.browser = Browser(state, self, self.opening.source_roots, self.opening.is_following)
+        self.browser = Browser(lens, self, self.opening.source_roots, self.opening.is_following)
         self._fit()
         for key in self._typed_ahead:
             self.browser.press(key)
@@ -118,7 +118,7 @@ class ProfwalkApp(LeanApp):
 
     def _point(self, browser: Browser, event: events.Event) -> None:
         if isinstance(event, events.Paste):
-            browser.finder.type(event.text)
+            browser.paste(event.text)
         elif isinstance(event, events.MouseDown):
             browser.click(event.screen_x, event.screen_y)
         elif isinstance(event, (events.MouseScrollDown, events.MouseScrollUp)):

@@ -1,8 +1,10 @@
 """Lines of styled text. A name from a profile is only ever a span's text, never markup."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
+
+import numpy as np
 
 from ...analysis.names import location, printable
 from ...parsers.model.frames import GROUP, THREAD, Frame
@@ -89,7 +91,9 @@ def marked(text: str, style: str, positions: Collection[int], offset: int = 0) -
 
 def frame_label(frame: Frame, is_match: bool = False) -> Line:
     """The name, then where it is."""
-    style = MATCH if is_match else BOLD if frame.kind in (GROUP, THREAD) else PLAIN
+    style = BOLD if frame.kind in (GROUP, THREAD) else PLAIN
+    if is_match:
+        style = MATCH
     rest = "  ".join(filter(None, (location(frame, short=True), frame.detail[:300])))
     return [(printable(frame.name[:500]), style), *([("  " + printable(rest), DIM)] if rest else [])]
 
@@ -108,13 +112,24 @@ def buckets(values: Sequence[float], count: int) -> list[float]:
 
 def chart(values: Iterable[float], top: float, height: int = 1) -> list[str]:
     """Columns from zero to `top`, from the upper line down. A missing value is a gap."""
-    eighths = [
-        0 if math.isnan(v) else max(1, round(min(v / top if top > 0 else 0, 1) * height * 8)) for v in values
-    ]
+    scale = top if top > 0 else math.inf
+    eighths = [0 if math.isnan(v) else max(1, round(min(v / scale, 1) * height * 8)) for v in values]
     return [
         "".join(_LEVELS[min(e - 8 * level, 8) - 1] if e > 8 * level else " " for e in eighths)
         for level in reversed(range(height))
     ]
+
+
+def sparkline(series: Sequence[float], width: int = 10) -> str:
+    """One huge value is cut off at the top, or it would flatten the rest."""
+    values = buckets(series, width)
+    known = [value for value in values if not math.isnan(value)] or [0.0]
+    return chart(values, min(max(known), 2.5 * float(np.median(known))) or max(known))[0]
+
+
+def by_size(size: int, choices: Mapping[int, int]) -> int:
+    """The choice for the largest size that `size` reaches."""
+    return choices[max(least for least in choices if least <= size)]
 
 
 def wrap(text: str, width: int, indent: str = "") -> list[str]:

@@ -1,21 +1,25 @@
 """Who calls a function, and what it calls. Both sides open one step at a time."""
 
+from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.columns import Column, tree_columns
-from ....analysis.combined import Compared
+from ....analysis.columns import Column
 from ....analysis.errors import NotAvailableError
-from ....analysis.findings import hottest
+from ....analysis.findings import leading
 from ....analysis.view import EDGES, STACKS
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import Table, values_at
-from ...text.lines import Line, clip, frame_label, pad, wrap
+from ...text.facts import value_text
+from ...text.lines import Line, by_size, clip, frame_label, pad, wrap
 from ...text.styles import BOLD, DIM, PLAIN
+from ..action import Hint
 from ..state import State
-from .base import Hint, ListPane, Pane, cells, header_cells, status_tag, value_text
+from .base import Pane
+from .cells import cells, header_cells, status_tag
+from .lists import ListPane
 
 _SIDE_BY_SIDE = 110
 _SMALL_TREE = 200_000  # nodes; in a larger tree each step up takes long enough to be felt
@@ -50,7 +54,7 @@ class _Side(ListPane):
     def _next_to(self, path: tuple[Frame, ...]) -> list[_Row]:
         view, metric = self.state.view, self.state.metric
         table = view.neighbours(path, self.upward, self.folded)
-        columns = tree_columns(view, table, metric)
+        columns = view.tree_columns(table, metric)
         return [
             _Row((*path, table.frames[i]), table, columns, i)
             for i in np.argsort(-view.weights(table, metric)).tolist()
@@ -60,7 +64,7 @@ class _Side(ListPane):
         return len(self.rows)
 
     def _shown(self, row: _Row) -> list[Column]:
-        return row.columns[: 1 if self.width < 50 else 2 if self.width < 76 else 3 if self.width < 100 else 4]
+        return row.columns[: by_size(self.width, {0: 1, 50: 2, 76: 3, 100: 4})]
 
     def header(self) -> list[Line]:
         title = "called by" if self.upward else "calls"
@@ -74,8 +78,7 @@ class _Side(ListPane):
         level = len(row.path) - 2
         indent = " " * (2 * level) if level < 8 else f"{level}›".rjust(15) + " "
         line = [*cells(self._shown(row), row.position), ("  " + indent + mark, DIM)]
-        if isinstance(self.state.view, Compared):
-            line += status_tag(values_at(row.table.values, row.position), self.state.metric.total_key)
+        line += status_tag(values_at(row.table.values, row.position), self.state.metric.total_key)
         return line + frame_label(row.path[-1], row.path[-1] in self.state.matches)
 
     def open(self) -> None:
@@ -100,24 +103,28 @@ class _Side(ListPane):
 
 
 class CallersPane(Pane):
+    """One function in the centre, with its callers on one side and its callees on the other."""
+
+    name, help = "callers", "Callers"
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.subject: Frame | None = None
+        self.centre: Frame | None = None
         self.sides = (_Side(state, upward=True), _Side(state, upward=False))
         self.side = self.sides[0]
         self.problem = ""
         self.has_moved = False
 
     def rebuild(self) -> None:
-        if self.subject is None or not self.select(self.subject):
-            top = hottest(self.state.view, self.state.metric, folded=self.state.folded)
-            self.select((top and top[0].frame) or self.state.view.table.frames[0])
+        if self.centre is None or not self.select(self.centre):
+            top = leading(self.state.view, self.state.metric, self.state.folded)
+            self.select((top and top.subject) or self.state.view.table.frames[0])
 
     def select(self, frame: Frame) -> bool:
         view = self.state.view
         if frame not in view.table.frames:
             return False
-        self.subject, self.problem, self.has_moved = frame, "", False
+        self.centre, self.problem, self.has_moved = frame, "", False
         folded = self.state.can_fold_around(frame)
         for side in self.sides:
             side.rows = []
@@ -135,23 +142,36 @@ class CallersPane(Pane):
         return self.side.rows[self.side.cursor] if self.side.rows else None
 
     def selection(self) -> Frame | None:
-        return row.path[-1] if (row := self._row()) else self.subject
+        return row.path[-1] if (row := self._row()) else self.centre
+
+    def subject(self) -> Frame | None:
+        """The function in the centre, until the cursor moves."""
+        return self.selection() if self.has_moved else self.centre
+
+    def handed_on(self, chosen: Frame) -> Frame | None:
+        return self.subject()
+
+    def bookmark(self) -> Callable[[], object]:
+        centre = self.centre
+        return lambda: centre and self.select(centre)
 
     def values(self) -> dict[str, float]:
-        return values_at(row.table.values, row.position) if (row := self._row()) else self._subject_values()
+        return values_at(row.table.values, row.position) if (row := self._row()) else self._centre_values()
 
-    def _subject_values(self) -> dict[str, float]:
+    def _centre_values(self) -> dict[str, float]:
         table = self.state.view.table
-        return values_at(table.values, table.frames.index(self.subject)) if self.subject else {}
+        return values_at(table.values, table.frames.index(self.centre)) if self.centre else {}
 
     def call_path(self) -> list[Frame]:
         row = self._row()
-        return [] if row is None else list(row.path[::-1] if self.side.upward else row.path)
+        if row is None:
+            return []
+        return list(row.path[::-1] if self.side.upward else row.path)
 
     def _title(self) -> list[Line]:
-        assert self.subject
-        name, *place = frame_label(self.subject)
-        values = value_text(self.state, self._subject_values())
+        assert self.centre
+        name, *place = frame_label(self.centre)
+        values = value_text(self.state, self._centre_values())
         lines = [[(name[0], BOLD), *place], [(values, DIM)]]
         if self.state.view.structure == EDGES and any(
             len(row.path) > 2 for side in self.sides for row in side.rows
@@ -175,14 +195,20 @@ class CallersPane(Pane):
         return title + up.render(up is self.side) + down.render(down is self.side)
 
     def hints(self) -> list[Hint]:
-        walking = [("right", "open"), ("callers", "walk to it"), ("enter", "in tree"), ("hot_path", "hot path")]
-        return [("view_table", "table")] if self.problem else walking
+        walking = [
+            Hint("right", "open"),
+            Hint("callers", "walk to it"),
+            Hint("enter", "in tree"),
+            Hint("hot_path", "hot path"),
+        ]
+        return [Hint("view_table", "table")] if self.problem else walking
 
     def click(self, x: int, y: int) -> None:
         up, down = self.sides
         y -= len(self._title())
         is_beside = self.width >= _SIDE_BY_SIDE
-        side = down if (x > up.width if is_beside else y >= up.height) else up
+        is_on_callees = x > up.width if is_beside else y >= up.height
+        side = down if is_on_callees else up
         if side.rows:
             self.side, self.has_moved = side, True
             side.click(x, y - (up.height if side is down and not is_beside else 0))
@@ -196,20 +222,20 @@ class CallersPane(Pane):
         self.side = up if position < up.count() else down
         self.side.cursor = position - (up.count() if self.side is down else 0)
 
-    def do_right(self) -> None:
+    def right(self) -> None:
         if self._row():
             self.has_moved = True
             self.side.open()
 
-    def do_left(self) -> None:
+    def left(self) -> None:
         if self._row():
             self.side.close()
 
-    def do_toggle(self) -> None:
+    def toggle(self) -> None:
         if self._row():
-            (self.do_left if self.side.is_open() else self.do_right)()
+            (self.left if self.side.is_open() else self.right)()
 
-    def do_hot_path(self) -> None:
+    def hot_path(self) -> bool:
         for _ in range(200):
             row = self._row()
             if (
@@ -217,5 +243,6 @@ class CallersPane(Pane):
                 or self.side.is_open() is None
                 or (self.state.view.structure == EDGES and row.path[-1] in row.path[:-1])
             ):
-                return
-            self.do_right()
+                break
+            self.right()
+        return True

@@ -1,24 +1,22 @@
 """An icicle chart: callers above, callees below, each as wide as its cost."""
 
-import math
 from bisect import bisect_right
 from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.combined import Compared
 from ....analysis.names import printable
 from ....analysis.outline import Siblings
 from ....analysis.view import STACKS, grouper_of
-from ....parsers.model.arrays import Floats, Ints
 from ....parsers.model.frames import GROUP, Frame
+from ....parsers.model.keys import Aspect
 from ....parsers.model.profile import values_at
-from ....parsers.model.tree import Tree
 from ...text.lines import Line, clip, pad, plain
 from ...text.styles import DIM, FLAME_CURSOR, FLAME_MATCH, FLAME_OTHER, FLAME_PACKAGES, PLAIN
+from ..action import Hint
 from ..state import State
-from .base import Hint, Pane
-from .nodes import follow_path, frames_to, heaviest_places, structure_note
+from .base import FAR, Destination
+from .nodes import NodePane, follow_path, frames_to, structure_note
 
 
 class _Cell(NamedTuple):
@@ -27,9 +25,10 @@ class _Cell(NamedTuple):
     node: int
 
 
-class FlamePane(Pane):
-    tree: Tree
-    weight: Floats
+class FlamePane(NodePane):
+    """Only the levels on the screen, and the nodes at least a column wide, are laid out."""
+
+    name, help = "flame", "Flame chart"
     siblings: Siblings
 
     def __init__(self, state: State) -> None:
@@ -45,9 +44,7 @@ class FlamePane(Pane):
         path, zoomed = (self.call_path(), self.zoom_path()) if self.node >= 0 else ([], [])
         self.tree = view.tree(self.state.folded, additive=True)
         # In a comparison too, width is cost; the sign and colour give the change.
-        self.weight = np.maximum(
-            (view.after if isinstance(view, Compared) else view).weights(self.tree, self.state.metric), 0
-        )
+        self.weight = np.maximum(view.costs(self.tree, self.state.metric), 0)
         self.siblings = Siblings(self.tree, self.weight)
         self.root, self._laid_out_for = self._find(zoomed), None
         self.go_to(node if (node := self._find(path)) >= 0 else int(self.siblings.of(-1)[0]))
@@ -80,22 +77,14 @@ class FlamePane(Pane):
     def _is_drawn(self, node: int) -> bool:
         return any(cell.node == node for cell in self._level(self._level_of(node)))
 
-    def go_to(self, node: int) -> None:
+    def go_to(self, place: int) -> None:
         """Select a node. If it is outside the chart or too narrow for it, zoom so that it shows."""
-        self.node = node
+        self.node = node = place
         if not self._is_drawn(node):
             wide_enough = (n for n in self.tree.path(node) if self.weight[n] <= self.weight[node] * self.width / 8)
             for self.root in (-1, next(wide_enough, node), node):
                 if self._is_drawn(node):
                     break
-
-    def places(self, frame: Frame) -> Ints:
-        return heaviest_places(self.tree, self.weight, frame)
-
-    def select(self, frame: Frame) -> bool:
-        if frame != self.selection() and len(nodes := self.places(frame)):
-            self.go_to(int(nodes[0]))
-        return frame == self.selection()
 
     def selection(self) -> Frame:
         return self.tree.frame_at(self.node)
@@ -128,24 +117,27 @@ class FlamePane(Pane):
         levels = [self._level(index) for index in range(self.top, self.top + room)]
         packages = {cell.node: self._package(cell.node) for cells in levels for cell in cells}
         lines = [self._line(cells, packages) for cells in levels]
-        legend: Line = [("zoomed  " * (self.root >= 0) + f"from level {self.top + 1}  " * (self.top > 0), DIM)]
+        legend: Line = [("zoomed  ", DIM)] if self.root >= 0 else []
+        if self.top > 0:
+            legend.append((f"from level {self.top + 1}  ", DIM))
         for package in dict.fromkeys(packages.values()):
             legend += [("▏", self._colour(package)), (f" {printable(package)}  ", DIM)]
         return [*(clip(line, self.width) for line in (*header, legend)), *lines]
 
     def _line(self, cells: list[_Cell], packages: dict[int, str]) -> Line:
         line, x = [], 0
-        delta = self.tree.values.get(f"delta:{self.state.metric.total_key}")
+        delta = self.tree.values.get(Aspect.DELTA.of(self.state.metric.total_key))
         for left, right, node in cells:
             start, frame = max(round(left), x), self.tree.frame_at(node)
-            is_match = frame in self.state.matches
-            edge = "▸" if node == self.node else "*" if is_match else "▏"
-            style = (
-                FLAME_CURSOR if node == self.node else FLAME_MATCH if is_match else self._colour(packages[node])
-            )
-            sign = (
-                "" if delta is None or math.isnan(delta[node]) or not delta[node] else "+-"[int(delta[node] < 0)]
-            )
+            if node == self.node:
+                edge, style = "▸", FLAME_CURSOR
+            elif frame in self.state.matches:
+                edge, style = "*", FLAME_MATCH
+            else:
+                edge, style = "▏", self._colour(packages[node])
+            sign = ""
+            if delta is not None and abs(delta[node]) > 0:
+                sign = "-" if delta[node] < 0 else "+"
             width = round(right) - start
             text = plain(pad([(edge + sign + printable(frame.name[:300]) if width > 3 else edge, PLAIN)], width))
             line += [(" " * (start - x), PLAIN), (text, style)]
@@ -154,12 +146,12 @@ class FlamePane(Pane):
 
     def hints(self) -> list[Hint]:
         return [
-            ("down", "callee"),
-            ("up", "caller"),
-            ("right", "along"),
-            ("enter", "zoom"),
-            ("hot_path", "hot path"),
-            ("callers", "callers"),
+            Hint("down", "callee"),
+            Hint("up", "caller"),
+            Hint("right", "along", "h l"),
+            Hint("enter", "zoom"),
+            Hint("hot_path", "hot path"),
+            Hint("callers", "callers"),
         ]
 
     def click(self, x: int, y: int) -> None:
@@ -190,14 +182,15 @@ class FlamePane(Pane):
         self._descend(by)
         self._ascend(max(-by, 0))
 
-    def do_left(self) -> None:
+    def left(self) -> None:
         self._step(-1)
 
-    def do_right(self) -> None:
+    def right(self) -> None:
         self._step(1)
 
-    def do_hot_path(self) -> None:
-        self.do_last()
+    def hot_path(self) -> bool:
+        self.move(FAR)
+        return True
 
     def zoom_path(self) -> list[Frame]:
         return frames_to(self.tree, self.root)
@@ -206,6 +199,8 @@ class FlamePane(Pane):
         self.root, self.top = self._find(path), 0
         self.go_to(self.node)
 
-    def zoom(self) -> bool:
-        before, self.root, self.top = self.root, self.node, 0
-        return before != self.root
+    def enter(self) -> Destination | None:
+        return None if self.node == self.root else Destination(self.name, zoom=True)
+
+    def zoom_in(self) -> None:
+        self.root, self.top = self.node, 0

@@ -1,18 +1,20 @@
 """What the tree and the flame chart share: finding a function's places, and a place again in a new tree."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ....analysis.callers import places
 from ....analysis.outline import Siblings
-from ....analysis.view import EDGES, GROUPS, STRUCTURE_NOTES
+from ....analysis.view import EDGES, GROUPED
 from ....parsers.model.arrays import Floats, Ints
 from ....parsers.model.frames import Frame
 from ....parsers.model.tree import Tree
+from ...text.facts import STRUCTURE_NOTES
 from ...text.lines import Line
 from ...text.styles import DIM
 from ..state import State
+from .base import Destination, Pane
 
 
 def frames_to(tree: Tree, node: int) -> list[Frame]:
@@ -45,14 +47,56 @@ def follow_path(tree: Tree, siblings: Siblings, weight: Floats, path: Sequence[F
     return node
 
 
-def heaviest_places(tree: Tree, weight: Floats, frame: Frame) -> Ints:
-    nodes = places(tree, frame)
-    return nodes[np.argsort(-weight[nodes], kind="stable")]
-
-
 def structure_note(state: State, additive: bool = False) -> list[Line]:
     structure = state.view.structure
-    note = STRUCTURE_NOTES.get(GROUPS if additive and structure == EDGES else structure)
-    if structure == GROUPS and state.metric.name == "device":
+    note = STRUCTURE_NOTES.get(GROUPED if additive and structure == EDGES else structure)
+    if structure == GROUPED and state.metric.name == "device":
         note = "Grouped, not a call tree. The [device] kernels repeat their operators' time"
     return [[(note, DIM)]] if note else []
+
+
+class NodePane(Pane):
+    """A pane whose places are the nodes of a tree, and which can be zoomed to one of them."""
+
+    shows_places = True
+    tree: Tree
+    weight: Floats
+
+    def zoom_in(self) -> None:
+        raise NotImplementedError
+
+    def zoom_path(self) -> list[Frame]:
+        raise NotImplementedError
+
+    def zoom_to(self, path: list[Frame]) -> None:
+        raise NotImplementedError
+
+    def places(self, frame: Frame) -> Ints:
+        nodes = places(self.tree, frame)
+        return nodes[np.argsort(-self.weight[nodes], kind="stable")]
+
+    def select(self, frame: Frame) -> bool:
+        if frame != self.selection() and len(nodes := self.places(frame)):
+            self.go_to(int(nodes[0]))
+        return frame == self.selection()
+
+    def arrive(self, destination: Destination) -> None:
+        """Show a function at its heaviest place, unfolding the plumbing if it is part of that."""
+        state, frame = self.state, destination.frame
+        if destination.zoom:
+            self.zoom_in()
+        elif frame:
+            if not len(self.places(frame)) and state.folded and frame in state.view.table.frames:
+                state.folded, state.message = False, "Plumbing unfolded to show it; z folds it again"
+                self.sync()
+            if len(nodes := self.places(frame)):
+                self.go_to(int(nodes[0]))
+
+    def bookmark(self) -> Callable[[], object]:
+        path = self.zoom_path()
+
+        def restore() -> None:
+            if self.zoom_path() != path:
+                self.zoom_to(path)
+
+        return restore

@@ -1,6 +1,8 @@
 """A row for each run, under a chart of the metric across runs."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,16 +10,26 @@ from ....analysis.columns import Column
 from ....analysis.metrics import amount, quantity
 from ....analysis.names import printable
 from ....analysis.runs import RunList
+from ....analysis.study import Runs
 from ....parsers.model.arrays import Ints
+from ...text.facts import counted
 from ...text.lines import Line, buckets, chart
 from ...text.styles import ACCENT, BOLD, DIM, PLAIN, WORSE
+from ...text.wording import excesses
+from ..action import Hint
 from ..state import State
-from .base import Hint, SortedPane, cells, header_cells
+from .base import Destination
+from .cells import cells, header_cells
+from .lists import SortedPane
 
 _AXIS = 10
 
 
 class RunsPane(SortedPane):
+    """Every run of the study, whichever are on show in the other panes."""
+
+    name, help = "runs", "Runs"
+    shows_functions = shows_changes = False
     runs: RunList
 
     def __init__(self, state: State) -> None:
@@ -37,6 +49,15 @@ class RunsPane(SortedPane):
     @property
     def run(self) -> int:
         return int(self.order[self.cursor])
+
+    def selected_runs(self) -> Runs:
+        return (self.run,)
+
+    def enter(self) -> Destination:
+        return Destination(runs=(self.run,))
+
+    def bookmark(self) -> Callable[[], object]:
+        return partial(self.state.show_runs, self.state.scope.runs)
 
     def resort(self) -> None:
         self.order = (self.sort_column() or self.columns[0]).order(self.descending)
@@ -72,10 +93,10 @@ class RunsPane(SortedPane):
         values = buckets(totals.tolist(), room)
         is_odd = buckets([float(run in runs.outliers) for run in pool], room)
         wide = max(1, min(room // len(values), 4))
-        gap = " " * (wide > 2)
+        gap = " " if wide > 2 else ""
         lines: list[Line] = []
         for level, text in enumerate(chart(values, top, self._chart_height())):
-            label = amount(top, unit) if level == 0 else "0" if level == self._chart_height() - 1 else ""
+            label = {self._chart_height() - 1: "0", 0: amount(top, unit)}.get(level, "")
             line = [(label.rjust(_AXIS - 1) + " ", DIM)]
             for glyph, value, odd in zip(text, values, is_odd, strict=True):
                 glyph = "▲" if level == 0 and value > top else glyph
@@ -99,17 +120,26 @@ class RunsPane(SortedPane):
         run = int(self.order[index])
         line = [*cells(self.shown, run), ("  " + printable(self.state.study.labels[run]), PLAIN)]
         if odd := self.runs.outliers.get(run):
-            line.append((f"  outlier {printable(odd.explanation())}", WORSE))
-        return line + [("  base", BOLD)] * (self.state.scope.base == (run,))
+            line.append((f"  outlier {printable(excesses(odd.causes, odd.metric.unit))}", WORSE))
+        if self.state.scope.base == (run,):
+            line.append(("  base", BOLD))
+        return line
 
     def detail(self) -> list[Line]:
         run, unit = self.state.study.runs[self.run], self.state.metric.unit
         first = [(f"run {self.run + 1}", BOLD), (printable(f"  {run.source} · {run.profile.format}"), PLAIN)]
         if odd := self.runs.outliers.get(self.run):
-            text = f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {odd.explanation()}"
+            text = (
+                f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {excesses(odd.causes, unit)}"
+            )
             return [first, [(printable(text), DIM)]]
-        count = len(self.runs.outliers)
-        return [first, [(f"{count or 'No'} outlier{'s' * (count != 1)} among {self.count()} runs", DIM)]]
+        odd_ones = counted(len(self.runs.outliers), "outlier") if self.runs.outliers else "No outliers"
+        return [first, [(f"{odd_ones} among {self.count()} runs", DIM)]]
 
     def hints(self) -> list[Hint]:
-        return [("enter", "open"), ("all_runs", "all together"), ("diff", "diff"), ("sort", "sort")]
+        return [
+            Hint("enter", "open"),
+            Hint("all_runs", "all together"),
+            Hint("diff", "diff"),
+            Hint("sort", "sort"),
+        ]

@@ -1,16 +1,29 @@
 """What was recorded, and the findings."""
 
-from ....analysis.findings import Finding, findings, recording
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ....analysis.findings import findings
+from ....analysis.findings.finding import Evidence, Finding
 from ....analysis.names import printable
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import values_at
+from ...text.facts import recording
 from ...text.lines import Line, as_cursor, wrap
 from ...text.styles import BOLD, DIM, PLAIN
+from ...text.wording import worded
+from ..action import Hint
 from ..state import State
-from .base import Hint, Pane
+from .base import Destination, Pane
 
 
 class SummaryPane(Pane):
+    """A cursor over the findings, each of which leads to its evidence."""
+
+    name, help = "summary", "Summary of findings"
+    has_headline = shows_functions = False
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.findings: list[Finding] = []
@@ -21,7 +34,7 @@ class SummaryPane(Pane):
     def rebuild(self) -> None:
         state = self.state
         self.facts = recording(state.view, state.metric)
-        self.findings = findings(state.view, state.metric, state.study.run_names(state.scope.runs))
+        self.findings = findings(state.view, state.metric)
         self.move(0)
 
     @property
@@ -29,7 +42,7 @@ class SummaryPane(Pane):
         return self.findings[self.cursor] if self.findings else None
 
     def selection(self) -> Frame | None:
-        return self.finding.frame if self.finding else None
+        return self.finding.subject if self.finding else None
 
     def values(self) -> dict[str, float]:
         table, frame = self.state.view.table, self.selection()
@@ -42,19 +55,36 @@ class SummaryPane(Pane):
         lines.append([] if self.findings else [("Nothing stands out.", PLAIN)])
         self._owners = [-1] * len(lines)
         for index, finding in enumerate(self.findings):
-            for number, text in enumerate(
-                wrap(f"{index + 1:>2} {printable(finding.text[:400])}", self.width, " " * 5)
-            ):
-                title, colon, rest = text.partition(": ") if number == 0 and ": " in text[:28] else ("", "", text)
-                line = [(title + colon, BOLD), (rest, PLAIN)]
+            sentence, number = worded(finding, self.state), f"{index + 1:>2} "
+            first, *rest = wrap(number + printable(sentence.text[:400]), self.width, " " * 5)
+            bold = len(number + sentence.lead) if sentence.title else 0
+            for line in [[(first[:bold], BOLD), (first[bold:], PLAIN)], *([(text, PLAIN)] for text in rest)]:
                 lines.append(as_cursor(line, self.width) if index == self.cursor else line)
                 self._owners.append(index)
         own = [y for y, owner in enumerate(self._owners) if owner == self.cursor] or [0]
         self.top = max(min(self.top if self.cursor else 0, own[0]), own[-1] - self.height + 1)
         return lines[self.top :]
 
+    def enter(self) -> Destination | None:
+        if self.finding is None:
+            return None
+        scope, frame, place = self.state.scope, self.finding.subject, self.finding.place
+        runs = None if place.part is None else (scope.runs[place.part],)
+        if runs and frame:
+            frame = self.state.study.local(frame, replace(scope, runs=runs))
+        pane = "callers" if place.evidence is Evidence.CALLERS else None
+        return Destination(pane, frame, runs, self.finding.metric.name)
+
+    def bookmark(self) -> Callable[[], object]:
+        return partial(self.state.show_runs, self.state.scope.runs)
+
     def hints(self) -> list[Hint]:
-        return [("enter", "evidence"), ("callers", "callers"), ("drop", "drop"), ("focus", "focus")]
+        return [
+            Hint("enter", "evidence"),
+            Hint("callers", "callers"),
+            Hint("drop", "drop"),
+            Hint("focus", "focus"),
+        ]
 
     def click(self, x: int, y: int) -> None:
         if self.top + y < len(self._owners) and self._owners[self.top + y] >= 0:

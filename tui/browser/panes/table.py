@@ -4,30 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.columns import Column, table_columns
-from ....analysis.combined import Compared, Pooled
-from ....analysis.view import GROUPS
+from ....analysis.columns import Column
+from ....analysis.view import GROUPED
 from ....parsers.model.arrays import Ints
 from ....parsers.model.frames import Frame
+from ....parsers.model.keys import plain_key
 from ....parsers.model.profile import Table, values_at
-from ...text.lines import Line, buckets, chart, frame_label, spread
+from ...text.lines import Line, by_size, frame_label, sparkline, spread
 from ...text.styles import BAR, DIM, PLAIN, SORTED
+from ..action import Hint
 from ..state import State
-from .base import Hint, SortedPane, cell_width, cells, header_cells, status_tag
+from .cells import cell_width, cells, header_cells, sort_mark, status_tag
+from .lists import SortedPane
 
-_SPARK = 10
 
-
-def sparkline(view: Pooled, key: str, row: int, width: int = _SPARK) -> str:
-    """A row's value in each run. One huge run is cut off at the top, or it would flatten the rest."""
-    values = buckets(view.series(key)[:, row].tolist(), width)
-    known = [value for value in values if value == value] or [0.0]
-    return chart(values, min(max(known), 2.5 * float(np.median(known))) or max(known))[0].ljust(
-        min(width, len(view.parts))
-    )
+def _label_width(frame: Frame) -> int:
+    if frame.detail:
+        return len(frame.name) + 2 + len(frame.detail)
+    return len(frame.name) + (14 if frame.file else 0)
 
 
 class TablePane(SortedPane):
+    """A row for each function. Columns that do not fit scroll sideways."""
+
+    name, help = "table", "Table"
     sorts_by_name = True
 
     def __init__(self, state: State) -> None:
@@ -42,11 +42,12 @@ class TablePane(SortedPane):
         selected = self.selection() if self.cursor or self.state.is_growing else None
         self.table = self.state.view.table
         keys = [column.key for column in self.columns]
-        self.set_columns(table_columns(self.state.view, self.state.metric))
-        self.first_column *= keys == [column.key for column in self.columns]
+        self.set_columns(self.state.view.table_columns(self.state.metric))
+        if keys != [column.key for column in self.columns]:
+            self.first_column = 0
         self._sort()
         heaviest = [self.table.frames[row] for row in self.order[:30].tolist()]
-        widths = [len(f.name) + (len(f.detail) + 2 if f.detail else 14 * bool(f.file)) for f in heaviest]
+        widths = [_label_width(f) for f in heaviest]
         self._name_width = int(np.percentile(widths, 90 if self.state.scope.group == "shape" else 75))
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
@@ -85,12 +86,7 @@ class TablePane(SortedPane):
         return 1
 
     def _spark_width(self) -> int:
-        view = self.state.view
-        return (
-            min(_SPARK * (1 + (self.width >= 140)), len(view.parts))
-            if isinstance(view, Pooled) and self.width >= 70
-            else 0
-        )
+        return min(by_size(self.width, {0: 0, 70: 10, 140: 20}), len(self.state.view.pooled))
 
     def _fitting(self, first: int) -> list[Column]:
         """The name and the sort column always stay; the other columns scroll."""
@@ -108,7 +104,7 @@ class TablePane(SortedPane):
             if column.key not in keys and (room := room - cell_width(column)) < 0:
                 break
             keys.add(column.key)
-        return [c for c in self.columns if c.key in keys and c.key.removeprefix("share:") in keys]
+        return [c for c in self.columns if c.key in keys and (not c.is_share or plain_key(c.key) in keys)]
 
     def layout(self) -> Any:
         self.first_column = min(self.first_column, len(self.columns) - 1)
@@ -118,7 +114,7 @@ class TablePane(SortedPane):
     def _hidden(self) -> tuple[int, int]:
         """How many columns are scrolled off to the left and to the right."""
         shown = {column.key for column in self.shown}
-        off = [i for i, c in enumerate(self.columns) if c.key not in shown and not c.key.startswith("share:")]
+        off = [i for i, c in enumerate(self.columns) if c.key not in shown and not c.is_share]
         return sum(i < self.first_column for i in off), sum(i >= self.first_column for i in off)
 
     def header(self) -> list[Line]:
@@ -128,7 +124,7 @@ class TablePane(SortedPane):
         is_sorted = self.sort_key == self.NAME
         line += [
             ("  ", DIM),
-            (("▼" if self.descending else "▲") * is_sorted + "name", SORTED if is_sorted else DIM),
+            (sort_mark(is_sorted, self.descending) + "name", SORTED if is_sorted else DIM),
         ]
         left, right = self._hidden()
         more = (f"‹{left} " if left else "") + (f"{right} more ›" if right else "")
@@ -138,20 +134,25 @@ class TablePane(SortedPane):
         row, view = int(self.order[index]), self.state.view
         frame = self.table.frames[row]
         line = cells(self.shown, row)
-        if isinstance(view, Pooled) and (spark := self._spark_width()):
-            line.append((" " + sparkline(view, self.state.metric.cost_key, row, spark), BAR))
+        if spark := self._spark_width():
+            line.append((" " + sparkline(view.series(self.state.metric.cost_key)[:, row].tolist(), spark), BAR))
         line.append(("  ", PLAIN))
-        if isinstance(view, Compared):
-            line += status_tag(values_at(self.table.values, row), self.state.metric.cost_key)
+        line += status_tag(values_at(self.table.values, row), self.state.metric.cost_key)
         return line + frame_label(frame, frame in self.state.matches)
 
     def hints(self) -> list[Hint]:
-        more = [("right", "columns")] if any(self._hidden()) else []
-        if self.state.view.structure == GROUPS:
-            return [("drop", "drop"), ("sort", "sort"), *more, ("enter", "in tree")]
-        return [("enter", "in tree"), ("callers", "callers"), ("drop", "drop"), ("sort", "sort"), *more]
+        more = [Hint("right", "columns", "h l")] if any(self._hidden()) else []
+        if self.state.view.structure == GROUPED:
+            return [Hint("drop", "drop"), Hint("sort", "sort"), *more, Hint("enter", "in tree")]
+        return [
+            Hint("enter", "in tree"),
+            Hint("callers", "callers"),
+            Hint("drop", "drop"),
+            Hint("sort", "sort"),
+            *more,
+        ]
 
-    def do_right(self) -> None:
+    def right(self) -> None:
         self.layout()
         before = [column.key for column in self.shown]
         while self._hidden()[1] and all(column.key in before for column in self.shown):
@@ -160,7 +161,7 @@ class TablePane(SortedPane):
                 break
             self.layout()
 
-    def do_left(self) -> None:
+    def left(self) -> None:
         before = {column.key for column in self._fitting(self.first_column)}
         while self.first_column and {column.key for column in self._fitting(self.first_column)} <= before:
             self.first_column -= 1

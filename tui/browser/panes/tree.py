@@ -4,25 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.columns import tree_columns
-from ....analysis.combined import Compared
 from ....analysis.metrics import amount
 from ....analysis.outline import Outline
 from ....analysis.transforms import FOLDED
-from ....analysis.view import EDGES, GROUPS
-from ....parsers.model.arrays import Ints
+from ....analysis.view import EDGES, GROUPED
 from ....parsers.model.frames import Frame
+from ....parsers.model.keys import plain_key
 from ....parsers.model.profile import values_at
-from ...text.lines import Line, bar, frame_label
+from ...text.lines import Line, bar, by_size, frame_label
 from ...text.styles import BAR, DIM, PLAIN
+from ..action import Hint
 from ..state import State
-from .base import Hint, SortedPane, cell_width, cells, header_cells, status_tag
-from .nodes import child_with, follow_path, frames_to, heaviest_places, structure_note
+from .base import Destination
+from .cells import cell_width, cells, header_cells, status_tag
+from .lists import SortedPane
+from .nodes import NodePane, child_with, follow_path, frames_to, structure_note
 
 _CARRIED_ROWS = 3000
 
 
-class TreePane(SortedPane):
+class TreePane(NodePane, SortedPane):
+    """Rows that open and close, with the expensive ones open at first."""
+
+    name, help = "tree", "Tree"
     outline: Outline
 
     def __init__(self, state: State) -> None:
@@ -43,14 +47,20 @@ class TreePane(SortedPane):
         state, view = self.state, self.state.view
         old = self.outline if self._is_built else None
         path, zoomed = (self.call_path(), frames_to(old.tree, old.root)) if old else ([], [])
-        tree = view.tree(state.folded)
-        weight = view.weights(tree, state.metric)
-        whole = None if isinstance(view, Compared) else view.total(state.metric)
-        self.outline = outline = Outline(tree, weight, whole, state.threshold)
-        self.set_columns(tree_columns(view, tree, state.metric))
+        self.tree = tree = view.tree(state.folded)
+        self.weight = weight = view.weights(tree, state.metric)
+        self.outline = outline = Outline(tree, weight, view.scale(state.metric), state.threshold)
+        self.set_columns(view.tree_columns(tree, state.metric))
         if (self.sort_key, self.descending) != (self.columns[0].key, True):
             self._sort()
-        shape = state.scope.steps, state.scope.group, state.folded, state.metric, state.scope.base, view.structure
+        shape = (
+            state.scope.transforms,
+            state.scope.group,
+            state.folded,
+            state.metric,
+            state.scope.base,
+            view.structure,
+        )
         is_new_subject = old is None or self._shape[0] != shape[0]
         if zoomed and not is_new_subject:
             outline.zoom(follow_path(tree, outline.siblings, weight, zoomed))
@@ -83,17 +93,9 @@ class TreePane(SortedPane):
         self.cursor = self.outline.row_of(node)
         self._version += 1
 
-    def go_to(self, node: int) -> None:
-        self.outline.reveal(node)
-        self._go(node)
-
-    def places(self, frame: Frame) -> Ints:
-        return heaviest_places(self.outline.tree, self.outline.weight, frame)
-
-    def select(self, frame: Frame) -> bool:
-        if frame != self.selection() and len(nodes := self.places(frame)):
-            self.go_to(int(nodes[0]))
-        return frame == self.selection()
+    def go_to(self, place: int) -> None:
+        self.outline.reveal(place)
+        self._go(place)
 
     def selection(self) -> Frame | None:
         return None if self.outline.is_gathering(self.node) else self.outline.tree.frame_at(self.node)
@@ -130,11 +132,9 @@ class TreePane(SortedPane):
 
     def layout(self) -> Any:
         """Numbers on the left, and an indentation that re-bases so that any depth leaves room for names."""
-        fit = 1 if self.width < 50 else 2 if self.width < 70 else 3 if self.width < 100 else len(self.columns)
+        fit = by_size(self.width, {0: 1, 50: 2, 70: 3, 100: len(self.columns)})
         self.shown = [c for i, c in enumerate(self.columns) if i < fit or c.key == self.sort_key]
-        self._bar = (
-            0 if self.width < 70 or isinstance(self.state.view, Compared) else 6 if self.width < 110 else 10
-        )
+        self._bar = by_size(self.width, {0: 0, 70: 6, 110: 10}) if self.columns[0].rank is None else 0
         room = self.width - sum(map(cell_width, self.shown)) - self._bar - 5
         budget = max(room - 36, room // 3, 4)
         depths = self.outline.tree.depth[self.outline.nodes(self.top, self.top + self.room)]
@@ -153,7 +153,9 @@ class TreePane(SortedPane):
             (" " * (self._bar + bool(self._bar)), DIM),
             *header_cells(self.shown[2:], self.sort_key, self.descending),
         ]
-        notes = ["zoomed"] * (self.outline.root >= 0) + [f"from depth {self._base + 1}"] * (self._base > 0)
+        notes = ["zoomed"] if self.outline.root >= 0 else []
+        if self._base > 0:
+            notes.append(f"from depth {self._base + 1}")
         return [*self._note(), [*line, ("  " + ", ".join(notes), DIM)]]
 
     def click_header(self, x: int) -> None:
@@ -164,7 +166,7 @@ class TreePane(SortedPane):
         before = self.cursor
         super().click(x, y)
         if self.cursor == before == self.top + y - self.header_height:
-            self.do_toggle()
+            self.toggle()
 
     def row(self, index: int) -> Line:
         outline, view = self.outline, self.state.view
@@ -175,8 +177,7 @@ class TreePane(SortedPane):
         frame = outline.tree.frame_at(node)
         mark = "▾ " if outline.is_open[node] else "▸ "
         line.append((self._guides(node) + (mark if outline.has_children(node) else "  "), DIM))
-        if isinstance(view, Compared):
-            line += status_tag(values_at(outline.tree.values, node), self.columns[0].key.removeprefix("delta:"))
+        line += status_tag(values_at(outline.tree.values, node), plain_key(self.columns[0].key))
         line += frame_label(frame, frame in self.state.matches)
         if FOLDED in outline.tree.values and (folded := int(outline.tree.values[FOLDED][node])):
             line.append((f"  ⋯{folded}", DIM))
@@ -212,20 +213,20 @@ class TreePane(SortedPane):
         return "".join(guide.ljust(self._step) for guide in reversed(guides))
 
     def hints(self) -> list[Hint]:
-        if self.state.view.structure == GROUPS:
-            return [("right", "open"), ("view_table", "table"), ("drop", "drop")]
-        fold = [] if self.state.view.structure == EDGES else [("fold", "unfold" if self.state.folded else "fold")]
+        if self.state.view.structure == GROUPED:
+            return [Hint("right", "open"), Hint("view_table", "table"), Hint("drop", "drop")]
+        fold = Hint("fold", "unfold" if self.state.folded else "fold")
         return [
-            ("hot_path", "hot path"),
-            ("callers", "callers"),
-            ("drop", "drop"),
-            *fold,
-            ("enter", "zoom"),
-            ("focus", "focus"),
-            ("sort", "sort"),
+            Hint("hot_path", "hot path"),
+            Hint("callers", "callers"),
+            Hint("drop", "drop"),
+            *([] if self.state.view.structure == EDGES else [fold]),
+            Hint("enter", "zoom"),
+            Hint("focus", "focus"),
+            Hint("sort", "sort"),
         ]
 
-    def do_right(self) -> None:
+    def right(self) -> None:
         outline, node = self.outline, self.node
         if outline.is_gathering(node):
             first = int(outline.gathered(node)[0])
@@ -237,7 +238,7 @@ class TreePane(SortedPane):
             outline.set_open(node, True)
             self._go(node)
 
-    def do_left(self) -> None:
+    def left(self) -> None:
         outline, node = self.outline, self.node
         if outline.is_open[node] and outline.has_children(node) and not outline.is_gathering(node):
             outline.set_open(node, False)
@@ -245,28 +246,29 @@ class TreePane(SortedPane):
         elif node != outline.root and outline.tree.parent[node] >= 0:
             self.cursor = outline.row_of(int(outline.tree.parent[node]))
 
-    def do_toggle(self) -> None:
+    def toggle(self) -> None:
         if self.outline.is_gathering(self.node) or not self.outline.is_open[self.node]:
-            self.do_right()
+            self.right()
         elif self.outline.has_children(self.node):
-            self.do_left()
+            self.left()
 
     def _set_open(self, nodes: slice, is_open: bool) -> None:
         node = self.node
         self.outline.set_open(nodes, is_open)
         self._go(node)
 
-    def do_open_subtree(self) -> None:
+    def open_subtree(self) -> None:
         self._set_open(slice(self.node, int(self.outline.tree.end[self.node])), True)
 
-    def do_open_all(self) -> None:
+    def open_all(self) -> None:
         self._set_open(slice(None), True)
 
-    def do_close_all(self) -> None:
+    def close_all(self) -> None:
         self._set_open(slice(None), False)
 
-    def do_hot_path(self) -> None:
+    def hot_path(self) -> bool:
         self.go_to(self.outline.hot_path_end(self.node))
+        return True
 
     def zoom_path(self) -> list[Frame]:
         return frames_to(self.outline.tree, self.outline.root)
@@ -276,13 +278,16 @@ class TreePane(SortedPane):
         outline.zoom(follow_path(outline.tree, outline.siblings, outline.weight, path))
         self.go_to(node)
 
-    def zoom(self) -> bool:
+    def enter(self) -> Destination | None:
         outline, node = self.outline, self.node
         if outline.is_gathering(node):
-            self.do_right()
+            self.right()
         elif node != outline.root and outline.has_children(node):
-            outline.zoom(node)
-            outline.open_expensive(self.room)
-            self._go(node)
-            return True
-        return False
+            return Destination(self.name, zoom=True)
+        return None
+
+    def zoom_in(self) -> None:
+        node = self.node
+        self.outline.zoom(node)
+        self.outline.open_expensive(self.room)
+        self._go(node)

@@ -5,43 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parsers.model.arrays import Floats, zeroed
-from ..parsers.model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
-from .combined import Compared, Pooled
-from .metrics import Metric, quantity
-from .names import describe
-from .statistics import OUTLIER_SCORE, deviation, median
+from ...parsers.model.arrays import Floats, zeroed
+from ...parsers.model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
+from ...parsers.model.keys import Aspect
+from ..metrics import Metric
+from ..statistics import OUTLIER_SCORE, deviation, median
+from ..view import View
+from .finding import Cause, Link
 
 _FEWEST_RUNS = 3
 # Where most runs are nearly equal, the MAD is tiny, and a harmless difference gets a huge score.
 _SMALLEST_EXCESS = 0.15
 
 
-class Cause(NamedTuple):
-    frame: Frame
-    excess: float
-    is_beneath: bool  # in its callees, which the report does not list
-
-
 class Outlier(NamedTuple):
+    """A run that costs far more than the median of those pooled with it."""
+
     part: int  # its position among the pooled runs
     metric: Metric
     value: float
     median: float
     causes: list[Cause]
 
-    def explanation(self) -> str:
-        unit = self.metric.unit
-        causes = (
-            f"{quantity(c.excess, unit, signed=True)} {'under' if c.is_beneath else 'in'} {describe(c.frame)}"
-            for c in self.causes
-        )
-        return ", ".join(causes)
 
-
-def outliers(view: Pooled, metric: Metric) -> list[Outlier]:
+def outliers(view: View, metric: Metric) -> list[Outlier]:
     """The runs that cost far more than the median, the worst first."""
-    totals = view.totals(metric)
+    totals = np.array([part.total(metric) for part in view.pooled], np.float64)
     if np.count_nonzero(~np.isnan(totals)) < _FEWEST_RUNS:
         return []
     centre = median(totals[:, None])
@@ -53,7 +42,7 @@ def outliers(view: Pooled, metric: Metric) -> list[Outlier]:
     ]
 
 
-def _causes(view: Pooled, metric: Metric, part: int, excess: float) -> list[Cause]:
+def _causes(view: View, metric: Metric, part: int, excess: float) -> list[Cause]:
     frames = view.table.frames
     # A kernel's time is also its operator's, and the operator says more.
     counts = np.array([frame.kind not in (DEVICE, OVERLAY, THREAD) for frame in frames], bool)
@@ -62,16 +51,16 @@ def _causes(view: Pooled, metric: Metric, part: int, excess: float) -> list[Caus
 
     def above_usual(key: str) -> Floats:
         # A row that few runs list has no usual value but this run's own.
-        usual = np.where(view.table.column("runs") > len(view.parts) / 2, view.table.column(key), 0.0)
+        usual = np.where(view.table.column("runs") > len(view.pooled) / 2, view.table.column(key), 0.0)
         return np.where(counts, zeroed(view.series(key)[part] - usual), 0.0)
 
     own, total = above_usual(metric.self_key), above_usual(metric.total_key)
     return _explain(frames, excess, own, total, view.series(metric.total_key)[part])
 
 
-def unlisted_change(view: Compared, metric: Metric) -> Cause | None:
+def unlisted_change(view: View, metric: Metric) -> Cause | None:
     """Where a change lies that the rows' own costs do not show, since the tables are cut."""
-    before, after = view.before.total(metric), view.after.total(metric)
+    before, after = view.total_before(metric), view.total(metric)
     if (
         before is None
         or after is None
@@ -80,18 +69,20 @@ def unlisted_change(view: Compared, metric: Metric) -> Cause | None:
     ):
         return None
     sign = np.sign(after - before)
-    own, total = (sign * zeroed(view.table.column(f"delta:{key}")) for key in (metric.self_key, metric.total_key))
+    own, total = (
+        sign * zeroed(view.table.column(Aspect.DELTA.of(key))) for key in (metric.self_key, metric.total_key)
+    )
     larger = np.fmax(*view.series(metric.total_key))
     causes = _explain(view.table.frames, abs(after - before), own, total, larger)
-    return next((cause._replace(excess=sign * cause.excess) for cause in causes if cause.is_beneath), None)
+    return next((cause._replace(cost=sign * cause.cost) for cause in causes if cause.link is Link.UNDER), None)
 
 
 def _explain(frames: Sequence[Frame], excess: float, own: Floats, total: Floats, size: Floats) -> list[Cause]:
     """`own` and `total` are each row's part of the excess, and `size` is its whole total."""
-    causes = [Cause(frames[row], own[row], False) for row in np.argsort(-own)[:3] if own[row] >= 0.1 * excess]
+    causes = [Cause(frames[row], own[row], Link.IN) for row in np.argsort(-own)[:3] if own[row] >= 0.1 * excess]
     holders = np.flatnonzero(total >= 0.5 * excess)
-    if sum(cause.excess for cause in causes) < 0.5 * excess and len(holders):
+    if sum(cause.cost for cause in causes) < 0.5 * excess and len(holders):
         # Of the operators that lie around the excess, the innermost has the least on top of it.
         innermost = holders[np.argmin(size[holders])]
-        return [Cause(frames[innermost], total[innermost], True)]
+        return [Cause(frames[innermost], total[innermost], Link.UNDER)]
     return causes

@@ -1,56 +1,24 @@
-"""Lists that narrow as the user types: the search, and the command palette."""
+"""The search over every function and run."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.combined import Compared
-from ....analysis.metrics import amount, unit_of
+from ....analysis.metrics import amount
 from ....analysis.names import library_path, location
 from ....analysis.search import SearchIndex, matched_letters
 from ....analysis.study import Scope
 from ....parsers.model.arrays import zeroed
 from ....parsers.model.frames import Frame
+from ....parsers.model.keys import Aspect, aspect_of, plain_key, short_label_of, unit_of
 from ....parsers.model.profile import values_at
+from ...text.facts import counted
 from ...text.lines import Line, marked
-from ...text.styles import ACCENT, BOLD, DIM, PLAIN
-from ..keys import KEYS
-from ..panes.base import ListPane
+from ...text.styles import ACCENT, DIM, PLAIN
 from ..state import State
-
-MOST_RESULTS = 300
-
-
-class Picker(ListPane):
-    prompt = ""
-
-    def __init__(self, state: State, index: SearchIndex) -> None:
-        super().__init__(state)
-        self.index = index
-        self.query = self.answered = ""
-        self.found: list[int] = []
-
-    def find(self, query: str, cancelled: Callable[[], bool] = lambda: False) -> list[int]:
-        """Safe to call from a worker."""
-        return [match.item for match in self.index.search(query, MOST_RESULTS, cancelled)]
-
-    def answer(self, query: str, found: list[int]) -> None:
-        if query == self.query != self.answered:
-            self.answered, self.found, self.cursor = query, found, 0
-
-    def catch_up(self) -> None:
-        if self.query != self.answered:
-            self.answer(self.query, self.find(self.query))
-
-    def count(self) -> int:
-        return len(self.found)
-
-    def layout(self) -> object:
-        return self.answered
-
-    def input_line(self) -> Line:
-        return [(self.prompt, ACCENT), (self.query, BOLD), ("█", PLAIN)]
+from .picker import MOST_RESULTS, Picker, Stage
 
 
 class Result(NamedTuple):
@@ -66,10 +34,7 @@ class Catalogue:
         self.signature = state.view, state.metric
         view, study, scope = state.view, state.study, state.scope
         self._table = view.table
-        frames, cost = (
-            list(view.table.frames),
-            [view.weights(view.table, state.metric, own=isinstance(view, Compared))],
-        )
+        frames, cost = list(view.table.frames), [view.relevance(state.metric)]
         self._elsewhere: list[Result] = []
         others = sorted(set(range(len(study.runs))) - {*scope.runs, *(scope.base or ())})
         seen = {study.shared(frame, scope) for frame in frames} if others else set()
@@ -88,17 +53,31 @@ class Catalogue:
         return Result(self._table.frames[item], values_at(self._table.values, item), None)
 
 
-class SearchPicker(Picker):
-    prompt = "/"
+@dataclass
+class LastSearch:
+    """What is kept from one search to the next, and how far `n` has come."""
 
-    def __init__(self, state: State, catalogue: Catalogue) -> None:
-        super().__init__(state, catalogue.index)
-        self.catalogue = catalogue
-        metric = state.metric
-        keys = dict.fromkeys((metric.total_key, metric.cost_key))
-        self._keys = [key for key in keys if key in state.view.table.values]
-        if isinstance(state.view, Compared):
-            self._keys = [f"delta:{metric.cost_key}", metric.cost_key]
+    catalogue: Catalogue | None = None
+    results: list[Result] = field(default_factory=list)
+    result: int = 0
+    place: int = 0  # -1 while the pane shows no places
+
+
+class SearchPicker(Picker):
+    """Functions, with their costs and with the letters that matched marked."""
+
+    symbol = "/"
+
+    def __init__(
+        self, state: State, stage: Stage, catalogue: Catalogue, show: Callable[[list[Result], int], None]
+    ) -> None:
+        """`show` gets all results, and the index of the one chosen."""
+        super().__init__(state, stage, catalogue.index)
+        self.catalogue, self._show = catalogue, show
+        self._keys = state.view.brief_keys(state.metric)
+
+    def choose(self) -> None:
+        self._show([self.catalogue[item] for item in self.found], self.cursor)
 
     def selection(self) -> Frame | None:
         return self.catalogue[self.found[self.cursor]].frame if self.found else None
@@ -112,14 +91,19 @@ class SearchPicker(Picker):
             return [[("Type part of a name or a path. Initials and small typos work too.", DIM)]]
         if not self.found:
             return [[("No match.", DIM)]]
-        labels = "".join(key.partition("_")[0].replace("delta:", "+/- ").rjust(9) for key in self._keys)
-        count = f"{len(self.found)}{'+' * (len(self.found) == MOST_RESULTS)} match{'es' * (len(self.found) > 1)}"
+        labels = "".join(_label(key).rjust(9) for key in self._keys)
+        is_cut = len(self.found) == MOST_RESULTS
+        count = f"{MOST_RESULTS}+ matches" if is_cut else counted(len(self.found), "match", "matches")
         return [[(f"{labels}  {count}", DIM)]]
 
     def row(self, index: int) -> Line:
         frame, values, run = self.catalogue[self.found[index]]
         profile = self.state.view.profile if run is None else self.state.study.runs[run].profile
-        costs = "".join(amount(values.get(key), unit_of(key, profile), ":" in key).rjust(9) for key in self._keys)
+        units = profile.meta.get("units", {})
+        amounts = (
+            amount(values.get(key), unit_of(key, units), aspect_of(key) is Aspect.DELTA) for key in self._keys
+        )
+        costs = "".join(text.rjust(9) for text in amounts)
         letters, place = matched_letters(frame, self.answered), location(frame)
         line = [(costs + "  ", PLAIN), *([] if run is None else [(f"run {run + 1} ", ACCENT)])]
         line += marked(frame.name[:500], PLAIN, letters)
@@ -127,25 +111,13 @@ class SearchPicker(Picker):
         if place:
             # The install prefix is shown only if the match is in it.
             skip = len(frame.file or "") - len(library_path(frame.file or ""))
-            skip *= not any(start <= at < start + skip for at in letters)
+            if any(start <= at < start + skip for at in letters):
+                skip = 0
             line += [("  ", PLAIN), *marked(place[skip:], DIM, letters, start + skip)]
             start += len(place) + 2
         return line + ([("  ", PLAIN), *marked(frame.detail[:500], DIM, letters, start)] if frame.detail else [])
 
 
-class Palette(Picker):
-    prompt = ":"
-
-    def __init__(self, state: State) -> None:
-        self.actions = [action for action in KEYS if action != "palette"]
-        frames = [Frame(KEYS[action].meaning, detail=action.replace("_", " ")) for action in self.actions]
-        super().__init__(state, SearchIndex(frames, np.zeros(len(frames))))
-        self.found = self.find("")
-
-    def find(self, query: str, cancelled: Callable[[], bool] = lambda: False) -> list[int]:
-        return super().find(query) if query.strip() else list(range(len(self.actions)))
-
-    def row(self, index: int) -> Line:
-        key = KEYS[self.actions[self.found[index]]]
-        letters = matched_letters(Frame(key.meaning), self.answered)
-        return [(key.label.rjust(10) + "  ", ACCENT), *marked(key.meaning, PLAIN, letters)]
+def _label(key: str) -> str:
+    label = short_label_of(plain_key(key))
+    return f"+/- {label}" if aspect_of(key) is Aspect.DELTA else label

@@ -1,0 +1,35 @@
+"""Rules about differences: between two sides, and among runs."""
+
+from collections.abc import Iterator
+
+from ...parsers.model.keys import Aspect
+from ...parsers.model.profile import values_at
+from ..combined import change_status
+from ..metrics import Metric
+from ..view import View
+from .code import costliest_rows
+from .finding import Finding, Place
+from .outliers import outliers, unlisted_change
+
+
+def largest_changes(view: View, metric: Metric, count: int = 8) -> Iterator[Finding]:
+    for row, weight in costliest_rows(view, metric, count):
+        values = values_at(view.table.values, row)
+        change = values.get(Aspect.DELTA.of(metric.cost_key))
+        figures = {} if change is None else {"change": change}
+        status = change_status(values, metric.cost_key)
+        yield Finding("change", view.table.frames[row], change or weight, metric, figures=figures, status=status)
+
+
+def hidden_change(view: View, metric: Metric) -> Iterator[Finding]:
+    """A change that no row's own cost shows, since the tables are cut."""
+    if cause := unlisted_change(view, metric):
+        yield Finding("change", cause.frame, cause.cost, metric, causes=[cause])
+
+
+def odd_runs(view: View, metric: Metric) -> Iterator[Finding]:
+    for odd in outliers(view, metric)[:5]:
+        subject = odd.causes[0].frame if odd.causes else None
+        figures = {"value": odd.value, "median": odd.median}
+        place = Place(part=odd.part)
+        yield Finding("outlier", subject, odd.value - odd.median, metric, None, odd.causes, place, figures)

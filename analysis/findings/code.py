@@ -1,0 +1,148 @@
+"""Rules about where a program's own cost lies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...parsers.model.arrays import Mask, add_up, nearest, zeroed
+from ...parsers.model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
+from ...parsers.model.tree import Tree
+from ..callers import places
+from ..metrics import Metric
+from ..names import COARSE_GROUPS, bare_name
+from ..view import GROUPED, STACKS, View, grouper_of
+from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
+
+_SPREAD_SHARE = 0.05  # of the total, missed by looking at the largest call site alone
+_MANY_CALLS, _CHEAP_SECONDS = 10_000, 20e-6
+
+
+def costliest_rows(view: View, metric: Metric, count: int) -> Iterator[tuple[int, float]]:
+    """Rows with their own cost. After the first, only those that are notable."""
+    table = view.table
+    weight = view.weights(table, metric, own=True)
+    if metric.name == "device":
+        weight = weight * ~has_kind(table.frames, OVERLAY)
+        # The kernels repeat their operators' time.
+        operators = weight * ~has_kind(table.frames, DEVICE)
+        if operators.max(initial=0) >= 0.99 * weight.max(initial=0):
+            weight = operators
+    for rank, row in enumerate(np.argsort(-weight, kind="stable")[:count].tolist()):
+        if weight[row] <= 0 or (rank and weight[row] < NOTABLE * (view.total(metric) or 0)):
+            return
+        yield row, weight[row]
+
+
+def own_costs(view: View, metric: Metric, count: int = 3, folded: bool = True) -> Iterator[Finding]:
+    whole = view.total(metric) if metric.cost_key in (metric.self_key, metric.total_key) else None
+    for row, cost in costliest_rows(view, metric, count):
+        frame = view.table.frames[row]
+        yield Finding("self", frame, cost, metric, whole, _causes(view, metric, frame, folded))
+
+
+def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Cause]:
+    """The outermost caller that holds the frame's cost and consists mostly of it, or else its main caller."""
+    if view.structure == GROUPED or view.group in COARSE_GROUPS:
+        return []
+    if view.structure == STACKS and metric.name != "calls":
+        tree = view.tree(folded)
+        nodes = places(tree, frame)
+        if not len(nodes) or metric.self_key not in tree.values:
+            return []
+        own, total = zeroed(tree.values[metric.self_key][nodes]), view.weights(tree, metric)
+        for ancestor in tree.path(int(nodes[np.argmax(own)]))[1:-1]:
+            held = own[(nodes > ancestor) & (nodes < tree.end[ancestor])].sum()
+            above = tree.frame_at(ancestor)
+            # What holds most of the program explains nothing.
+            is_specific = total[ancestor] < 0.6 * (view.total(metric) or 0) and above != frame
+            if held >= 0.9 * own.sum() and held >= 0.5 * total[ancestor] and is_specific:
+                return [Cause(above, held, Link.UNDER)]
+    callers = view.neighbours([frame], upward=True, folded=folded)
+    weight = view.weights(callers, metric, own=True)
+    whole = max(weight.sum(), view.weights(view.table, metric, own=True)[view.table.frames.index(frame)])
+    if weight.max(initial=0) <= 0.5 * whole or (caller := callers.frames[int(np.argmax(weight))]).kind == THREAD:
+        return []
+    return [Cause(caller, weight.max(), Link.MOSTLY_UNDER if weight.max() < 0.9 * whole else Link.UNDER)]
+
+
+def spread(view: View, metric: Metric) -> Iterator[Finding]:
+    """Functions that are large only when their call sites are added up, so that no branch shows them."""
+    whole = view.total(metric)
+    if view.structure != STACKS or view.group in COARSE_GROUPS or not whole or metric.name == "calls":
+        return
+    tree = view.tree(folded=True)
+    nodes, count = np.flatnonzero(tree.outermost), len(tree.frames)
+    weight, own = view.weights(tree, metric), view.weights(tree, metric, own=True)
+    frame = tree.frame[nodes]
+    total, largest = add_up(frame, weight[nodes], count), np.zeros(count)
+    np.maximum.at(largest, frame, weight[nodes])
+    is_spread = (total - largest >= _SPREAD_SHARE * whole) & (largest <= 0.75 * total)
+    shown = 0
+    for index in sorted(np.flatnonzero(is_spread).tolist(), key=lambda index: -total[index]):
+        sites = nodes[frame == index]
+        called = sites[tree.parent[sites] >= 0]
+        through = add_up(tree.frame[tree.parent[called]], weight[called], count)
+        caller = int(np.argmax(through))
+        # In a chain that only hands the work down, the first link stands for the rest.
+        if is_spread[caller] and through[caller] >= 0.9 * max(total[caller], total[index]):
+            continue
+        function = tree.frames[index]
+        cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
+        inside = np.zeros(len(tree), bool)
+        inside[sites] = True
+        inside = tree.covering(inside) > 0
+        if add_up(tree.frame[inside], own[inside], count).max() >= 0.9 * cost:
+            continue  # One function's own cost already tells.
+        yield Finding("spread", function, cost, metric, whole, (), Place(Evidence.CALLERS), {"sites": len(sites)})
+        if (shown := shown + 1) == 3:
+            return
+
+
+def imports(view: View, metric: Metric) -> Iterator[Finding]:
+    if metric.name != "host" or view.group in COARSE_GROUPS:
+        return
+    whole, table = view.total(metric), view.table
+    loaders = [row for row, frame in enumerate(table.frames) if bare_name(frame) == "_find_and_load"]
+    cost = float(zeroed(table.column(metric.total_key))[loaders].max(initial=0))
+    subject, packages = table.frames[loaders[0]] if loaders else None, []
+    if view.structure == STACKS:
+        tree, all_are_modules = view.tree(folded=False), grouper_of(view.profile).names_are_modules
+        is_module = np.array([all_are_modules or f.name in ("<module>", "<module?>") for f in tree.frames])
+        is_module = is_module[tree.frame]
+        is_import = np.array([bare_name(f) == "_find_and_load" for f in tree.frames])[tree.frame]
+        if not loaders:  # pyinstrument hides importlib; the first module on a stack is the script.
+            is_import = is_module & (tree.covering(is_module) > (0 if all_are_modules else 1))
+        outer, total = tree.outermost_of(np.flatnonzero(is_import)), view.weights(tree, metric)
+        if len(outer):
+            cost = cost if loaders else float(total[outer].sum())
+            is_module &= tree.covering(is_import) > 0
+            packages = _heaviest_packages(view, metric, tree, is_module)
+            if len(modules := np.flatnonzero(is_module)):
+                subject = tree.frame_at(int(modules[np.argmax(total[modules])]))
+    if whole and cost >= NOTABLE * whole:
+        yield Finding("imports", subject, cost, metric, whole, packages)
+
+
+def _heaviest_packages(view: View, metric: Metric, tree: Tree, is_module: Mask) -> list[Cause]:
+    """Time counts for the package whose module was the last to start loading."""
+    total, owner = view.weights(tree, metric), nearest(tree.parent, is_module)
+    own = (total - tree.child_sums(total))[owner >= 0]
+    by_frame = add_up(tree.frame[owner[owner >= 0]], own, len(tree.frames))
+    by_package: dict[str, float] = {}
+    for index in np.flatnonzero(by_frame).tolist():
+        package = grouper_of(view.profile).package(tree.frames[index])
+        by_package[package] = by_package.get(package, 0.0) + by_frame[index]
+    heaviest = sorted(by_package.items(), key=lambda item: -item[1])[:3]
+    return [Cause(Frame(package, kind=GROUP), cost, Link.IN) for package, cost in heaviest]
+
+
+def cheap_calls(view: View, metric: Metric) -> Iterator[Finding]:
+    if metric.name != "host" or metric.unit != "seconds" or view.group in COARSE_GROUPS:
+        return
+    whole, table = view.total(metric), view.table
+    calls, cost = zeroed(table.column("calls")), view.weights(table, metric, own=True)
+    is_cheap = (
+        (calls >= _MANY_CALLS) & (cost <= _CHEAP_SECONDS * calls) & (cost >= NOTABLE * (whole or cost.sum()))
+    )
+    for row in sorted(np.flatnonzero(is_cheap).tolist(), key=lambda row: -cost[row])[:2]:
+        yield Finding("calls", table.frames[row], cost[row], metric, whole, figures={"calls": calls[row]})

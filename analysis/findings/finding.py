@@ -1,0 +1,54 @@
+"""A finding is data. The fronts word it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from ...parsers.model.frames import Frame
+from ..metrics import Metric
+
+NOTABLE = 0.01  # of the total
+
+
+class Link(Enum):
+    """How a cost and its cause are related."""
+
+    IN = "in"  # it is the cause's own cost
+    UNDER = "under"
+    MOSTLY_UNDER = "mostly under"
+
+
+class Cause(NamedTuple):
+    frame: Frame
+    cost: float  # the part of the finding's cost that it explains
+    link: Link
+
+
+class Evidence(Enum):
+    """What shows a finding best."""
+
+    COSTLIEST_CALL = "costliest call"
+    CALLERS = "callers"
+
+
+class Place(NamedTuple):
+    """Where to look for the finding's subject."""
+
+    evidence: Evidence = Evidence.COSTLIEST_CALL
+    part: int | None = None  # one of the pooled runs
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that stands out, with its measured cost."""
+
+    kind: str  # as in the JSON
+    subject: Frame | None
+    cost: float
+    metric: Metric  # of the cost
+    whole: float | None = None  # what the cost is a share of
+    causes: Sequence[Cause] = ()
+    place: Place = field(default_factory=Place)
+    figures: Mapping[str, float] = field(default_factory=dict)  # what else the rule measured
+    status: str = ""  # of a change: new, gone, unlisted or noise

@@ -1,0 +1,58 @@
+"""The last line: the keys that matter here, as many as fit."""
+
+from collections.abc import Sequence
+
+from ...analysis.names import printable
+from ...analysis.view import GROUPED
+from ..text.lines import Line, clip, spread, width_of
+from ..text.styles import ACCENT, BOLD, DIM
+from .action import Hint
+from .keys import ACTIONS
+from .panes.base import Pane
+from .workspace import Workspace
+
+_ALWAYS = (Hint("help", "help"), Hint("quit", "quit"))
+
+
+def footer(space: Workspace, pane: Pane) -> Line:
+    width, message = space.width, space.state.message
+    if prompt := pane.prompt():
+        return spread(prompt, _fitted(pane, pane.hints(), width // 2), width)
+    if not space.overlay:
+        return _fitted(pane, _hints(space, pane), width, _ALWAYS)
+    return clip([(printable(message), BOLD)], width) if message else _fitted(pane, pane.hints(), width)
+
+
+def _hints(space: Workspace, pane: Pane) -> list[Hint]:
+    """The most useful first."""
+    state = space.state
+    own = [hint for hint in pane.hints() if hint.action != "callers" or state.view.structure != GROUPED]
+    offers: list[tuple[object, Hint]] = [
+        (state.trail, Hint("back", "back")),
+        (state.can_undo, Hint("undo", "undo")),
+        (space.search.results, Hint("next_place", "next")),
+        (True, Hint("search", "search")),
+        *((True, hint) for hint in own[:3]),
+        (len(state.study.runs) > 1, Hint("next_run", "run", "[ ]")),
+        (len(state.view.metrics) > 1, Hint("metric", "metric")),
+        *((True, hint) for hint in own[3:]),
+        (True, Hint("group", "group")),
+        (True, Hint("source", "source")),
+    ]
+    return [hint for applies, hint in offers if applies]
+
+
+def _fitted(pane: Pane, hints: Sequence[Hint], width: int, always: Sequence[Hint] = ()) -> Line:
+    actions = ACTIONS | {action.name: action for action in pane.actions}
+
+    def spans(hint: Hint) -> Line:
+        first_key = actions[hint.action].labels[0]
+        return [(hint.keys or first_key, ACCENT), (f" {hint.text}  ", DIM)]
+
+    ending = [span for hint in always for span in spans(hint)]
+    line: Line = []
+    for hint in hints:
+        if width_of(line + spans(hint) + ending) - 2 <= width:
+            line += spans(hint)
+    line += ending
+    return clip([*line[:-1], (line[-1][0].rstrip(), DIM)], width) if line else []

@@ -1,0 +1,87 @@
+"""What the keys do, where that takes more than one call."""
+
+from collections.abc import Callable
+
+from ...analysis.errors import NotAvailableError
+from ...analysis.names import location, printable
+from ...parsers.model.frames import Frame
+from ..source_files import find_source
+from ..text.facts import value_text
+from .overlays.pages import details_page, text_page
+from .overlays.source import SourcePage
+from .panes.base import Destination, Pane
+from .workspace import Workspace
+
+Handler = Callable[[Workspace], None]
+
+
+def in_front(work: Callable[[Pane], object]) -> Handler:
+    def handler(space: Workspace) -> None:
+        work(space.front)
+        space.note_choice()
+
+    return handler
+
+
+def show(tab: str) -> Handler:
+    return lambda space: space.show(tab)
+
+
+def next_tab(space: Workspace, by: int) -> None:
+    tabs = list(space.panes)
+    space.show(tabs[(tabs.index(space.tab) + by) % len(tabs)])
+
+
+def transform(verb: str) -> Handler:
+    return lambda space: space.state.transform(verb, space.pane.subject())
+
+
+def hot_path(space: Workspace) -> None:
+    if not space.pane.hot_path():
+        space.tab = "tree"
+        space.pane.hot_path()
+    space.note_choice()
+
+
+def enter(space: Workspace) -> None:
+    if destination := space.pane.enter():
+        space.go(destination)
+
+
+def callers(space: Workspace) -> None:
+    space.go(Destination("callers", space.pane.selection()))
+
+
+def diff(space: Workspace) -> None:
+    space.state.toggle_diff(space.pane.selected_runs())
+    if space.state.scope.base and not space.panes[space.tab].shows_changes:
+        space.show("table")
+
+
+def _selected(space: Workspace) -> Frame:
+    if frame := space.pane.selection():
+        return frame
+    raise NotAvailableError("Select a function first")
+
+
+def source(space: Workspace) -> None:
+    space.overlay = SourcePage(space.state, find_source(_selected(space), space.source_roots))
+
+
+def edit(space: Workspace) -> None:
+    space.host.edit(find_source(_selected(space), space.source_roots))
+
+
+def copy(space: Workspace) -> None:
+    frame, path = _selected(space), space.pane.call_path()
+    lines = [printable(f"{each.name}  {location(each)}").rstrip() for each in path or [frame]]
+    space.host.copy_to_clipboard("\n".join(lines) + f"  {value_text(space.state, space.pane.values())}")
+    space.state.message = f"Copied the {'call path' if path else 'row'}"
+
+
+def details(space: Workspace) -> None:
+    space.overlay = details_page(space.state, _selected(space), space.pane.values(), space.pane.call_path())
+
+
+def warnings(space: Workspace) -> None:
+    space.overlay = text_page(space.state, "Warnings", space.state.warnings() or ["None: everything was read."])

@@ -1,0 +1,17 @@
+"""What the browser needs from the terminal around it."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from ..source_files import Source
+
+Job = Callable[[], Callable[[], None] | None]
+
+
+class Host(Protocol):
+    def leave(self) -> None: ...
+    def pause(self) -> None: ...
+    def edit(self, source: Source) -> None: ...
+    def copy_to_clipboard(self, text: str) -> None: ...
+    def in_background(self, work: Job) -> None:
+        """Run `work` in a thread, and then what it returns in the browser's own."""

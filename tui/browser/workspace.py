@@ -1,0 +1,131 @@
+"""Which pane is on show, how much room it has, and the way from one to another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...analysis.lens import Lens
+from ...analysis.view import STACKS
+from ...parsers.model.frames import Frame
+from ..text.lines import Line, by_size
+from ..text.wording import Sentence, headlines
+from . import header
+from .action import Action, OverPage
+from .headline import headline
+from .host import Host
+from .overlays.search import LastSearch
+from .panes import PANES
+from .panes.base import Destination, Pane
+from .state import State
+
+
+class Workspace:
+    """What actions work on: the state, a pane for each tab, and perhaps an overlay that covers it."""
+
+    def __init__(
+        self, lens: Lens, host: Host, source_roots: Sequence[str] = (), is_following: bool = False
+    ) -> None:
+        self.state, self.host, self.source_roots, self.is_following = State(lens), host, source_roots, is_following
+        self.width, self.height = 80, 24
+        self.panes = {pane.name: pane(self.state) for pane in PANES}
+        self.tab = "table" if lens.scope.base else self._home()
+        self.overlay: Pane | None = None
+        self.search = LastSearch()
+        self._chosen: Frame | None = None  # the function that the user last chose, which the panes follow
+        self._headlines: tuple[Any, list[Sentence]] = (None, [])
+        self.state.message = next(iter(lens.warnings()), "")
+
+    def _home(self) -> str:
+        return "tree" if self.state.view.structure == STACKS else "table"
+
+    def header(self) -> list[Line]:
+        state, width = self.state, self.width
+        lines = [
+            header.title(state, width, self.is_following),
+            header.tabs(state, width, self.tab),
+            *header.transforms(state, width),
+        ]
+        if self.overlay or not self.panes[self.tab].has_headline:
+            return lines
+        if self._headlines[0] != state.signature:
+            self._headlines = state.signature, headlines(state)
+        return lines + [headline(each, width) for each in self._headlines[1][: max(self.height // 5 - 1, 1)]]
+
+    @property
+    def detail_height(self) -> int:
+        if not (self.overlay or self.panes[self.tab]).has_detail:
+            return 0
+        return by_size(self.height, {0: 1, 16: 2, 30: 3})
+
+    def _ready(self, pane: Pane) -> Pane:
+        pane.width, pane.height = self.width, max(self.height - len(self.header()) - self.detail_height - 1, 1)
+        pane.sync()
+        return pane
+
+    @property
+    def pane(self) -> Pane:
+        """The current tab's pane, up to date, even while an overlay covers it."""
+        return self._ready(self.panes[self.tab])
+
+    @property
+    def front(self) -> Pane:
+        return self._ready(self.overlay or self.panes[self.tab])
+
+    def close_overlay(self) -> None:
+        self.overlay = None
+
+    def act(self, action: Action[Any]) -> None:
+        """Run an action of the pane in front, or one of the browser's."""
+        if action in (self.overlay or self.panes[self.tab]).actions:
+            destination = action.handler(self.front)
+            self.note_choice()
+            if isinstance(destination, Destination):
+                self.go(destination)
+            return
+        if self.overlay and action.over_page is not OverPage.ACTS:
+            self.close_overlay()
+            if action.over_page is OverPage.ONLY_CLOSES:
+                return
+        action.handler(self)
+
+    def note_choice(self) -> None:
+        if not self.overlay:
+            self._chosen = self.pane.selection() or self._chosen
+
+    def show(self, tab: str) -> None:
+        """Switch tabs, and select there the function that was chosen here."""
+        self._chosen = self._chosen and self.panes[self.tab].handed_on(self._chosen)
+        self.tab = tab
+        if self._chosen:
+            self.pane.select(self._chosen)
+
+    def go(self, destination: Destination) -> None:
+        """Arrive somewhere, and let Esc come back."""
+        self.close_overlay()
+        tab, restore = self.tab, self.pane.bookmark()
+
+        def come_back() -> None:
+            self.tab = tab
+            self.pane.sync()
+            restore()
+            self._chosen = self.pane.subject()
+
+        self.state.trail.append(come_back)
+        self.arrive(destination)
+
+    def arrive(self, destination: Destination) -> None:
+        state = self.state
+        state.metric_name = destination.metric or state.metric_name
+        if destination.runs:
+            state.show_runs(destination.runs)
+        tab = destination.pane or self._home()
+        if destination.frame:
+            self.tab, self._chosen = tab, destination.frame
+        elif tab != self.tab:
+            self.show(tab)
+        self.pane.arrive(destination)
+
+    def back(self) -> None:
+        if self.state.trail:
+            self.state.trail.pop()()
+        else:
+            self.search.results, self.state.matches = [], frozenset()

@@ -1,0 +1,46 @@
+"""`profwalk callers`: one step up and one step down from a function."""
+
+from argparse import ArgumentParser, Namespace
+
+import numpy as np
+
+from ....analysis.lens import Lens
+from ....analysis.names import location
+from ...lookup import frames_named
+from ..command import Command
+from ..options import add_printing_options
+from ..printing import Printed, printing
+from ..rows import is_for_reading, name_columns, records, row_limit
+from ..sheets import Sheet, Texts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a function's name, or 'NAME FILE:LINE'")
+    add_printing_options(parser)
+
+
+def answer(lens: Lens, options: Namespace) -> Printed:
+    view, metric = lens.view, lens.metric
+    frame, *others = frames_named(view, options.name)
+    folded = lens.can_fold_around(frame)
+    sides = {}
+    for side in ("callers", "callees"):
+        table = view.neighbours([frame], side == "callers", folded)
+        sides[side] = table, np.argsort(-view.weights(table, metric), kind="stable")[: row_limit(options)].tolist()
+    sheets = []
+    for side, (table, rows) in sides.items():
+        texts = name_columns([table.frames[row] for row in rows], options)
+        notes = [
+            f"{side.capitalize()} of {frame.name} {location(frame, short=True)}".strip()
+            + (":" if rows else ": none")
+        ]
+        texts = texts if is_for_reading(options) else [Texts("side", [side[:-1]] * len(rows)), *texts]
+        sheets.append(Sheet(view.tree_columns(table, metric), rows, texts, notes))
+    remarks = []
+    if others:
+        example = f"{others[0].name} {location(others[0], short=True)}".strip()
+        remarks.append(f"{len(others) + 1} functions match; this is the costliest. Name another like {example!r}")
+    return Printed(sheets, lambda: {side: records(*found) for side, found in sides.items()}, remarks)
+
+
+COMMAND = Command("NAME FILE...", "who calls a function, and what it calls", add_arguments, printing(answer))

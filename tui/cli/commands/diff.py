@@ -1,0 +1,73 @@
+"""`profwalk diff`: what changed between two sides."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ....analysis.combined import change_status
+from ....analysis.errors import NotAvailableError
+from ....analysis.export import frame_fields, number, plain_values
+from ....analysis.findings.changes import hidden_change
+from ....analysis.lens import Lens
+from ....parsers.model.keys import Aspect, with_aspect
+from ....parsers.model.profile import values_at
+from ...text.wording import worded
+from ..command import Command
+from ..messages import say
+from ..options import add_printing_options, percent
+from ..printing import Printed, printing
+from ..rows import is_for_reading, row_limit, table_sheet, title
+from ..sheets import Texts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_printing_options(parser)
+    parser.add_argument(
+        "--fail-above", type=percent, metavar="PERCENT", help="exit 3 if the total grows by more than this"
+    )
+    parser.set_defaults(diff=True)
+
+
+def answer(lens: Lens, options: Namespace) -> Printed:
+    view, metric = lens.view, lens.metric
+    table, columns = view.table, view.table_columns(metric)
+    rows = columns[0].order()[: row_limit(options)].tolist()
+    if is_for_reading(options):
+        changed = view.weights(table, metric, own=True) > 0
+        rows = [row for row in rows if changed[row]]
+    values = [values_at(table.values, row) for row in rows]
+    remarks = [worded(finding, lens).text for finding in hidden_change(view, metric)]
+    if not remarks and not rows:
+        remarks = ["No change."]
+    statuses = [change_status(each, metric.cost_key) for each in values]
+    sheet = table_sheet(lens, options, columns, rows, title(lens) + remarks, most_columns=8)
+    sheet = sheet._replace(texts=[Texts("" if options.format == "text" else "status", statuses), *sheet.texts])
+
+    def record(row: int, each: dict[str, float], status: str) -> dict[str, Any]:
+        sides = {
+            "before": plain_values(with_aspect(each, Aspect.BEFORE)) if each[Aspect.LISTED.of("before")] else None,
+            "after": plain_values(with_aspect(each, None)) if each[Aspect.LISTED.of("after")] else None,
+            "delta": plain_values(with_aspect(each, Aspect.DELTA)) or None,
+        }
+        return {**frame_fields(table.frames[row]), **sides, "status": status or None}
+
+    def document() -> dict[str, Any]:
+        totals = {"before": view.total_before(metric), "after": view.total(metric)}
+        return {
+            "rows": list(map(record, rows, values, statuses)),
+            "total": {side: None if total is None else number(total) for side, total in totals.items()},
+        }
+
+    failed = options.fail_above is not None and _grew_too_much(lens, options.fail_above)
+    return Printed([sheet], document, status=3 if failed else 0)
+
+
+def _grew_too_much(lens: Lens, allowed: float) -> bool:
+    growth = lens.view.growth(lens.metric)
+    if growth is None:
+        raise NotAvailableError("--fail-above needs a total, and these reports give none")
+    if failed := round(growth, 9) > allowed:
+        say(f"the total grew by {growth:.1f}%, which is more than {allowed:g}%")
+    return failed
+
+
+COMMAND = Command("BEFORE AFTER", "largest change first; FILE@K names one run", add_arguments, printing(answer))

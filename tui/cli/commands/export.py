@@ -1,0 +1,52 @@
+"""`profwalk export`: the profile in another format."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....analysis import export
+from ....analysis.errors import NotAvailableError
+from ....analysis.flat import NO_STACKS
+from ....analysis.lens import Lens
+from ....analysis.view import STACKS
+from ..command import Command
+from ..options import add_profile_options
+from ..output import write
+from ..printing import load
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_profile_options(parser)
+    add = parser.add_argument
+    add("--format", choices=("json", "collapsed", "speedscope"), default="json", help="default: json")
+    add("-o", "--output", metavar="OUT", help="write to this file, whole or not at all")
+
+
+def run(options: Namespace) -> int:
+    lens = load(options, takes_all_runs=options.format == "json")
+    write(_exported(lens, options), options.output, [each.source for each in lens.study.runs])
+    return 0
+
+
+def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
+    study, scope, view = lens.study, lens.scope, lens.view
+    if options.format == "json":
+        runs = scope.runs if options.run else range(len(study.runs))
+        if not scope.transforms and not options.group:
+            return export.as_json([study.originals[run].profile for run in runs])
+        views = [study.view(replace(scope, runs=(run,))) for run in scope.runs]
+        return export.as_json([each.as_profile() for each in views])
+    if view.structure != STACKS:
+        raise NotAvailableError(NO_STACKS)
+    # An export is the whole tree: nothing is folded, and lines stay apart unless --group merges them.
+    has_lines = bool(view.profile.meta.get("running_lines"))
+    view = study.view(replace(scope, group=options.group or ("line" if has_lines else "function")))
+    tree, metric = view.tree(folded=False), lens.metric
+    if options.format == "collapsed":
+        return export.as_collapsed(tree, view.weights(tree, metric), metric.unit, has_lines)
+    name = os.path.basename(study.runs[scope.runs[0]].source)
+    return export.as_speedscope(tree, view.weights(tree, metric), metric.unit, has_lines, name)
+
+
+COMMAND = Command("FILE...", "convert to JSON, collapsed stacks or speedscope", add_arguments, run)

@@ -1,0 +1,31 @@
+"""`profwalk top`: the flat table."""
+
+from argparse import ArgumentParser, Namespace
+
+from ....analysis.lens import Lens
+from ....parsers.model.keys import aspect_of
+from ...errors import UsageError
+from ...text.wording import headlines
+from ..command import Command
+from ..options import add_printing_options
+from ..printing import Printed, printing
+from ..rows import records, row_limit, table_sheet, title
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_printing_options(parser)
+    parser.add_argument("--sort", metavar="KEY", help="a value key, such as total, calls or self_device")
+
+
+def answer(lens: Lens, options: Namespace) -> Printed:
+    view = lens.view
+    columns = view.table_columns(lens.metric)
+    keys = [column.key for column in columns if not aspect_of(column.key)]
+    if options.sort and options.sort not in keys:
+        raise UsageError(f"this profile has no value {options.sort!r} to sort by; choose from {', '.join(keys)}")
+    rows = next(c for c in columns if c.key == (options.sort or keys[0])).order()[: row_limit(options)].tolist()
+    notes = title(lens) + [sentence.text for sentence in headlines(lens)]
+    return Printed([table_sheet(lens, options, columns, rows, notes)], lambda: {"rows": records(view.table, rows)})
+
+
+COMMAND = Command("FILE...", "the flat table, by self cost", add_arguments, printing(answer))

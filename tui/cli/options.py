@@ -1,0 +1,80 @@
+"""Options that several commands share."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from functools import partial
+
+from ...analysis.names import GROUPINGS
+from ...parsers import FORMATS
+
+# What a command that lacks one of these options is taken to have.
+DEFAULTS: dict[str, object] = {
+    "diff": False,
+    "follow": False,
+    "sort": None,
+    "n": None,
+    "format": "text",
+    "source_root": [],
+    "fail_above": None,
+    "ascii": False,
+}
+
+
+def at_least(least: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise ArgumentTypeError(f"needs a whole number from {least} up, not {text!r}")
+    return int(text)
+
+
+def percent(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text.removesuffix("%"))) and value >= 0:
+            return value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"needs a percentage, such as 5, not {text!r}")
+
+
+def _transform(verb: str, name: str) -> tuple[str, str]:
+    return verb, name
+
+
+def _input_format(name: str) -> str:
+    if name not in FORMATS:
+        raise ArgumentTypeError(f"unknown format {name!r}; choose from {', '.join(FORMATS)}")
+    return name
+
+
+def add_profile_options(parser: ArgumentParser) -> None:
+    """Which profiles to read, and how to count them."""
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="a profile, a folder of them, or - for standard input")
+    add("--demo", action="store_true", help="use the bundled profiles")
+    add("--run", type=partial(at_least, 1), metavar="K", help="only run K, from 1 (default: medians of all)")
+    add("--metric", help="host, device, memory, device-memory, calls, or another that the profile has")
+    add("--group", choices=GROUPINGS, help="what a row stands for")
+    transform = partial(add, dest="transforms", action="append", default=[], metavar="NAME")
+    transform("--focus", type=partial(_transform, "focus"), help="keep only what runs under NAME")
+    transform("--drop", type=partial(_transform, "drop"), help="leave out NAME and all under it")
+    add(
+        "--fold",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="also fold frames whose name or file matches",
+    )
+    add("--no-fold", action="store_true", help="show plumbing frames")
+    add("--input-format", type=_input_format, metavar="FORMAT", help="read as this format, and do not detect it")
+    add("--ascii", action="store_true", help="draw with ASCII only")
+
+
+def add_printing_options(parser: ArgumentParser) -> None:
+    add_profile_options(parser)
+    add = parser.add_argument
+    add("--format", choices=("text", "json", "csv", "markdown"), default="text", help="default: text")
+    add("-n", type=partial(at_least, 0), metavar="N", help="at most N rows; 0 for all")
+
+
+def add_source_root(parser: ArgumentParser) -> None:
+    meaning = "another place to look for source"
+    parser.add_argument("--source-root", action="append", default=[], metavar="FOLDER", help=meaning)

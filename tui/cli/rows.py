@@ -1,0 +1,97 @@
+"""What the printing commands share: a title, and rows as sheets and as JSON."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from ...analysis.columns import Column
+from ...analysis.export import frame_fields, number, plain_values
+from ...analysis.lens import Lens
+from ...analysis.names import library_path, location
+from ...analysis.transforms import FOLDED
+from ...parsers import Frame, Table
+from ...parsers.model.keys import SPREAD, Aspect, statistic_of, with_aspect
+from ...parsers.model.profile import values_at
+from ..text.facts import comparison_title, runs_title, total_text
+from ..text.lines import sparkline
+from .sheets import Sheet, Texts
+
+_ROWS_FOR_READING = 20
+
+
+def is_for_reading(options: Namespace) -> bool:
+    return options.format in ("text", "markdown")
+
+
+def row_limit(options: Namespace) -> int | None:
+    """People get the first rows, and programs all, unless -n says otherwise."""
+    if options.n is not None:
+        return options.n or None
+    return _ROWS_FOR_READING if is_for_reading(options) else None
+
+
+def title(lens: Lens) -> list[str]:
+    scope, metric = lens.scope, lens.metric
+    name = runs_title(lens.study, scope.runs)
+    if scope.base:
+        name = comparison_title(lens.study, scope.base, scope.runs)
+    label = metric.label if metric != lens.view.metrics[0] or len(lens.view.metrics) > 2 else ""
+    parts = [
+        name,
+        lens.view.profile.format,
+        label,
+        total_text(lens),
+        *(transform.label for transform in scope.transforms),
+    ]
+    return [" · ".join(filter(None, parts))]
+
+
+def row_record(frame: Frame, values: dict[str, float]) -> dict[str, Any]:
+    """A ROW. Of pooled runs, the values are medians, and `runs` and `spread` say more."""
+    own = {key: value for key, value in with_aspect(values, None).items() if key not in ("runs", FOLDED)}
+    record = {**frame_fields(frame), "values": plain_values(own)}
+    if "runs" in values:
+        spread = {
+            key: {aspect.value: number(values[aspect.of(key)]) for aspect in SPREAD}
+            for key in own
+            if Aspect.MIN.of(key) in values
+        }
+        record |= {"runs": int(values["runs"]), "spread": spread}
+    return record
+
+
+def records(table: Table, rows: Sequence[int]) -> list[dict[str, Any]]:
+    return [row_record(table.frames[row], values_at(table.values, row)) for row in rows]
+
+
+def name_columns(frames: Sequence[Frame], options: Namespace, names: Sequence[str] | None = None) -> list[Texts]:
+    name = Texts("name", names or [frame.name for frame in frames], is_code=True)
+    details = Texts("detail", [frame.detail for frame in frames], is_code=True)
+    if is_for_reading(options):
+        places = [location(frame._replace(file=frame.file and library_path(frame.file))) for frame in frames]
+        label = "location" if options.format == "markdown" else ""
+        return [name, Texts(label, places, is_code=True), details._replace(label=label and "detail")]
+    lines = ["" if frame.line is None else str(frame.line) for frame in frames]
+    return [name, Texts("file", [frame.file or "" for frame in frames]), Texts("line", lines), details]
+
+
+def table_sheet(
+    lens: Lens, options: Namespace, columns: list[Column], rows: list[int], notes: list[str], most_columns: int = 6
+) -> Sheet:
+    view, table = lens.view, lens.view.table
+    texts = name_columns([table.frames[row] for row in rows], options)
+    if is_for_reading(options):
+        asked_for = (options.sort, columns[0].key)
+        columns = [
+            column
+            for index, column in enumerate(columns)
+            if column.key in asked_for or (index < most_columns and not _is_minor(column.key))
+        ]
+        if view.pooled and options.format == "text":
+            series = view.series(lens.metric.cost_key)
+            texts.insert(0, Texts("by run", [sparkline(series[:, row].tolist()) for row in rows]))
+    return Sheet(columns, rows, texts, notes)
+
+
+def _is_minor(key: str) -> bool:
+    return key == "primitive_calls" or statistic_of(key) == "avg"

@@ -1,0 +1,2 @@
+class UsageError(Exception):
+    """The arguments do not fit the profile."""

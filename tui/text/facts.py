@@ -1,0 +1,106 @@
+"""Plain facts in words: what is on show, what was recorded, and a row's values."""
+
+import os
+from collections.abc import Mapping
+
+from ...analysis.lens import Lens
+from ...analysis.metrics import Metric, amount, quantity
+from ...analysis.names import printable
+from ...analysis.study import Runs, Study
+from ...analysis.transforms import FOLDED
+from ...analysis.view import EDGES, GROUPED, STACKS, View
+from ...parsers.model.keys import Aspect, label_of, with_aspect
+
+STRUCTURE_NOTES = {
+    EDGES: "Measured edges, not stacks: a row covers every path to its caller",
+    GROUPED: "Grouped by package and module, not a call tree: the report has no stacks",
+}
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def files_title(study: Study, runs: Runs) -> str:
+    sources = list(dict.fromkeys(study.runs[run].source for run in runs))
+    return os.path.basename(sources[0]) if len(sources) == 1 else f"{len(sources)} files"
+
+
+def runs_title(study: Study, runs: Runs) -> str:
+    name = files_title(study, runs)
+    if len(runs) > 1:
+        return f"{name}, {len(runs)} runs"
+    is_only = sum(run.source == study.runs[runs[0]].source for run in study.runs) == 1
+    return name if is_only else f"{name}@{runs[0] + 1}"
+
+
+def comparison_title(study: Study, base: Runs, runs: Runs) -> str:
+    before, after = runs_title(study, base), runs_title(study, runs)
+    if len({study.runs[run].source for run in (*base, *runs)}) == 1:
+        after = after.removeprefix(files_title(study, runs)).lstrip(", ")
+    return f"{before} → {after or before}"
+
+
+def total_text(lens: Lens) -> str:
+    view, metric = lens.view, lens.metric
+    total = quantity(view.total(metric), metric.unit)
+    if view.base and (growth := view.growth(metric)) is not None:
+        change = f" ({amount(growth, 'percent', signed=True)}%)" if growth < float("inf") else ""
+        return f"{quantity(view.base.total(metric), metric.unit)} → {total}{change}"
+    return f"median {total}" if total and view.pooled else total
+
+
+def value_parts(lens: Lens, values: Mapping[str, float]) -> list[tuple[str, str]]:
+    """Each of a row's values with its label, those of the metric first."""
+    metric = lens.metric
+    first = list(dict.fromkeys((metric.cost_key, metric.total_key, "calls")))
+    keys = [key for key in with_aspect(values, None) | with_aspect(values, Aspect.BEFORE) if key != FOLDED]
+    keys.sort(key=lambda key: [*first, key].index(key))
+    return [(label_of(key), lens.view.value_text(values, key, metric)) for key in keys]
+
+
+def value_text(lens: Lens, values: Mapping[str, float]) -> str:
+    return printable(" · ".join(f"{label} {text}" for label, text in value_parts(lens, values)))
+
+
+def recording(view: View, metric: Metric) -> list[str]:
+    """What was recorded, and how much of it the report covers."""
+    totals = [(m, view.total(m)) for m in view.metrics if m.name != "calls"]
+    has_overlaps = view.unit("self") == "seconds" and (view.table.column("self") < -1e-9).any()
+    covers = view.coverage(metric)
+    if not covers and (share := view.covered(metric)):
+        covers = f"own costs account for {amount(100 * share, 'percent')}% of the {metric.noun}"
+    facts = (
+        ("Recorded", ", ".join(filter(None, _header_facts(view)))),
+        ("Total", ", ".join(f"{m.label} {amount(total, m.unit)}" for m, total in totals if total is not None)),
+        ("Holds", _size(view)),
+        ("Covers", covers),
+        ("Note", view.profile.meta.get("note")),
+        ("Note", "self time is negative where callees overlap each other" if has_overlaps else ""),
+    )
+    return [f"{title}: {text}" for title, text in facts if text]
+
+
+def _header_facts(view: View) -> list[str]:
+    meta = view.profile.meta
+    if view.pooled:
+        return [view.profile.format, f"{len(view.pooled)} runs, medians"]
+    clocks = {"duration": meta.get("duration"), "CPU time": meta.get("cpu_time")}
+    return [
+        view.profile.format,
+        str(meta.get("program", "")),
+        str(meta.get("device", "")),
+        quantity(meta.get("samples"), "samples"),
+        quantity(meta.get("calls"), "calls"),
+        *(f"{name} {quantity(time, 'seconds')}" for name, time in clocks.items() if time is not None),
+    ]
+
+
+def _size(view: View) -> str:
+    rows = f"{len(view.table):,} rows"
+    if view.structure == STACKS:
+        tree = view.tree(folded=False)
+        return f"{rows} in a call tree of {len(tree):,} nodes, {int(tree.depth.max(initial=-1)) + 1} deep"
+    if view.structure == EDGES:
+        return f"{rows} with their measured callers, and no stacks"
+    return f"{rows}, with no stacks"
