@@ -13,6 +13,7 @@ check: test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 fuzz: .venv/.develops
 	$(BIN)/pytest --hypothesis-profile long -m hypothesis

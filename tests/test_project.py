@@ -1,6 +1,5 @@
 """What users install, the layers, and the docs that must match the code."""
 
-import ast
 import os
 import re
 import shutil
@@ -39,16 +38,6 @@ def test_the_wheel_built_from_the_sdist_is_whole_and_runs_elsewhere(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     out = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
     assert out.startswith(str(tmp_path / "site")) and "quick_ratio" in out
-
-
-@pytest.mark.parametrize("layer", LAYERS[:2])
-def test_imports_run_one_way(layer):
-    forbidden = {"textual", "rich", "profwalk", *LAYERS[LAYERS.index(layer) + 1 :]}
-    for path in (ROOT / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, (ast.Import, ast.ImportFrom)):
-                modules = [getattr(node, "module", None) or alias.name for alias in node.names]
-                assert not {module.split(".")[0] for module in modules} & forbidden, path
 
 
 def test_printing_does_not_import_textual():

@@ -9,6 +9,7 @@ class Meta(TypedDict, total=False):
     # The report's own totals, which include the rows that it does not list. None: there is no such number.
     self_total: float | None
     self_device_total: float | None
+    calls_total: float | None  # after a transform of a table
     total_device_sum: float
     member: str  # the file inside an archive
     line: int

@@ -10,7 +10,7 @@ from . import browse, commands
 from .options import DEFAULTS
 
 _STATUSES = "exit status: 0; 1 for unreadable input; 2 for wrong usage; 3 for a failed --fail-above"
-_PATHS = ("FILE", "FOLDER", "OUT")
+_PATHS = ("FILE", "FOLDER", "OUT", "COMMAND")  # A file may stand where a command does.
 
 
 class _Parser(ArgumentParser):
@@ -51,8 +51,9 @@ class _BrowserParser(_Parser):
         return super().format_help()
 
 
-def _sub_parsers(root: ArgumentParser, names: Sequence[str]) -> list[_Parser]:
-    choices = root.add_subparsers(prog="profwalk", parser_class=_Parser)
+def _sub_parsers(root: _Parser, names: Sequence[str]) -> list[_Parser]:
+    choices = root.add_subparsers(prog="profwalk", parser_class=_Parser, metavar="COMMAND")
+    root.arguments.append(choices)
     parsers = []
     for name in names:
         command = commands.named(name)
@@ -80,12 +81,13 @@ def _are_all_profiles(words: Sequence[str], browser: _Parser) -> bool:
 def _choose_parser(words: list[str]) -> tuple[_Parser, list[str]]:
     """Options may come before the command, and between files, which argparse's own dispatch does not allow."""
     browser, names = _BrowserParser(), commands.names()
-    for index, word in enumerate(words[: words.index("--")] if "--" in words else words):
-        if word in names:
-            (parser,) = _sub_parsers(ArgumentParser(), [word])
-            is_first = _operands(words[: index + 1], browser, parser) == [word]
-            if is_first and not (commands.named(word).yields_to_file and _are_all_profiles(words, browser)):
-                return parser, words[:index] + words[index + 1 :]
+    before_files = words[: words.index("--")] if "--" in words else words
+    candidates = [name for name in names if name in before_files]
+    parsers = dict(zip(candidates, _sub_parsers(_Parser(), candidates), strict=True))
+    for index, word in enumerate(before_files):
+        is_command = word in parsers and _operands(words[: index + 1], browser, *parsers.values()) == [word]
+        if is_command and not (commands.named(word).yields_to_file and _are_all_profiles(words, browser)):
+            return parsers[word], words[:index] + words[index + 1 :]
     return browser, words
 
 

@@ -71,3 +71,8 @@ def test_five_thousand_deep_in_every_pane(saved):
     driver = Driver(saved(f"{stack};leaf 9\n"))
     for keys in ("H", "4 G", "2 g", "c H", "6", "1 g E G", "r 2 g"):
         assert any("leaf" in line for line in driver.press(keys).lines[3:]), keys
+
+
+def test_a_name_with_two_spaces_does_not_split_the_headline(browse):
+    screen = browse("main;load  all;read 9\nmain;other 8\n")
+    assert "<bold|read>" in screen.with_styles() and "under load  all" in screen

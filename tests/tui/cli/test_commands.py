@@ -6,6 +6,7 @@ import subprocess
 
 import profwalk
 import pytest
+from profwalk.parsers.model.meta import Meta
 from support import CUDA_TABLE, FIXTURES, PROFWALK, event, trace
 
 STACKS = "main;wrapper;load;read 6\nmain;save;write 3\nmain;save 1\n"
@@ -114,3 +115,8 @@ def test_pstats_costs_per_call_are_not_rounded_to_nothing(cli, saved):
     values = cli("top", report, "--format", "json").json["rows"][0]["values"]
     assert (values["self_avg"], values["total_avg"]) == (0.00025, 0.00075)
     assert cli("export", report).json["profiles"][0]["rows"][0]["values"]["self_avg"] == 0
+
+
+def test_a_transformed_export_has_only_documented_meta(cli, saved):
+    (profile,) = cli("export", saved(CUDA_TABLE), "--drop", "aten::addmm").json["profiles"]
+    assert set(profile["meta"]) <= set(Meta.__annotations__) and profile["meta"]["self_device_total"] == 0.002

@@ -1,0 +1,41 @@
+from profwalk.analysis.findings import findings
+from pytest import approx
+from support import GPU_EVENTS, trace, view_of
+
+
+def found(view):
+    return {(f.kind, f.subject and f.subject.name): f for f in findings(view, view.metrics[0])}
+
+
+def test_a_cost_that_only_adds_up_is_found_at_the_head_of_its_chain():
+    stacks = "".join(f"main;site{n};quantize;inner;{leaf} 5\nmain;site{n} 15\n" for n in range(4) for leaf in "xy")
+    assert [(name, f.cost) for (kind, name), f in found(view_of(stacks)).items() if kind == "spread"] == [
+        ("quantize", 40)
+    ]
+
+
+def test_the_hotspot_names_the_phase_that_it_belongs_to():
+    view = view_of(
+        "main;load;build;a;init;fill 10\nmain;load;build;b;init;fill 9\nmain;load 2\nmain;x 18\nmain;y 18\n"
+    )
+    assert [(c.link.value, c.frame.name) for c in found(view)["self", "fill"].causes] == [("under", "load")]
+
+
+def test_imports_count_nested_ones_once():
+    load = "_find_and_load (<frozen importlib._bootstrap>:1)"
+    torch = f"<module> (app.py:1);{load};<module> (torch/__init__.py:1)"
+    finding = found(view_of(f"{torch} 5\n{torch};{load};<module> (sympy/core.py:1) 2\n<module> (app.py:1) 3\n"))[
+        "imports", "<module>"
+    ]
+    assert finding.cost == 7 and [(c.frame.name, c.cost) for c in finding.causes] == [("torch", 5), ("sympy", 2)]
+
+
+def test_cheap_calls_copies_and_the_device():
+    cheap = found(
+        view_of("3000000 0.400 0.000 0.400 0.000 {isinstance}\n1 1.000 1.000 1.400 1.400 a.py:1(main)\n")
+    )
+    assert cheap["calls", "{isinstance}"].cost == 0.4
+    kinds = found(view_of(trace(GPU_EVENTS)))
+    assert kinds["copy", "Memcpy HtoD"].cost == approx(20e-6) and kinds["busy", "aten::mm"].figures[
+        "communication"
+    ] == approx(30e-6)
