@@ -13,6 +13,7 @@ from .streams.stream import Stream
 
 if TYPE_CHECKING:
     from .text.report import TextFormat
+    from .text.scan import Deferred
 
 Sniff = Callable[[bytes], bool]
 
@@ -22,6 +23,7 @@ class Traits(NamedTuple):
 
     names_are_modules: bool = False  # each frame is a module being imported
     rounds_averages: bool = False  # costs per call are printed with too few digits to use
+    is_snapshot: bool = False  # each thread's stack at one moment, not a cost
 
 
 class Format(NamedTuple):
@@ -30,16 +32,24 @@ class Format(NamedTuple):
     `sniff` gets the input's first MiB, unpacked, and says whether it is this format. The module's
     `read(stream)` then reads it. A report that is printed among other text has the sniff `in_text`, and
     its module has a `FORMAT` for the scanner, which looks for all such reports in one pass.
+    With `cues`, that module is imported only for text that holds one of them, and the format can have a
+    sniff and a `read` as well.
     """
 
     name: str
     sniff: Sniff
     module: str
     traits: Traits = Traits()
+    cues: tuple[str, ...] = ()
 
     @property
     def is_printed(self) -> bool:
-        return self.sniff is in_text
+        return self.sniff is in_text or bool(self.cues)
+
+    def if_cued(self, text: str) -> "TextFormat | None":
+        # A single character is found many times faster, and most logs lack it.
+        is_cued = any(cue[0] in text and cue in text for cue in self.cues)
+        return _module(self.module).FORMAT if is_cued else None
 
     def read(self, stream: Stream) -> list[Profile]:
         profiles: list[Profile] = _module(self.module).read(stream)
@@ -78,6 +88,10 @@ def json_with(key: bytes) -> Signature:
     return Signature(rb'\s*(?:\{\s*"|\[\s*\{)', key)
 
 
+def page_with(script: bytes) -> Signature:
+    return Signature(rb"(?i)\s*<(?:!doctype html|html|!--)", script)
+
+
 # Sniffed in this order.
 # fmt: off
 REGISTRY = [
@@ -88,12 +102,29 @@ REGISTRY = [
     Format("uftrace-graph", in_text, "uftrace.graph"),
     Format("importtime", in_text, "importtime", Traits(names_are_modules=True)),
     Format("line-profiler", in_text, "line_profiler"),
+    Format("sampling-text", in_text, "sampling_text", cues=("cumul%",)),
+    Format("yappi-text", in_text, "yappi", cues=("ttot ", "tsub ")),
+    Format("pytest-durations", in_text, "pytest_durations", cues=("slowest ",)),
+    Format("lightning-simple", in_text, "lightning", cues=("Mean duration",)),
+    Format("nsys-stats", in_text, "nsys_stats", cues=("Total Time",)),
+    Format("nvprof", in_text, "nvprof", cues=("Time(%)",)),
+    Format("perf-report", in_text, "perf_report", cues=("Shared Object", "[.] ", "[k] ")),
+    Format("pprof-top", in_text, "pprof_top", cues=("flat%",)),
+    Format("py-spy-dump", json_with(rb'"owns_gil"\s*:'), "py_spy_dump", Traits(is_snapshot=True), cues=("(idle", "(active")),
     Format("chrome-trace", json_with(rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'), "chrome_trace.trace"),
     Format("speedscope", json_with(rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'), "speedscope"),
     Format("profwalk-json", json_with(rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'), "profwalk_json"),
     Format("pyinstrument-json", json_with(rb'"root_frame"\s*:'), "pyinstrument.rendered"),
     Format("pyinstrument-session", json_with(rb'"frame_records"\s*:'), "pyinstrument.session"),
-    Format("cpuprofile", json_with(rb'"callFrame"\s*:'), "cpuprofile"),
+    Format("cpuprofile", json_with(rb'"callFrame"\s*:|"functionName"\s*:(?s:.{0,2000}?)"(?:hitCount|callUID)"'), "cpuprofile"),
+    Format("gecko", json_with(rb'"stackTable"\s*:'), "gecko"),
+    Format("scalene", Signature(rb'\s*(?:\{\s*"|<)', rb'"elapsed_time_sec"\s*:'), "scalene"),
+    Format("pyinstrument-html", page_with(rb'(?:const sessionData|window\.profileSession) = \{\s*"'), "pyinstrument.page"),
+    Format("sampling-html", page_with(rb'const EMBEDDED_DATA = \{\s*"'), "sampling_page"),
+    Format("viztracer-html", page_with(rb'json_data = \{\s*"'), "viztracer_page"),
+    Format("flamegraph-svg", Signature(rb"\s*<(?:\?xml|svg|!DOCTYPE svg)", rb"all (?:samples )?\([^()<]{1,99}100(?:\.00)?%"), "flamegraph_svg"),
+    Format("line-profiler-dump", Signature(rb"(?s)\x80[\x02-\x05].{0,50}line_profiler.{1,9}LineStats"), "line_profiler_dump"),
+    Format("callgrind", Signature(rb"(?:.{0,9999}\n){0,60}?events: *\S", rb"\nfn="), "callgrind"),
     Format("pstats", asks("pstats.dump"), "pstats.dump"),
     Format("pprof", asks("pprof"), "pprof"),
     Format("perf-script", asks("perf_script"), "perf_script"),
@@ -105,13 +136,9 @@ BY_NAME = {format.name: format for format in REGISTRY}
 FORMATS: tuple[str, ...] = tuple(BY_NAME)
 
 
-def printed_formats(only: str | None = None) -> "list[TextFormat]":
-    wanted = REGISTRY if only is None else [BY_NAME[only]]
-    return [_module(format.module).FORMAT for format in wanted if format.is_printed]
-
-
-def text_format(name: Any) -> "TextFormat":
-    return printed_formats(name)[0] if isinstance(name, str) else name
+def printed_formats(only: str | None = None) -> "list[TextFormat | Deferred]":
+    wanted = [format for format in (REGISTRY if only is None else [BY_NAME[only]]) if format.is_printed]
+    return [format.if_cued if format.cues else _module(format.module).FORMAT for format in wanted]
 
 
 def traits_of(format_name: str) -> Traits:

@@ -21,6 +21,9 @@ _PREFIX_SAMPLE = 600
 _STEP = re.compile(r"(?i)\b(?:step|iter(?:ation)?)[ _=:#]{1,3}(\d{1,9})")
 
 
+Deferred = Callable[[str], TextFormat | None]
+
+
 class Found(NamedTuple):
     profile: Profile
     first_line: int
@@ -34,20 +37,16 @@ class _Start(NamedTuple):
 
 
 class Scanner:
-    """`more` sees each block before it is searched, and returns formats to look for from there on."""
+    """A format can be given as a function that sees each block, and returns the format once it may be needed."""
 
     def __init__(
-        self,
-        blocks: Iterator[str],
-        formats: Sequence[TextFormat],
-        first_line: int = 1,
-        more: Callable[[str], Sequence[TextFormat]] | None = None,
+        self, blocks: Iterator[str], formats: Sequence[TextFormat | Deferred], first_line: int = 1
     ) -> None:
         self._blocks = blocks
-        self._more = more
+        self._deferred = [format for format in formats if not isinstance(format, TextFormat)]
         self._formats: dict[str, TextFormat] = {}
         self._anchors: list[_Start] = []
-        self._look_for(formats)
+        self._look_for([format for format in formats if isinstance(format, TextFormat)])
         self._next_number = first_line
         # The window. Indexes count from the start of the text; `_base` is that of the first line held.
         self._base = 0
@@ -105,8 +104,10 @@ class Scanner:
         if block is None:
             return False
         block = repair(block)
-        if self._more:
-            self._look_for(self._more(block))
+        for deferred in self._deferred.copy():
+            if format := deferred(block):
+                self._deferred.remove(deferred)
+                self._look_for([format])
         first = self._next_number
         self._next_number += block.count("\n")
         present = [

@@ -1,0 +1,56 @@
+"""The table of Python 3.15's sampling profiler. A row is a line of code, and its counts are samples, not calls."""
+
+import re
+
+from ..model.frames import Frame
+from ..model.meta import Meta
+from ..model.profile import Profile, Table, columns_from
+from ..model.units import base_unit
+from ..text.report import Anchor, Lines, TextFormat
+from ..text.rows import unjoined
+
+_HEADER = re.compile(r"nsamples +sample% +tottime \((\S{1,3})\) +cumul% +cumtime \((\S{1,3})\)")
+_NUMBER = r"(\d{1,12}\.\d{1,6})"
+_CELLS = re.compile(rf"(?<!\S)(\d{{1,15}})/(\d{{1,15}}) {_NUMBER} {_NUMBER} {_NUMBER} {_NUMBER} ")
+_PLACE = re.compile(r"(.{0,2000}?):(-?\d{1,9})\((.+)\)")
+_CUT_ROW = re.compile(r"\d+/\d+ \d+\.\d")
+_STARTS = re.compile(_CELLS.pattern + "|Legend:")
+
+
+def _frame(place: re.Match[str]) -> Frame:
+    file, line, name = place[1], int(place[2]), place[3]
+    return Frame(name, None if file == "~" else file, line if line > 0 else None)
+
+
+def _read(lines: Lines) -> Profile | None:
+    scales: list[float] = []
+    frames, rows, percents = [], [], []
+    for line in unjoined(lines, _HEADER, _STARTS):
+        if header := _HEADER.search(line):
+            if scales:
+                break
+            # A code page can turn the first letter of μs into anything.
+            scales = [base_unit(unit if unit in ("s", "ms") else "us")[1] for unit in header.groups()]
+            lines.take()
+        elif not scales or line.startswith("Legend:"):
+            break
+        elif (cells := _CELLS.match(line)) and (place := _PLACE.fullmatch(line, cells.end())):
+            direct, cumulative, _, own, percent, total = map(float, cells.groups())
+            frames.append(_frame(place))
+            times = {"self": own * scales[0], "total": total * scales[1]}
+            rows.append({**times, "self_samples": direct, "total_samples": cumulative})
+            percents.append(percent)
+            lines.take()
+        elif _CUT_ROW.match(line):
+            lines.skip_damaged(line)
+    if not rows:
+        return None
+    meta: Meta = {"running_lines": True, "units": {"self_samples": "samples"}}
+    # The list is cut, by default. The row with the largest share tells the whole most exactly.
+    percent, total = max(zip(percents, (row["total"] for row in rows), strict=True))
+    if percent:
+        meta["self_total"] = max(100 * total / percent, sum(row["self"] for row in rows))
+    return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=meta)
+
+
+FORMAT = TextFormat("sampling-text", [Anchor(_HEADER)], _read, has_footer=True, owns_its_lines=True)

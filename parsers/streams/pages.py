@@ -1,0 +1,78 @@
+"""Takes the data out of a profiler's HTML page. Nothing in the page is run or fetched."""
+
+import json
+import re
+from html.parser import HTMLParser
+from typing import Any
+
+from .. import limits
+from ..errors import ProfileError
+from .stream import Stream
+
+_TOKEN = re.compile(r'[\s,:]*(?:([\[{])|([\]}])|("[^"\\]*(?:\\.[^"\\]*)*"|[-\w.+]+))')
+
+
+class _Scripts(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scripts: list[list[str]] = []
+        self._is_inside = False
+
+    def handle_starttag(self, tag: str, attrs: Any) -> None:
+        self._is_inside = tag == "script"
+        if self._is_inside:
+            self.scripts.append([])
+
+    def handle_endtag(self, tag: str) -> None:
+        self._is_inside = False
+
+    def handle_data(self, data: str) -> None:
+        if self._is_inside:
+            self.scripts[-1].append(data)
+
+
+def script_after(stream: Stream, assignment: str, what: str) -> str:
+    """The rest of the script in which `assignment`, a pattern, is followed by a JSON object."""
+    page = _Scripts()
+    try:
+        page.feed(stream.whole().decode(errors="replace") + "</script>")  # The page may be cut off.
+    except (AssertionError, ValueError):  # The parser's answers to some malformed declarations and references.
+        raise ProfileError(f"the HTML of the {what} is damaged") from None
+    start = re.compile(rf'(?:{assignment}) ?= ?(?=\{{\s*")')
+    for script in map("".join, page.scripts):
+        if found := start.search(script):
+            return script[found.end() :]
+    raise ProfileError(f"the {what} holds no profile")
+
+
+def leading_json(script: str, what: str) -> tuple[Any, str]:
+    """The JSON value that `script` starts with, however deep, and its text."""
+    try:
+        try:
+            value, end = json.JSONDecoder(strict=False).raw_decode(script)
+        except RecursionError:
+            value, end = _decode_deep(script)
+    except (ValueError, TypeError) as error:
+        raise ProfileError(f"the {what} is cut off or damaged: {error}") from None
+    return value, script[:end]
+
+
+def _decode_deep(text: str) -> tuple[Any, int]:
+    """Frames nest as deeply as the calls did, past what a recursive decoder can follow."""
+    unfinished: list[tuple[str, list[Any]]] = []
+    position = 0
+    while token := _TOKEN.match(text, position):
+        position = token.end()
+        if token[1]:
+            unfinished.append((token[1], []))
+            limits.check(len(unfinished) // 2, limits.DEPTH, "levels of depth")
+            continue
+        if token[2]:
+            bracket, items = unfinished.pop()
+            value = items if bracket == "[" else dict(zip(items[::2], items[1::2], strict=True))
+        else:
+            value = json.loads(token[3], strict=False)
+        if not unfinished:
+            return value, position
+        unfinished[-1][1].append(value)
+    raise ValueError(f"no end after character {position:,}")
