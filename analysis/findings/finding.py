@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
+from ...parsers.model.events import Window
 from ...parsers.model.frames import Frame
 from ..metrics import Metric
 
@@ -30,6 +31,8 @@ class Evidence(Enum):
 
     COSTLIEST_CALL = "costliest call"
     CALLERS = "callers"
+    TABLE = "table"
+    TIMELINE = "timeline"
 
 
 class Place(NamedTuple):
@@ -37,6 +40,8 @@ class Place(NamedTuple):
 
     evidence: Evidence = Evidence.COSTLIEST_CALL
     part: int | None = None  # one of the pooled runs
+    window: Window | None = None  # the stretch of time, such as a step
+    group: str | None = None  # the grouping that has the subject, if not the one on show
 
 
 @dataclass(frozen=True)

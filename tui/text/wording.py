@@ -19,6 +19,7 @@ class Sentence(NamedTuple):
     cost: str = ""
     rest: str = ""
     aside: str = ""  # less important than all before it
+    finding: Finding | None = None  # what it words, which knows where the evidence is
 
     @property
     def lead(self) -> str:
@@ -128,7 +129,7 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
 
 
 def worded(finding: Finding, lens: Lens) -> Sentence:
-    return _WORDINGS.get(finding.kind, _any_kind)(finding, lens)
+    return _WORDINGS.get(finding.kind, _any_kind)(finding, lens)._replace(finding=finding)
 
 
 def headlines(lens: Lens) -> list[Sentence]:

@@ -8,6 +8,7 @@ import numpy as np
 from ....analysis.names import location, printable
 from ....analysis.study import Runs
 from ....parsers.model.arrays import Ints
+from ....parsers.model.events import Window
 from ....parsers.model.frames import Frame
 from ...text.facts import value_text
 from ...text.lines import Line, clip_start, text_width
@@ -26,6 +27,8 @@ class Destination(NamedTuple):
     runs: Runs | None = None
     metric: str | None = None
     zoom: bool = False  # in on the pane's selection
+    window: Window | None = None  # None: the time on show stays
+    group: str | None = None
 
 
 class Pane:

@@ -1,11 +1,10 @@
 """What was recorded, and the findings."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from ....analysis.findings import findings
-from ....analysis.findings.finding import Evidence, Finding
+from ....analysis.findings.finding import Finding
 from ....analysis.names import printable
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import values_at
@@ -16,6 +15,7 @@ from ...text.wording import worded
 from ..action import Hint
 from ..state import State
 from .base import Destination, Pane
+from .evidence import evidence
 
 
 class SummaryPane(Pane):
@@ -66,14 +66,7 @@ class SummaryPane(Pane):
         return lines[self.top :]
 
     def enter(self) -> Destination | None:
-        if self.finding is None:
-            return None
-        scope, frame, place = self.state.scope, self.finding.subject, self.finding.place
-        runs = None if place.part is None else (scope.runs[place.part],)
-        if runs and frame:
-            frame = self.state.study.local(frame, replace(scope, runs=runs))
-        pane = "callers" if place.evidence is Evidence.CALLERS else None
-        return Destination(pane, frame, runs, self.finding.metric.name)
+        return evidence(self.finding, self.state) if self.finding else None
 
     def bookmark(self) -> Callable[[], object]:
         return partial(self.state.show_runs, self.state.scope.runs)
