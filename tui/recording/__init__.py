@@ -1,0 +1,1 @@
+"""Makes profiles of running programs, with py-spy, cProfile or torch.profiler."""

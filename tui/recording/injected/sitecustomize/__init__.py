@@ -1,0 +1,9 @@
+"""Runs as each of the program's Python processes starts. Even Python 2 must get through this file."""
+
+import os
+import sys
+
+if __name__ == "sitecustomize" and "PROFWALK_FOLDER" in os.environ and sys.hexversion >= 0x03070000:
+    from .start import start
+
+    start()

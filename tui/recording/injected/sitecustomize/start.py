@@ -1,0 +1,79 @@
+"""Sets the recorder going before the program's first line, and otherwise leaves its Python as it was."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from importlib.machinery import PathFinder
+
+from . import mailbox
+
+_PATIENCE = 20.0
+_PR_SET_PTRACER = 0x59616D61
+YAMA_SETTING = "/proc/sys/kernel/yama/ptrace_scope"
+
+
+def start() -> None:
+    folder, recorder = os.environ[mailbox.FOLDER], os.environ[mailbox.RECORDER]
+    here = os.path.dirname(os.path.dirname(__file__))
+    sys.path[:] = [entry for entry in sys.path if entry != here]
+    # Imported now, while `sitecustomize` still means this package.
+    from . import calls, steps
+
+    _run_hidden_sitecustomize()
+    if not os.path.isdir(folder):  # A descendant that has outlived the recording.
+        return
+    pid = str(os.getpid())
+    is_root = os.environ.setdefault(mailbox.ROOT, pid) == pid
+    if recorder == mailbox.TORCH:
+        steps.record_when_torch_comes(folder)
+    if recorder == mailbox.PY_SPY:
+        _allow_sampling()
+        if is_root:
+            recorder = _wait_for_sampler(folder)
+    if recorder == mailbox.CPROFILE and is_root:
+        calls.record(folder)
+
+
+def _run_hidden_sitecustomize() -> None:
+    """Debian, conda and others have one of their own, which this package stands in front of."""
+    spec = PathFinder.find_spec("sitecustomize")
+    if spec is None or spec.loader is None:
+        return
+    from importlib.util import module_from_spec
+
+    module = sys.modules["sitecustomize"] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:  # Python, too, reports it and goes on.
+        print(f"Error in sitecustomize: {type(error).__name__}: {error}", file=sys.stderr)
+
+
+def _allow_sampling() -> None:
+    """Under Yama, Ubuntu's default, only a process's ancestors may read it, unless it names another."""
+    if not os.path.exists(YAMA_SETTING):
+        return
+    try:
+        import ctypes
+    except ImportError:
+        return
+    prctl, owner = ctypes.CDLL(None).prctl, ctypes.c_ulong(int(os.environ[mailbox.OWNER]))
+
+    def allow() -> None:
+        prctl(_PR_SET_PTRACER, owner, 0, 0, 0)
+
+    allow()
+    os.register_at_fork(after_in_child=allow)
+
+
+def _wait_for_sampler(folder: str) -> str:
+    """Stand still until py-spy looks on, so that it misses nothing. If it cannot, the answer is cProfile."""
+    mailbox.post(folder, os.getpid(), mailbox.WAITING)
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline and os.path.isdir(folder):
+        answer = mailbox.take(folder, os.getpid(), mailbox.ANSWER)
+        if answer:
+            return answer.decode()
+        time.sleep(0.002)
+    return mailbox.PY_SPY

@@ -1,0 +1,69 @@
+"""Samples a running process for as long as it is watched."""
+
+import time
+from collections import Counter
+
+from ...parsers import load
+from ...parsers.model.profile import Run
+from .destination import Destination
+from .errors import RecordingError
+from .refusals import is_running, refusal
+from .sampler import Sampler
+from .stacks import collapsed
+
+_SLICE_SECONDS = 1
+
+
+class Attachment:
+    """Everything sampled since the start, pauses left out.
+
+    py-spy writes only as it ends, so it is run a second at a time. That also means that none stays behind
+    if profwalk is killed.
+    """
+
+    def __init__(self, pid: int, rate: int) -> None:
+        """Raises RecordingError, with the cause and the remedy, where the process cannot be read."""
+        self.pid, self._rate = pid, rate
+        self.is_paused = self.has_ended = False
+        self._counts: Counter[str] = Counter()
+        self._sampler: Sampler | None = None
+        if not is_running(pid):
+            raise RecordingError(refusal(pid, ""))
+        sampler = self._sampler = Sampler(pid, rate, _SLICE_SECONDS)
+        while not sampler.has_ended and not sampler.has_begun:
+            time.sleep(0.01)
+        if not sampler.has_begun:
+            why = refusal(pid, sampler.log)
+            sampler.finish()
+            raise RecordingError(why)
+
+    @property
+    def status(self) -> str:
+        if self.has_ended:
+            return "ended"
+        return "paused" if self.is_paused else "live"
+
+    def poll(self) -> list[Run]:
+        """The whole recording if it has grown, else nothing. It does not wait."""
+        if self.is_paused or (self._sampler and not self._sampler.has_ended):
+            return []
+        has_grown = self._collect()
+        self.has_ended = self.has_ended or not is_running(self.pid)
+        if not self.has_ended:
+            self._sampler = Sampler(self.pid, self._rate, _SLICE_SECONDS)
+        if not has_grown:
+            return []
+        return [Run(profile, f"process {self.pid}") for profile in load(collapsed(self._counts, self._rate))]
+
+    def _collect(self) -> bool:
+        sampler, self._sampler = self._sampler, None
+        counts = sampler.finish() if sampler else Counter()
+        self._counts.update(counts)
+        return bool(counts)
+
+    def detach(self, destination: Destination) -> None:
+        """Stop, and save the samples if there are any."""
+        self.has_ended = True
+        self._collect()
+        if self._counts:
+            destination.save(collapsed(self._counts, self._rate), ".collapsed")
