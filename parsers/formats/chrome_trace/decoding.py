@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -13,6 +14,7 @@ import msgspec
 from ... import limits
 from ...errors import ProfileError
 from ...streams.stream import Stream
+from .repair import mended
 
 ABSENT = msgspec.Raw(b"")
 
@@ -74,6 +76,7 @@ _EVENTS = re.compile(rb'"traceEvents"\s{0,99}:\s{0,99}\[')
 _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*\{")
 _SEPARATOR = re.compile(r"[\s,]*")
 _NEXT_EVENT = re.compile(r'\}\s{0,99},\s{0,99}(?=\{\s{0,99}"(?:ph|name|pid|cat|args|ts)")')
+_LAST_EVENT = re.compile(r'\}\s{0,99}\]\s{0,99}(?:\}?\s{0,99}\Z|,\s{0,99}"(?:traceName|displayTimeUnit)")')
 _BATCH = 256 * 1024  # Small enough for the decoded events to stay in the processor's cache.
 _LARGEST_EVENT = 4 * limits.MIB
 
@@ -168,15 +171,23 @@ class EventDecoder:
                 break
             try:
                 fields, end = _decode_leniently(text, position)
+                spelling = text[position:end]
             except (ValueError, RecursionError):
+                is_whole = is_last or len(text) - position > _BATCH
                 resume = _NEXT_EVENT.search(text, position)
-                if not resume or not (is_last or len(text) - position > _BATCH):
+                last = _LAST_EVENT.search(text, position, resume.start() if resume else len(text))
+                ends = [gap.start() + 1 for gap in (last, resume) if gap]
+                if found := _first_valid(text, position, ends, is_whole):
+                    fields, spelling, end = found
+                    self.is_lenient = True
+                elif resume and is_whole:
+                    self.damaged += 1
+                    position = resume.end()
+                    continue
+                else:
                     limits.check(len(text) - position, _LARGEST_EVENT, "bytes in one trace event")
                     break
-                self.damaged += 1
-                position = resume.end()
-                continue
-            if event := self._event(text[position:end].encode(errors="surrogateescape"), fields):
+            if event := self._event(spelling.encode(errors="surrogateescape"), fields):
                 events.append(event)
             position = end
         return events, len(text[:position].encode(errors="surrogateescape"))
@@ -195,6 +206,17 @@ class EventDecoder:
         known = _fitting(fields, Event)
         shape = DetailedArgs if self._is_detailed else Args
         return Event(**known, args=shape(**_fitting(args if isinstance(args, dict) else {}, shape)))
+
+
+def _first_valid(text: str, start: int, ends: list[int], is_whole: bool) -> tuple[Any, str, int] | None:
+    """The fields, mended spelling and end of the event at `start`, which may have any of these ends."""
+    for end in ends:
+        for spelling in mended(text[start:end], is_whole):
+            with suppress(ValueError, RecursionError):
+                fields, used = _decode_leniently(spelling)
+                if used == len(spelling):
+                    return fields, spelling, end
+    return None
 
 
 def _skip_separator(text: str, position: int) -> int:

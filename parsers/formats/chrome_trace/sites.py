@@ -9,6 +9,7 @@ import numpy as np
 from ...model.arrays import Mask
 from ...model.events import Role
 from ...model.frames import DEVICE, Frame, Interned, split_location
+from .repair import with_backslashes
 
 
 class Kind:
@@ -98,6 +99,8 @@ class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
         phase, category, name, process, thread = map(str, fields)
         site = Site(phase, category.lower(), name, process, thread)
         role, step = _role(site), _STEP.fullmatch(name)
+        if role == Role.PYTHON:
+            name = with_backslashes(name)
         if role >= Role.KERNEL:
             frame = Frame(name, kind=DEVICE)
         elif step:

@@ -1,5 +1,7 @@
 """Chrome trace JSON, from torch.profiler (Kineto), viztracer and others."""
 
+import re
+
 from ...model.aggregate import NANOSECONDS, aggregate
 from ...model.events import Events
 from ...model.meta import Meta
@@ -11,20 +13,17 @@ from .decoding import EventDecoder, distributed_info, is_bare_array
 from .device import device_time
 from .parts import read_columns
 
+_SAMPLES = re.compile(rb'"stackFrames"\s*:\s*\{\s*"')
+
 
 def read(stream: Stream) -> list[Profile]:
     columns, decoder = read_columns(stream)
-    return [_profile(columns, decoder, stream.head, stream.keeps_events)]
-
-
-def _profile(columns: TraceColumns, decoder: EventDecoder, head: bytes, keeps_events: bool) -> Profile:
-    warnings = _warnings(columns, decoder, head)
-    events = assemble(columns, head, warnings)
-    meta = _meta(events, columns, head)
-    sums = aggregate(events)
-    return sums.onto(
-        Profile("chrome-trace", sums.rows, meta=meta, warnings=warnings, events=events if keeps_events else None)
-    )
+    around = stream.head + decoder.pending  # The document's other keys stand before or after its events.
+    warnings = _warnings(columns, decoder, around)
+    events = assemble(columns, around, warnings)
+    meta, sums = _meta(events, columns, around), aggregate(events)
+    kept = events if stream.keeps_events else None
+    return [sums.onto(Profile("chrome-trace", sums.rows, meta=meta, warnings=warnings, events=kept))]
 
 
 def _warnings(columns: TraceColumns, decoder: EventDecoder, head: bytes) -> list[str]:
@@ -33,11 +32,13 @@ def _warnings(columns: TraceColumns, decoder: EventDecoder, head: bytes) -> list
     if not decoder.is_closed and (decoder.pending or not is_bare_array(head)):
         warnings.append("The trace is cut off; the events before the cut were read.")
     if decoder.is_lenient:
-        warnings.append("The JSON is not valid (NaN, control characters or bad UTF-8), but was read.")
+        warnings.append("The JSON is not valid (NaN, unescaped characters or bad UTF-8), but was read.")
     if skipped := decoder.damaged + columns.untimed:
         warnings.append(f"Events that are damaged or have no valid time were skipped: {skipped:,}.")
     for what, count in columns.unread.items():
-        warnings.append(f"Events that hold {what} are not read, so their time is not shown apart: {count:,}.")
+        warnings.append(f"Events of a kind that is not read ({what}) were left out: {count:,}.")
+    if _SAMPLES.search(head):
+        warnings.append("The trace's table of stack frames is not read, so its samples are left out.")
     return warnings
 
 
