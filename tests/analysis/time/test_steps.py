@@ -1,0 +1,134 @@
+import random
+
+import pytest
+from profwalk.analysis.errors import NotAvailableError
+from profwalk.analysis.names import Grouper
+from profwalk.analysis.time.steps import StepList, steps_by
+from profwalk.parsers.model.frames import Frame
+from pytest import approx
+from support import event
+from traces import calls, with_events
+
+SLEEP, ACQUIRE = "<built-in function sleep>", "<built-in method acquire of _thread.lock object at 0x7f00>"
+LOAD = ("load", 1000, ("decode", 9000))
+FORWARD = ("forward", 1000, *[(f"layer{n}", 500, ("aten::mm", 1500)) for n in range(10)])
+USUAL = (LOAD, FORWARD, ("backward", 20_000))
+
+
+def loop(bodies, beside=lambda index, start, end: []):
+    """A step for each body, and whatever `beside` adds to it on other threads."""
+    events, start = [], 0
+    for index, body in enumerate(bodies):
+        step, end = calls(start, (f"ProfilerStep#{index + 3}", 100, ("train_step", 100, *body)))
+        events += step + beside(index, start, end)
+        start = end
+    return StepList(with_events(events).events)
+
+
+def causes(steps):
+    assert steps.outliers == [2]
+    return {cause.frame.name: round(cause.excess * 1000) for cause in steps.causes(2)}
+
+
+def with_odd(*body, usual=USUAL, **options):
+    return causes(loop([usual, usual, body, usual, usual], **options))
+
+
+def test_steps_have_their_own_numbers_and_times():
+    steps = loop([USUAL] * 3)
+    assert steps.steps.number.tolist() == [3, 4, 5] and steps.index_of(4) == 1
+    assert steps.start == approx([0, 0.0512, 0.1024]) and steps.duration == approx([0.0512] * 3)
+    with pytest.raises(NotAvailableError, match="from 3 to 5"):
+        steps.index_of(9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_jitter_is_no_outlier(seed):
+    rng = random.Random(seed)
+    steps = loop([[("work", rng.choice([50_000] * 5 + [rng.randint(45_000, 60_000)]))] for _ in range(40)])
+    assert not steps.outliers and not steps.steps.is_cut.any() and not steps.causes(0)
+
+
+def test_a_last_step_is_cut_if_it_lacks_the_usual_calls_and_not_if_it_is_quick():
+    cut = loop([USUAL, USUAL, [LOAD]])
+    assert cut.steps.is_cut.tolist() == [False, False, True] and cut.sample(9) == [0, 1]
+    assert not loop([USUAL, USUAL, [LOAD, FORWARD, ("backward", 1)]]).steps.is_cut.any()
+
+
+def test_the_cause_is_the_outermost_call_that_holds_little_else():
+    assert with_odd(*USUAL, ("save", 10, ("serialize", 100_000), ("write", 5, (SLEEP, 200_000)))) == {"save": 300}
+    assert with_odd(("load", 1000, ("decode", 109_000)), *USUAL[1:]) == {"load": 100}
+
+
+def test_a_built_in_gives_way_to_its_caller_and_plumbing_to_its_callee():
+    assert with_odd(("load", 1000, ("decode", 9000), (SLEEP, 90_000)), *USUAL[1:]) == {"load": 90}
+    assert with_odd(*USUAL, ("wrapper", 1, ("evaluate", 1, (SLEEP, 90_000)))) == {"evaluate": 90}
+    assert with_odd(*USUAL, (SLEEP, 90_000)) == {SLEEP: 90}
+
+
+def test_two_causes_are_both_named():
+    assert with_odd(*USUAL, ("save", 60_000), ("evaluate", 90_000)) == {"evaluate": 90, "save": 60}
+
+
+def test_a_function_that_grew_at_many_places_is_one_cause():
+    slow = ("forward", 1000, *[(f"layer{n}", 500, ("aten::mm", 1500), ("log", 9000)) for n in range(10)])
+    assert with_odd(LOAD, slow, USUAL[2]) == {"log": 90}
+
+
+def test_a_wait_for_another_thread_is_put_down_to_that_threads_work():
+    def worker(index, start, end):
+        return calls(start + 300, ("compress", 90_000 if index == 2 else 1000), tid=2)[0]
+
+    usual = [("result", 10, (ACQUIRE, 1000)), *USUAL]
+    assert with_odd(("result", 10, (ACQUIRE, 90_000)), *USUAL, usual=usual, beside=worker) == {"compress": 89}
+
+
+@pytest.mark.parametrize("name", [SLEEP, ACQUIRE, "spin"])
+def test_a_thread_that_is_always_there_is_no_cause(name):
+    def bystander(index, start, end):
+        return [event(name, start, end - start, "python_function", tid=2)]
+
+    assert with_odd(*USUAL, ("save", 90_000), beside=bystander) == {"save": 90}
+
+
+def test_a_wait_for_the_device_is_put_down_to_the_operator_of_the_slow_kernel():
+    events, start = [], 0
+    for index in range(5):
+        length = 90_000 if index == 2 else 10_000
+        events += [
+            event(f"ProfilerStep#{index}", start, length + 50_000, "user_annotation"),
+            event("aten::sort", start + 10, 100),
+            event("cudaLaunchKernel", start + 20, 10, "cuda_runtime", correlation=index),
+            event("sort_kernel", start + 200, length, "kernel", 0, 7, correlation=index),
+            event("aten::item", start + 200, length + 20),
+            event("cudaStreamSynchronize", start + 210, length, "cuda_runtime"),
+        ]
+        start += length + 50_000
+    steps = StepList(with_events(events).events)
+    assert causes(steps) == {"aten::sort": 80}
+    (cause,) = steps.causes(2)
+    assert cause.on_device and steps.events.end[cause.event] - steps.events.start[cause.event] == 90_000_000
+
+
+def test_any_function_can_be_the_step_wherever_it_is_called_from():
+    token = ("token", 100, ("token", 100), ("attend", 5000))
+    odd = ("prefill", 10, (*token, ("compile", 40_000)))
+    events = with_events(calls(0, ("main", 10, token, token, odd, token, ("token", 3000), ("done", 1)))[0]).events
+    steps = StepList(events, steps_by(events, {Frame("token")}, Grouper(False, False)))
+    assert steps.steps.number.tolist() == [1, 2, 3, 4, 5] and not steps.steps.is_cut.any()
+    assert causes(steps) == {"compile": 40}
+    with pytest.raises(NotAvailableError, match="--steps-by"):
+        StepList(events)
+
+
+def test_calls_on_other_threads_during_a_step_are_counted():
+    events = with_events(
+        [event("handle", 0, 10), event("handle", 5, 10, tid=2), event("handle", 20, 5, tid=2)]
+    ).events
+    steps = steps_by(events, {Frame("handle")}, Grouper(False, False))
+    assert steps.start.tolist() == [0, 20_000] and steps.concurrent == 1
+
+
+def test_jax_numbers_its_steps_in_an_argument():
+    events = with_events([event("train", n * 10, 8, "", step_num=str(n + 7)) for n in range(3)]).events
+    assert events.steps.number.tolist() == [7, 8, 9]
