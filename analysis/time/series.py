@@ -9,6 +9,7 @@ from ...parsers.model.arrays import Floats, Ints, add_up, ranges
 from ...parsers.model.details import Links
 from ...parsers.model.events import Events, Steps
 from ...parsers.model.frames import DEVICE, has_kind
+from ...parsers.model.keys import is_total, self_key_of
 from ...parsers.model.tree import Tree
 from ...parsers.model.windows import Selection, device_events, host_events
 
@@ -62,8 +63,8 @@ class StepSeries:
     def of_nodes(self, key: str, nodes: Ints) -> Floats:
         """With a column for each of these nodes of `tree`."""
         first = np.arange(len(self._steps))[:, None] * len(self.tree)
-        stop = self.tree.end[nodes] if key.startswith("total") else nodes + 1
-        sums = self._running_sums(key.replace("total", "self"))
+        stop = self.tree.end[nodes] if is_total(key) else nodes + 1
+        sums = self._running_sums(self_key_of(key))
         values: Floats = (
             sums[np.searchsorted(self._key, first + stop)] - sums[np.searchsorted(self._key, first + nodes)]
         )
@@ -73,7 +74,7 @@ class StepSeries:
         """With a column for each row. `row_of_frame` is by `tree.frames`, and -1 leaves a frame out."""
         row = row_of_frame[self.tree.frame]
         nodes = np.flatnonzero(row >= 0)
-        if key.startswith("total"):  # Recursion counts once.
+        if is_total(key):  # Recursion counts once.
             nodes = replace(self.tree, frame=row).outermost_by_frame(nodes)
         row = row[nodes]
         if key == "self_device":  # As in a profile's rows, a kernel's time also stands on its operator.

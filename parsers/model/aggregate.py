@@ -10,6 +10,7 @@ from .arrays import Columns, Floats, Ints, Mask, add_up
 from .details import HOST_MEMORY
 from .events import Events, Window
 from .frames import THREAD, Frame, Interned, has_kind
+from .keys import with_statistic
 from .profile import Profile, Table, tabulate
 from .tree import Tree, merge_paths, with_totals
 from .windows import Selection, device_events, host_events, lengths, overlaps
@@ -65,7 +66,9 @@ class _Calls:
         variance = np.where(most > least, add_up(group, self.squares, groups) / count - mean * mean, 0)
         deviation = np.where(count > 1, np.sqrt(np.maximum(variance, 0)), np.nan)
         columns = {"avg": mean, "min": least, "max": most, "std": deviation}
-        return {f"{key}_{name}": np.where(count > 0, c, np.nan) / NANOSECONDS for name, c in columns.items()}
+        return {
+            with_statistic(key, name): np.where(count > 0, c, np.nan) / NANOSECONDS for name, c in columns.items()
+        }
 
 
 class _Sums:

@@ -9,6 +9,7 @@ import numpy as np
 from .. import limits
 from .arrays import Columns, Floats, Ints, Mask, add_up, levels, run_starts, stable_order, sum_known, zeroed
 from .frames import Frame
+from .keys import total_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +91,6 @@ class Tree:
         outer = np.zeros(len(self), bool)
         outer[self.outermost_by_frame(np.arange(len(self)))] = True
         return outer
-
-
-def total_key(self_key: str) -> str:
-    return "total" + self_key.removeprefix("self")
 
 
 def from_preorder(frames: Sequence[Frame], parents: Sequence[int], ids: Sequence[int], values: Columns) -> Tree:
