@@ -64,7 +64,7 @@ class StepComparison:
         self._usual = np.median([self._times(window) for window in usual], axis=0)
 
     def _times(self, window: Window) -> tuple[Floats, Floats]:
-        """Host and device time by node, with callees. A step is delayed by what runs in it, whoever launched it."""
+        """Host and device time by node, with callees. What runs in a step delays it, whoever launched it."""
         events, window = self._events, window._replace(by_launch=False)
         plain, sums = events.paths.plain, []
         for batches in (host_events(events, window), device_events(events, window)):

@@ -176,7 +176,7 @@ class EventDecoder:
                 is_whole = is_last or len(text) - position > _BATCH
                 resume = _NEXT_EVENT.search(text, position)
                 last = _LAST_EVENT.search(text, position, resume.start() if resume else len(text))
-                ends = [gap.start() + 1 for gap in (last, resume) if gap]
+                ends = [gap.start() + 1 for gap in (last, resume) if gap and (is_last or gap.end() < len(text))]
                 if found := _first_valid(text, position, ends, is_whole):
                     fields, spelling, end = found
                     self.is_lenient = True
