@@ -25,12 +25,12 @@ class Recorder:
 
     def __init__(self, folder: str, destination: Destination, say: Callable[[str], None]) -> None:
         self.folder, self.destination, self._say = folder, destination, say
-        self._notes: set[str] = set()
+        self.notes: list[str] = []
 
     def note(self, note: str) -> None:
         """Tell the user once, though every process may have the same to say."""
-        if note not in self._notes:
-            self._notes.add(note)
+        if note not in self.notes:
+            self.notes.append(note)
             self._say(note)
 
     def serve(self, pid: int) -> None:
@@ -141,9 +141,10 @@ class StepRecorder(Recorder):
     why_empty = f"no torch optimizer got past the warm-up (for inference, leave out --with)\n{_NOT_LOADED}"
 
     def serve(self, pid: int) -> None:
+        is_first = not self.destination.saved
         self.save()
-        if self.destination.saved:
-            self.note("the steps are recorded, and the program goes on; Ctrl+C ends it and shows them")
+        if is_first and self.destination.saved:
+            self._say("the steps are recorded, and the program goes on; Ctrl+C ends it and shows them")
 
     def save(self) -> None:
         for _, note in mailbox.take_all(self.folder, mailbox.NOTE):

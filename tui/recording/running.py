@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     status: int  # the program's; minus the number of the signal that ended it
     is_told_to_end: bool  # profwalk got SIGTERM or SIGHUP, so nobody waits for a result
     why_empty: str  # if nothing was saved, and that has not been said yet
+    notes: list[str]  # what the user should still see once the browser covers it
 
 
 def record(
@@ -45,7 +46,7 @@ def record(
             finally:
                 recorder.stop()
                 recorder.save()
-    return Outcome(status, bool(caught & {signal.SIGTERM, signal.SIGHUP}), recorder.why_empty)
+    return Outcome(status, bool(caught & {signal.SIGTERM, signal.SIGHUP}), recorder.why_empty, recorder.notes)
 
 
 def _recorder(settings: Settings, folder: str, destination: Destination, say: Callable[[str], None]) -> Recorder:

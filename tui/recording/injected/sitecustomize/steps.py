@@ -63,10 +63,12 @@ class _Steps:
         if not hasattr(optimizers, "register_optimizer_step_post_hook"):
             self._give_up("--with torch needs torch 2.0 or later")
             return
-        optimizers.register_optimizer_step_pre_hook(self._before_step)
-        optimizers.register_optimizer_step_post_hook(self._after_step)
+        # torch.compile would trace into the hooks, and compile again as they count. torch 2.0 has no such mark.
+        uncompiled = vars(sys.modules["torch"]).get("_disable_dynamo", lambda hook: hook)
+        optimizers.register_optimizer_step_pre_hook(uncompiled(lambda optimizer, *_: self._before_step(optimizer)))
+        optimizers.register_optimizer_step_post_hook(uncompiled(lambda optimizer, *_: self._after_step(optimizer)))
 
-    def _before_step(self, optimizer: object, *_: object) -> None:
+    def _before_step(self, optimizer: object) -> None:
         if self._is_over:
             return
         if self._leader() is None:
@@ -76,7 +78,7 @@ class _Steps:
         if self._leader() is optimizer:
             self._depth += 1
 
-    def _after_step(self, optimizer: object, *_: object) -> None:
+    def _after_step(self, optimizer: object) -> None:
         if self._is_over or self._leader() is not optimizer:
             return
         self._depth -= 1
