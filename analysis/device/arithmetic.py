@@ -54,7 +54,7 @@ def _convolution_backward(inputs: Inputs) -> float:
 def _attention(inputs: Inputs, causal: int, first: int = 0, length_axis: int = -2) -> float:
     """`first` is the query's place, which a backward operator has after the gradient. A causal mask halves it."""
     query, key, value = inputs.dims[first : first + 3]
-    flops = 2.0 * prod(query[:-1]) * key[length_axis] * (query[-1] + value[-1])
+    flops: float = 2.0 * prod(query[:-1]) * key[length_axis] * (query[-1] + value[-1])
     # The memory-efficient kernel has the number of a mask in the flag's place.
     if inputs.concrete[causal] in ("True", "1", "2") and query[length_axis] == key[length_axis]:
         flops /= 2

@@ -37,7 +37,7 @@ class Transfer(NamedTuple):
     frame: Frame
     size: float
     seconds: float
-    count: int
+    calls: int
 
     @property
     def bytes_per_second(self) -> float:

@@ -81,7 +81,8 @@ def idle_charges(events: Events, window: Window | None = None) -> Charges | None
     found, window = devices(events), window or trace_window(events)
     if not found:
         return None
-    charged, seconds, label, labels = [], [], [], []
+    charged, seconds, label = [], [], []
+    labels: list[Frame] = []
     for device in found:
         for calls, costs, frame in _charged(events, blame(events, device, window)):
             if len(found) > 1:

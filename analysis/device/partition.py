@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parsers.model.arrays import Columns, Ints
-from ...parsers.model.events import Events, Role, Window
+from ...parsers.model.events import Events, Role, Steps, Window
 from ..time.windows import trace_window
 from .calls import Purpose
 from .recording import once_per_recording, purposes
@@ -82,7 +82,7 @@ def partition(events: Events, window: Window | None = None) -> Partition | None:
     return found[0].partition(window or trace_window(events)) if found else None
 
 
-def step_parts(events: Events) -> Columns:
+def step_parts(events: Events, steps: Steps | None = None) -> Columns:
     """The four parts of each step on the busiest device. They go by the clock, and add up to its duration."""
-    found = devices(events)
-    return found[0].parts(events.steps.start, events.steps.end) if found else {}
+    found, steps = devices(events), events.steps if steps is None else steps
+    return found[0].parts(steps.start, steps.end) if found else {}
