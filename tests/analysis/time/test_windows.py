@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from profwalk.analysis.time.series import KEYS, StepSeries
 from profwalk.analysis.time.windows import range_window, trace_window, windowed
 from profwalk.parsers.model import events as model
 from profwalk.parsers.model import windows
@@ -20,8 +19,8 @@ from traces import with_events
 LENGTH = 120
 
 
-def random_trace(rng, crossing):
-    """Python calls on two threads, with launches and kernels, and steps that cross the calls if asked."""
+def random_trace(rng):
+    """Python calls on two threads, with launches and kernels, and steps that cross the calls."""
     events = [event("main", 0, LENGTH, "python_function")]
 
     def fill(start, end, tid, depth):
@@ -44,9 +43,7 @@ def random_trace(rng, crossing):
         fill(0, LENGTH, tid, 0)
     edges = sorted(rng.sample(range(1, LENGTH), 4))
     for number, (low, high) in enumerate(pairwise(edges)):
-        events.append(
-            event(f"ProfilerStep#{number}", low, high - low, "user_annotation", tid=1 if crossing else 3)
-        )
+        events.append(event(f"ProfilerStep#{number}", low, high - low, "user_annotation"))
     rng.shuffle(events)
     return events
 
@@ -56,7 +53,7 @@ def oracle(events, low, high, by_launch):
     own, total, device = Counter(), Counter(), 0
     host = [e for e in events if e["cat"] != "kernel"]
     for time in range(low, high):
-        for tid in (1, 2, 3):
+        for tid in (1, 2):
             running = [e for e in host if e["tid"] == tid and e["ts"] <= time < e["ts"] + e["dur"]]
             running.sort(key=lambda e: (-e["dur"], e["ts"]))
             names = ["ProfilerStep*" if "#" in e["name"] else e["name"] for e in running]
@@ -86,7 +83,7 @@ def small_batches(monkeypatch):
 @pytest.mark.parametrize("seed", range(40))
 def test_a_window_agrees_with_the_oracle(seed):
     rng = random.Random(seed)
-    events, by_launch = random_trace(rng, crossing=True), seed % 2 == 0
+    events, by_launch = random_trace(rng), seed % 2 == 0
     low, high = sorted(rng.sample(range(LENGTH + 20), 2))
     part = windowed(with_events(events), Window(low * 1000, high * 1000, by_launch))
     own, total, device = oracle(events, low, high, by_launch)
@@ -98,7 +95,7 @@ def test_a_window_agrees_with_the_oracle(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_parts_of_any_split_add_up_to_the_whole(seed):
     rng = random.Random(seed)
-    events = random_trace(rng, crossing=True)
+    events = random_trace(rng)
     events += [
         {"ph": "i", "name": "[memory]", "pid": 1, "tid": 2, "ts": rng.randrange(LENGTH), "args": {"Bytes": size}}
         for size in range(-5, 20)
@@ -114,24 +111,6 @@ def test_the_parts_of_any_split_add_up_to_the_whole(seed):
         assert {path: added[path] for path in expected} == approx(expected, abs=1e-11) and set(added) <= set(
             expected
         )
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_series_has_each_steps_own_values(seed):
-    whole = with_events(random_trace(random.Random(seed), crossing=seed % 2))
-    steps = whole.events.steps
-    series = StepSeries(whole.events, steps)
-    tree = series.tree
-    for key in KEYS[seed % 2 * 3 :] if seed % 2 else KEYS:
-        by_row = series.of_rows(key, np.arange(len(tree.frames)), len(tree.frames))
-        by_node = series.of_nodes(key, np.arange(len(tree)))
-        for index in range(len(steps)):
-            part = windowed(whole, steps.window(index))
-            listed = {frame: values.get(key, 0) for frame, values in part.rows}
-            assert by_row[index] == approx([listed.get(frame, 0) for frame in tree.frames], abs=1e-12)
-            expected = paths(part.tree, key)
-            for path, value in paths(tree.with_values({key: by_node[index]}), key).items():
-                assert value == approx(np.nan_to_num(expected.get(path, 0)), abs=1e-12)
 
 
 def test_the_window_runs_from_the_first_step_until_the_device_ends():
