@@ -1,30 +1,58 @@
-"""Collapsed stacks, `a;b;c 12`: FlameGraph, py-spy, Austin, Python's sampler and profwalk's own export."""
+"""Collapsed stacks, `a;b;c 12`: FlameGraph, py-spy, Austin, torch, Python's sampler and profwalk's own export."""
 
 import io
 import math
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..errors import ProfileError
 from ..model.frames import THREAD, Frame, FrameIds, split_location
 from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.stacks import EMPTY_STACK, StackBuilder
-from ..model.units import SECONDS_IN
+from ..model.units import base_unit
 from ..streams.stream import Stream
 
 OWN_HEADER = "# profwalk collapsed stacks"
-_WEIGHT = re.compile(rb"-?\d{1,20}(?:\.\d{1,20})?(?:e-?\d{1,2})?(?:,[01],-?\d{1,20})?")
+# Follows a name that ends in a number, which flamegraph.pl would take for a count. It is invisible, but no space.
+END_OF_NAME = "\u200b"
+_COMMENTS = (b"#", b"```")
+_LINES_LOOKED_AT = 400
+_WEIGHT = re.compile(rb"-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d{1,2})?(?:,[01],-?\d{1,20})?")
 _SETTING = re.compile(rb"^# ?(\w{1,20}): ?([^\r\n]{0,200})", re.MULTILINE)
-_THREAD = re.compile(r"P\d+|T[\da-fx:]+|tid:\d+|(?:thread \(|process \d+:).*")
 _PROSE = re.compile(rb"; |\d\d:\d\d:\d\d|\x1b|&\w{2,4};")
+_THREAD = re.compile(r'tid:\d+|T\d+:(?:0x)?[\da-f]+|thread \((?:0x[\da-fA-F]+|\d+)\)(?:: .*)?|process \d+:".*')
+
+# py-spy does not escape a command line. It ends at the quote before the next frame.
+_NEXT_FRAME = rb"process \d|thread \(|[^; ][^;]{0,999} \([^;]{0,999}\)(?:;|$)"
+_COMMAND = re.compile(rb'(?<![^;])process \d+:".{0,20000}?"(?=$|;(?:%b))' % _NEXT_FRAME)
+_SEMICOLON = b"\x01"
+_AUSTIN_START = re.compile(rb"(?:P\d+;T|Thread )(?:\d+:)?(?:0x)?[\da-f]+(?:;|$)")
+_AUSTIN_THREAD = re.compile(r"P\d+|T(?:hread )?(?:\d+:)?(?:0x)?[\da-f]+")
+_AUSTIN_2_LINE = re.compile(rb"\);L(\d{1,9})(?![^;])")
+_AUSTIN_UNITS = {"wall": "microseconds", "cpu": "microseconds", "full": "microseconds", "memory": "bytes"}
+_TORCH_FRAME = re.compile(rb"\(\d+\):_|<built-in_(?:function|method)_|nn\.Module:_")
+_TORCH_SPACE = re.compile(r"(?:(?<=\d\):)|(?<=^nn\.Module:)|(?<=^<frozen))_")
+_TORCH_BUILT_IN = re.compile(r"<built-in_(?:(function)_(.+)|(method)_(.+)_of_(.+?)_object_at_(0x\w+))>")
+_PYTHON_FRAME = re.compile(rb"\.py\w?[:(]|<module>")
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    lines = (line.rstrip() for line in head.split(b"\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT])
+    return [line for line in lines if line and not line.startswith(_COMMENTS)]
+
+
+def _stacks(lines: list[bytes]) -> list[bytes]:
+    """What stands before the count, on the lines that end in one."""
+    return [stack for stack, _, weight in (line.rpartition(b" ") for line in lines) if _WEIGHT.fullmatch(weight)]
 
 
 def detect(head: bytes) -> bool:
     if head.startswith((OWN_HEADER.encode(), b"# austin:")):
         return True
-    lines = [line.rstrip() for line in head.split(b"\n", 400)[:400]]
-    lines = [line for line in lines if line and not line.startswith((b"#", b"```"))]
-    stacks = [stack for stack, _, weight in (line.rpartition(b" ") for line in lines) if _WEIGHT.fullmatch(weight)]
+    lines = _first_lines(head)
+    stacks = [_COMMAND.sub(b"", stack) if stack.startswith(b"process ") else stack for stack in _stacks(lines)]
     nested = [stack for stack in stacks if b";" in stack and not _PROSE.search(stack[:300])]
     with_semicolons = sum(b";" in stack for stack in stacks)
     return (
@@ -34,47 +62,124 @@ def detect(head: bytes) -> bool:
     )
 
 
-def _frame(spelling: bytes) -> Frame:
-    text = spelling.decode(errors="replace").strip()
+def parse_frame(text: str, is_code: bool = False) -> Frame:
+    """A thread, a process, or a function and its place."""
     if not text:
         return EMPTY_STACK
-    return Frame(text, kind=THREAD) if _THREAD.fullmatch(text) else split_location(text, is_code=True)
+    return Frame(text, kind=THREAD) if _THREAD.fullmatch(text) else split_location(text, is_code)
+
+
+class _Dialect(NamedTuple):
+    """What the file's start tells of its writer."""
+
+    settings: dict[str, str]
+    is_austin: bool
+    is_torch: bool
+    is_python: bool
+    has_commands: bool  # py-spy's processes, of which even a lone one says what ran
+    has_two_counts: bool  # before and after, from difffolded.pl
+
+    @property
+    def mode(self) -> str:
+        """Austin's. Before version 3 it wrote no header, and microseconds."""
+        return self.settings.get("mode", "wall") if self.is_austin else ""
+
+    @property
+    def unit(self) -> str:
+        unnamed = "microseconds" if self.is_torch else _AUSTIN_UNITS.get(self.mode, "samples")
+        return self.settings.get("unit", unnamed)
+
+    def frame(self, spelling: bytes) -> Frame:
+        text = spelling.replace(_SEMICOLON, b";").decode(errors="replace").strip().removesuffix(END_OF_NAME)
+        if self.is_austin and _AUSTIN_THREAD.fullmatch(text):
+            return Frame(text, kind=THREAD)
+        if self.is_torch:
+            return parse_frame(_with_spaces(text), is_code=True)
+        # A function's name has no space, and a label such as `copy to (cuda:0)` has.
+        return parse_frame(text, is_code=self.is_austin or (self.is_python and text.count(" ") < 2))
+
+    def tidied(self, stack: bytes) -> bytes:
+        if self.is_austin and b");L" in stack:
+            return _AUSTIN_2_LINE.sub(rb":\1)", stack)
+        if stack.startswith(b"process "):
+            return _COMMAND.sub(lambda command: command[0].replace(b";", _SEMICOLON), stack)
+        return stack
+
+
+def _dialect(head: bytes) -> _Dialect:
+    settings = {key.decode(): value.decode(errors="replace").strip() for key, value in _SETTING.findall(head)}
+    stacks = _stacks(_first_lines(head))
+    is_own = head.startswith(OWN_HEADER.encode())
+    # difffolded.pl prints each stack once, whereas `step 1` and `step 2` are the same without their numbers.
+    with_two = _stacks([stack.rstrip() for stack in stacks])
+    return _Dialect(
+        settings,
+        is_austin="austin" in settings or (bool(stacks) and all(map(_AUSTIN_START.match, stacks))),
+        is_torch=any(map(_TORCH_FRAME.search, stacks)),
+        is_python=any(map(_PYTHON_FRAME.search, stacks)) and not (is_own and settings.get("lines") != "running"),
+        has_commands=any(map(_COMMAND.match, stacks)),
+        has_two_counts=not is_own and "austin" not in settings and len(set(with_two)) == len(stacks) > 0,
+    )
+
+
+def _with_spaces(text: str) -> str:
+    """torch turns each space into an underscore. Only those of its own spellings can be told from the rest."""
+    if found := _TORCH_BUILT_IN.fullmatch(text):
+        if found[1]:
+            return f"<built-in function {found[2]}>"
+        return f"<built-in method {found[4]} of {found[5]} object at {found[6]}>"
+    return _TORCH_SPACE.sub(" ", text)
+
+
+def _lines(stream: Stream) -> Iterator[bytes]:
+    for block in stream.line_blocks():
+        yield from io.BytesIO(block) if b"\n" in block else block.splitlines()
 
 
 def read(stream: Stream) -> list[Profile]:
-    settings = {key.decode(): value.decode(errors="replace") for key, value in _SETTING.findall(stream.head)}
-    mode = settings.get("mode") if "austin" in settings else None
-    unit = {"wall": "microseconds", "cpu": "microseconds", "full": "microseconds", "memory": "bytes"}.get(
-        mode or "", settings.get("unit", "samples")
-    )
-    key = "self_memory" if unit == "bytes" else "self"
-    builder = StackBuilder([key, "self_memory"] if mode == "full" else [key])
-    ids = FrameIds(builder.frames, _frame)
-    scale = SECONDS_IN.get(unit, 1.0)
-    number, skipped, first_skipped = 0, 0, 0
-    for block in stream.line_blocks():
-        for line in io.BytesIO(block) if b"\n" in block else block.splitlines():
-            number += 1
-            stack, _, weight = line.rstrip().rpartition(b" ")
-            try:
-                if mode == "full":
-                    time, _, memory = map(float, weight.split(b","))
-                    weights: tuple[float, ...] = (time * scale, memory)
-                else:
-                    weights = (float(weight) * scale,)
-                if not math.isfinite(weights[0]) or line.startswith(b"#"):
-                    raise ValueError
-            except ValueError:
-                if line.strip() and not line.startswith((b"#", b"```")):
-                    skipped, first_skipped = skipped + 1, first_skipped or number
-                continue
-            builder.add_joined(stack, ids, *weights)
-    if skipped == number:
+    dialect = _dialect(stream.head)
+    unit, scale = base_unit(dialect.unit)
+    if (per_unit := dialect.settings.get("scale", "")).isdecimal():
+        scale /= max(float(per_unit), 1)
+    key, is_full = "self_memory" if unit == "bytes" else "self", dialect.mode == "full"
+    builders = [StackBuilder([key, "self_memory"] if is_full else [key])]
+    if dialect.has_two_counts:
+        builders.append(StackBuilder([key]))
+    builders[-1].frames = builders[0].frames
+    ids = FrameIds(builders[0].frames, dialect.frame)
+    skipped = first_skipped = 0
+    for number, line in enumerate(_lines(stream), 1):
+        if line.startswith(_COMMENTS):
+            continue
+        stack, _, weight = line.rstrip().rpartition(b" ")
+        try:
+            if is_full:
+                time, _, memory = map(float, weight.split(b","))
+                weights: tuple[float, ...] = (time * scale, memory)
+            elif dialect.has_two_counts:
+                stack, _, before = stack.rstrip().rpartition(b" ")
+                weights = (float(before) * scale, float(weight) * scale)
+            else:
+                weights = (float(weight) * scale,)
+            if not math.isfinite(sum(weights)):
+                raise ValueError
+        except ValueError:
+            if line.strip():
+                skipped, first_skipped = skipped + 1, first_skipped or number
+            continue
+        stack = dialect.tidied(stack)
+        if not dialect.has_two_counts:
+            builders[0].add_joined(stack, ids, *weights)
+            continue
+        for builder, count in zip(builders, weights, strict=True):
+            if count:
+                builder.add_joined(stack, ids, count)
+    if not any(builders):
         raise ProfileError("no line is a stack followed by a count")
-    meta: Meta = {} if unit in SECONDS_IN or unit == "bytes" else {"units": {"self": unit}}
-    if settings.get("lines") != "definitions":
+    meta: Meta = {} if unit in ("seconds", "bytes") else {"units": {"self": unit}}
+    if dialect.settings.get("lines") != "definitions" and not dialect.is_torch:
         meta["running_lines"] = True
-    warnings = (
-        [f"Line {first_skipped}: not a stack and a count; {skipped} such lines were skipped."] if skipped else []
-    )
-    return [tree_profile("collapsed", builder.build(), meta, warnings)]
+    lines = "1 line that is" if skipped == 1 else f"{skipped:,} lines that are"
+    warnings = [f"Line {first_skipped}: skipped {lines} not a stack and a count."] if skipped else []
+    trees = (builder.build(keeps_roots=dialect.has_commands) for builder in builders if builder)
+    return [tree_profile("collapsed", tree, meta.copy(), warnings.copy()) for tree in trees]

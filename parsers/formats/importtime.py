@@ -11,7 +11,11 @@ from ..model.tree import from_preorder
 from ..text.report import Anchor, Lines, TextFormat
 
 _HEADER = re.compile(r"import time: {1,20}self \[us\]")
-_ROW = re.compile(r"import time: {1,20}(-?\d{1,15}) {1,20}\| {1,20}(\d{1,15}) {1,20}\|( +)(\S+)")
+_TIMES = r"import time: {1,20}(-?\d{1,15}) {1,20}\| {1,20}(\d{1,15}) {1,20}\|"
+_ROW = re.compile(_TIMES + r"( +)(\S+)")
+# A console that wraps lines moves a long name to the next one, and leaves its indentation behind.
+_WRAPPED_ROW = re.compile(_TIMES + r"( *)$")
+_NAME = re.compile(r"\s*([\w.]+)\s*")
 
 
 class _Import(NamedTuple):
@@ -24,7 +28,14 @@ class _Import(NamedTuple):
 
 def _read(lines: Lines) -> Profile | None:
     imports: list[_Import] = []
+    wrapped: _Import | None = None
     for line in lines:
+        if wrapped and (name := _NAME.fullmatch(line)):
+            imports.append(wrapped._replace(name=name[1]))
+            lines.take()
+        elif wrapped:
+            lines.warn("skipped a row whose module is missing", wrapped.line)
+        wrapped = None
         if _HEADER.search(line):
             if imports:
                 break
@@ -33,10 +44,15 @@ def _read(lines: Lines) -> Profile | None:
         imports += [_Import(int(own), int(total), len(gap), name, lines.number) for own, total, gap, name in rows]
         if rows or ("import time:" in line and "cached" in line):
             lines.take()
+        elif cut := _WRAPPED_ROW.search(line):
+            wrapped = _Import(int(cut[1]), int(cut[2]), len(cut[3]), "", lines.number)
+            lines.take()
         elif line.lstrip().startswith("import time:") and not _HEADER.search(line):
             lines.skip_damaged(line)
     if not imports:
         return None
+    if wrapped:
+        lines.warn("skipped a row whose module is missing", wrapped.line)
     if mixed := next((entry for entry in imports if entry.own < 0), None):
         lines.warn("threads imported at once, so self times and parents near here are unreliable", mixed.line)
     is_indented = len({entry.indent for entry in imports}) > 1 and all(entry.indent % 2 for entry in imports)
@@ -89,5 +105,8 @@ def _profile(imports: list[_Import], children: list[list[int]], roots: list[int]
 
 
 FORMAT = TextFormat(
-    "importtime", [Anchor(_HEADER, hints="|"), Anchor(_ROW, is_header=False, hints="|")], _read, resumes=True
+    "importtime",
+    [Anchor(_HEADER, hints="|"), Anchor(re.compile(_TIMES), is_header=False, hints="|")],
+    _read,
+    resumes=True,
 )

@@ -1,17 +1,28 @@
-"""speedscope's file format, sampled and evented. Each of its profiles is a thread."""
+"""speedscope's file format, sampled and evented. Each of its profiles is a thread, or one measure of a thread."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from ..errors import ProfileError
+from ..model.arrays import Floats, Ints
+from ..model.events import Thread
 from ..model.frames import THREAD, Frame, Interned
 from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.stacks import StackBuilder, without_lone_thread
-from ..model.tree import depths_of, merge_paths, with_totals
-from ..model.units import SECONDS_IN
+from ..model.timing import events_from_samples
+from ..model.tree import depths_of, from_preorder, merge_paths, with_totals
+from ..model.units import base_unit, nanoseconds
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
+
+_KEYS = {"seconds": "self", "bytes": "self_memory"}
+_AUSTIN_NAME = re.compile(r"(Wall time|CPU time|Memory allocation|Memory deallocation) profile for (.+)")
+_SHOW_RUNNING_LINES = ("py-spy", "austin", "memray")
 
 
 class _Frame(msgspec.Struct):
@@ -30,10 +41,11 @@ class _Event(msgspec.Struct, gc=False):
     frame: int
 
 
-class _Thread(msgspec.Struct):
+class _Entry(msgspec.Struct, rename="camel"):
     type: str
     name: str | None = None
     unit: str = "none"
+    start_value: float | None = None
     samples: tuple[list[int], ...] = ()
     weights: tuple[float, ...] = ()
     events: tuple[_Event, ...] = ()
@@ -41,9 +53,26 @@ class _Thread(msgspec.Struct):
 
 class _File(msgspec.Struct):
     shared: _Shared
-    profiles: list[_Thread]
+    profiles: list[_Entry]
     exporter: str | None = None
     running_lines: bool | None = msgspec.field(default=None, name="profwalkRunningLines")
+
+
+class _Part(NamedTuple):
+    """What an entry is in a profile."""
+
+    entry: _Entry
+    thread: str
+    key: str
+    unit: str
+
+
+class _Stretches(NamedTuple):
+    """An entry's samples, or the stretches between its events, in time order."""
+
+    call: Ints
+    start: Floats
+    cost: Floats
 
 
 class _Calls:
@@ -55,72 +84,160 @@ class _Calls:
         self.is_self = {i for i, frame in enumerate(shared) if frame.name == "[self]"}
         self.parent: list[int] = []
         self.frame: list[int] = []
-        self.own: list[float] = []
-        self.unbalanced = 0
+        self.unbalanced = self.crossing = self.backwards = self.unknown = 0
 
-    def add(self, parent: int, frame: int, own: float = 0.0) -> int:
+    def add(self, parent: int, frame: int) -> int:
         self.parent.append(parent)
         self.frame.append(frame)
-        self.own.append(own)
-        return len(self.own) - 1
+        return len(self.frame) - 1
 
-    def add_samples(self, thread: _Thread, root: int, scale: float) -> None:
-        if thread.weights and len(thread.weights) != len(thread.samples):
+    def add_samples(self, entry: _Entry, root: int) -> _Stretches:
+        if entry.weights and len(entry.weights) != len(entry.samples):
             raise ProfileError("the speedscope file is damaged: samples and weights differ in number")
         builder = StackBuilder()
         builder.frames = self.frames
-        for stack, weight in zip(thread.samples, thread.weights or [1.0] * len(thread.samples), strict=True):
-            builder.add(map(self.ids.__getitem__, stack), weight * scale)
-        tree, first = builder.build(), len(self.own)
-        self.parent += np.where(tree.parent < 0, root, tree.parent + first).tolist()
-        self.frame += tree.frame.tolist()
-        self.own += tree.values["self"].tolist()
+        for stack, weight in zip(entry.samples, entry.weights or [1.0] * len(entry.samples), strict=True):
+            builder.add(map(self.ids.__getitem__, stack), weight)
+        (shape, leaves, weights), first = builder.samples(), len(self.frame)
+        self.parent += np.where(shape.parent < 0, root, shape.parent + first).tolist()
+        self.frame += shape.frame.tolist()
+        cost = weights[:, 0]
+        return _Stretches(leaves + first, np.cumsum(np.append(entry.start_value or 0.0, cost[:-1])), cost)
 
-    def add_events(self, thread: _Thread, root: int, scale: float) -> None:
-        path: list[tuple[int, int]] = []
-        now = thread.events[0].at
-        for event in thread.events:
-            if path:
-                self.own[path[-1][0]] += max(event.at - now, 0.0) * scale
-            now = max(now, event.at)
+    def add_events(self, entry: _Entry, root: int) -> _Stretches:
+        path: list[tuple[int, float]] = []  # each open frame, and when it opened
+        calls = [root]  # of the first frames of the path. A frame becomes a call once time passes in it.
+        stretches: list[tuple[int, float, float]] = []
+        now, crossed = entry.events[0].at, 0
+
+        def make_calls() -> int:
+            for frame, _ in path[len(calls) - 1 :]:
+                is_parents_own = frame in self.is_self and len(calls) > 1
+                calls.append(calls[-1] if is_parents_own else self.add(calls[-1], self.ids[frame]))
+            return calls[-1]
+
+        for event in entry.events:
+            self.backwards += event.at < now
+            if event.at > now:
+                self.crossing += 0 < crossed <= len(path)
+                if path:
+                    stretches.append((make_calls(), now, event.at - now))
+                now, crossed = event.at, 0
             if event.type == "O":
-                parent = path[-1][0] if path else root
-                is_parents_own = event.frame in self.is_self and bool(path)
-                path.append((parent if is_parents_own else self.add(parent, self.ids[event.frame]), event.frame))
-            elif path and path[-1][1] == event.frame:
-                path.pop()
-            else:
+                path.append((event.frame, now))
+            elif event.type != "C":
+                self.unknown += 1
+            elif (depth := _innermost(path, event.frame)) is None:
                 self.unbalanced += 1
+            else:
+                if depth == len(path) - 1 and path[depth][1] == now:
+                    make_calls()
+                # Events of one instant come in any order. Only frames that were open before and after cross.
+                crosses = depth < len(path) - 1 and path[depth + 1][1] < now
+                if crosses or crossed > depth:
+                    crossed = depth + 1 if crosses else 0
+                del path[depth], calls[depth + 1 :]
+        make_calls()
         self.unbalanced += len(path)
+        call, start, cost = np.array(stretches).reshape(-1, 3).T
+        return _Stretches(call.astype(np.int32), start, cost)
+
+    def warnings(self) -> list[str]:
+        counted = [
+            (self.unbalanced, "Events that open or close a frame without a partner"),
+            (self.crossing, "Frames that close before their callees, which then go on under the frame above"),
+            (self.backwards, "Events that are earlier than the one before, and were given its time"),
+            (self.unknown, "Events that neither open nor close a frame, and were skipped"),
+        ]
+        return [f"{what}: {count:,}." for count, what in counted if count]
+
+
+def _innermost(path: list[tuple[int, float]], frame: int) -> int | None:
+    """A close without a partner searches the whole path, so the search is bounded."""
+    for depth in range(len(path) - 1, max(len(path) - 200, -1), -1):
+        if path[depth][0] == frame:
+            return depth
+    return None
 
 
 def read(stream: Stream) -> list[Profile]:
     file = decode_document(stream, _File, "speedscope file")
-    by_unit: dict[str, list[_Thread]] = {}
-    for thread in file.profiles:
-        if thread.samples or thread.events:
-            unit = "seconds" if thread.unit in SECONDS_IN else "bytes" if thread.unit == "bytes" else "samples"
-            by_unit.setdefault(unit, []).append(thread)
-    if not by_unit:
+    entries = [entry for entry in file.profiles if entry.samples or entry.events]
+    if not entries:
         raise ProfileError("the speedscope file has no samples or events")
-    return [_profile(file, threads, unit) for unit, threads in by_unit.items()]
+    groups = [parts] if (parts := _measures(entries)) else _threads_by_unit(entries)
+    profiles = [_profile(file, parts, stream.keeps_events) for parts in groups]
+    unread = (entry for entry in file.profiles if not (entry.samples or entry.events))
+    if unknown := sum(entry.type not in ("sampled", "evented") for entry in unread):
+        profiles[0].warnings.append(f"Profiles of an unknown type, which were skipped: {unknown:,}.")
+    return profiles
 
 
-def _profile(file: _File, threads: list[_Thread], unit: str) -> Profile:
+def _unit(entry: _Entry) -> str:
+    unit = base_unit(entry.unit)[0]
+    return unit if unit in _KEYS else "samples"
+
+
+def _threads_by_unit(entries: list[_Entry]) -> list[list[_Part]]:
+    groups: dict[str, list[_Part]] = {}
+    for entry in entries:
+        parts = groups.setdefault(unit := _unit(entry), [])
+        parts.append(_Part(entry, entry.name or f"thread {len(parts) + 1}", _KEYS.get(unit, "self"), unit))
+    return list(groups.values())
+
+
+def _measures(entries: list[_Entry]) -> list[_Part]:
+    """Entries that weigh the same stacks in several ways are metrics of one profile, and must not be added."""
+    names = [found for entry in entries if (found := _AUSTIN_NAME.fullmatch(entry.name or ""))]
+    if len(names) == len(entries):
+        has_wall = any(name[1] == "Wall time" for name in names)
+        keys = {"Wall time": "self", "CPU time": "self_cpu" if has_wall else "self"}
+        keys |= {"Memory allocation": "self_memory", "Memory deallocation": "self_freed"}
+        return [_Part(e, name[2], keys[name[1]], _unit(e)) for e, name in zip(entries, names, strict=True)]
+    differ_in_unit = len({_unit(entry) for entry in entries}) == len(entries) > 1
+    if not differ_in_unit or not all(entry.samples and entry.samples == entries[0].samples for entry in entries):
+        return []
+    parts = []
+    for entry in entries:
+        if (unit := _unit(entry)) in _KEYS:
+            parts.append(_Part(entry, "thread", _KEYS[unit], unit))
+        else:
+            parts.append(_Part(entry, "thread", "self_count", (entry.name or unit).lower()))
+    return parts
+
+
+def _profile(file: _File, parts: list[_Part], keeps_events: bool) -> Profile:
     calls = _Calls(file.shared.frames)
-    for number, thread in enumerate(threads, 1):
-        root = calls.add(-1, calls.frames[Frame(thread.name or f"thread {number}", kind=THREAD)])
+    threads = [Thread(Frame(part.thread, kind=THREAD), "") for part in parts]
+    found = []
+    for part, thread in zip(parts, threads, strict=True):
+        add = calls.add_events if part.entry.events else calls.add_samples
         try:
-            (calls.add_events if thread.events else calls.add_samples)(
-                thread, root, SECONDS_IN.get(thread.unit, 1)
-            )
+            call, start, cost = add(part.entry, calls.add(-1, calls.frames[thread.frame]))
         except KeyError as error:
             raise ProfileError(f"the speedscope file is damaged: it has no frame {error}") from None
+        scale = base_unit(part.entry.unit)[1]
+        found.append(_Stretches(call, start * scale, cost * scale))
+    stretches = _Stretches(*map(np.concatenate, zip(*found, strict=True)))
+    part_of = np.repeat(np.arange(len(parts)), [len(each.call) for each in found])
     parent = np.array(calls.parent, np.int32)
     shape, node = merge_paths(list(calls.frames), parent, np.array(calls.frame, np.int32), depths_of(parent))
-    tree = with_totals(shape, node, {"self_memory" if unit == "bytes" else "self": np.array(calls.own)})
-    meta: Meta = {"units": {"self": unit}} if unit == "samples" else {}
-    if file.running_lines or (file.exporter or "").startswith(("py-spy", "austin", "Austin")):
+    units = {part.key: part.unit for part in parts}
+    own = {key: stretches.cost * np.array([part.key == key for part in parts])[part_of] for key in units}
+    tree = without_lone_thread(with_totals(shape, node[stretches.call], own))
+    meta: Meta = {}
+    if unusual := {key: unit for key, unit in units.items() if _KEYS.get(unit) != key}:
+        meta["units"] = unusual
+    exporter = (file.exporter or "").lower()
+    if file.running_lines or exporter.startswith(_SHOW_RUNNING_LINES):
         meta["running_lines"] = True
-    warnings = [f"{calls.unbalanced} events open or close a frame without a partner."] if calls.unbalanced else []
-    return tree_profile("speedscope", without_lone_thread(tree), meta, warnings)
+    profile = tree_profile("speedscope", tree, meta, calls.warnings())
+    # profwalk's own export lays a tree out in time, in an order that is not real.
+    if not keeps_events or units != {"self": "seconds"} or exporter.startswith("profwalk"):
+        return profile
+    if (stretches.cost < 0).any():
+        return profile
+    times = nanoseconds(stretches.start), nanoseconds(stretches.start + stretches.cost)
+    # In the unmerged tree each call is a node of its own, so that two in a row stay two bars.
+    unmerged = from_preorder(shape.frames, calls.parent, calls.frame, {})
+    return replace(profile, events=events_from_samples(unmerged, threads, part_of, stretches.call, *times))

@@ -177,6 +177,8 @@ class _Reader:
             rest = self._read_tail(rest, ends_line=True) if done else self._read_stack(rest, ends_line=True)
         if rest and _holds_cells(_cells(rest)):
             self.lines.skip_damaged(rest)
+        elif self.rows and self.layout.has_stack and not self.lines.after_blank:
+            self.lines.pass_over()  # A stack's entry that was cut past recognition.
 
     def _add_row(self, name: str, cells: Cells, first: int) -> None:
         amounts = ((c.key, _amount(cells.cell(first + i))) for i, c in enumerate(self.layout.columns))
@@ -275,4 +277,5 @@ FORMAT = TextFormat(
     lambda lines: _Reader(lines).read(),
     is_table=True,
     has_footer=True,
+    owns_its_lines=True,
 )

@@ -7,12 +7,15 @@ import numpy as np
 
 from .. import limits
 from ..errors import ProfileError
+from .arrays import Floats, Ints
+from .events import Thread
 from .frames import THREAD, Frame, FrameIds, Interned
 from .tree import Tree, merge_paths, with_totals
 
 _LINK_FRAMES = 12
 _LINK_BYTES = 160
 EMPTY_STACK = Frame("[no stack]")
+_ONLY_THREAD = Frame("main thread", kind=THREAD)
 
 
 class StackBuilder:
@@ -31,6 +34,9 @@ class StackBuilder:
         # By link; link 0 is empty, and stands above the roots.
         self._above, self._stop, self._depth = array("i", [0]), array("i", [0]), array("i", [0])
         self._sampled, self._weights = array("i"), array("d")
+
+    def __len__(self) -> int:
+        return len(self._sampled)
 
     def add(self, stack: Iterable[int], *weights: float) -> None:
         """Add one stack of frame numbers, root first, with a weight for each key."""
@@ -67,7 +73,13 @@ class StackBuilder:
             limits.check(stop, limits.STACK_FRAMES, "frames in distinct stacks")
         return link
 
-    def build(self) -> Tree:
+    def build(self, keeps_roots: bool = False) -> Tree:
+        shape, leaves, weights = self.samples()
+        tree = with_totals(shape, leaves, dict(zip(self._keys, weights.T, strict=True)))
+        return tree if keeps_roots else without_lone_thread(tree)
+
+    def samples(self) -> tuple[Tree, Ints, Floats]:
+        """The tree without values, and each stack's node and row of weights, in the order they were added."""
         if not self._sampled:
             raise ProfileError("the profile has no samples")
         self._links.clear()
@@ -77,8 +89,7 @@ class StackBuilder:
         parent[stop[:-1]] = stop[above[1:]] - 1
         shape, node = merge_paths(list(self.frames), parent, np.frombuffer(self._frame, np.int32), depth)
         leaves = node[stop[np.frombuffer(self._sampled, np.int32)] - 1]
-        weights = np.frombuffer(self._weights).reshape(len(leaves), len(self._keys))
-        return without_lone_thread(with_totals(shape, leaves, dict(zip(self._keys, weights.T, strict=True))))
+        return shape, leaves, np.frombuffer(self._weights).reshape(len(leaves), len(self._keys))
 
 
 def without_lone_thread(tree: Tree) -> Tree:
@@ -89,3 +100,12 @@ def without_lone_thread(tree: Tree) -> Tree:
         values = {key: column[1:] for key, column in tree.values.items()}
         tree = Tree(tree.frames, tree.parent[1:] - 1, tree.frame[1:], tree.end[1:] - 1, tree.depth[1:] - 1, values)
     return tree
+
+
+def threads_of(shape: Tree, leaves: Ints) -> tuple[list[Thread], Ints]:
+    """The threads at the roots of a tree, and the one of each leaf. Roots that are no thread share one."""
+    roots = shape.children(-1)
+    frames = [frame if (frame := shape.frame_at(root)).kind == THREAD else _ONLY_THREAD for root in roots.tolist()]
+    threads: Interned[Thread] = Interned()
+    numbers = np.array([threads[Thread(frame, "")] for frame in frames], np.int32)
+    return list(threads), numbers[np.searchsorted(roots, leaves, "right") - 1]

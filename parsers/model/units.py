@@ -1,5 +1,9 @@
 """Units as the formats spell them."""
 
+import numpy as np
+
+from .arrays import Floats, Ints
+
 SECONDS_IN = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
 # Lower case, and singular. The Greek mu and the micro sign are both in use.
@@ -33,3 +37,8 @@ def base_unit(spelling: str) -> tuple[str, float]:
     """`seconds` or `bytes`, and how many make one of this unit. Any other unit stays as it is."""
     word = spelling.strip().lower()
     return _UNITS.get(word) or _UNITS.get(word.removesuffix("s"), (spelling, 1.0))
+
+
+def nanoseconds(seconds: Floats) -> Ints:
+    """Whole nanoseconds. Absurd times are clipped, so that their differences do not overflow."""
+    return np.rint(np.clip(np.nan_to_num(seconds) * 1e9, -(2.0**61), 2.0**61)).astype(np.int64)

@@ -1,4 +1,4 @@
-"""The .prof file of cProfile and profile: a marshalled dict of functions and their callers."""
+"""The .prof file of cProfile, profile and their like: a marshalled dict of functions and their callers."""
 
 import re
 from typing import Any
@@ -12,8 +12,9 @@ from ...model.profile import Edges, Profile, Table, columns_from
 from ...streams.stream import Stream
 from .unmarshal import Pairs, unmarshal
 
-# A dict, whose first key is a tuple of three.
-_START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0|0\Z)")
+# A dict, whose first key is a tuple of three, or the sampler's mark.
+_START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0|[)\xa9]\x01..__sampled__|0\Z)")
+_SAMPLED = ("__sampled__",)  # the key that marks a dump of Python's sampling profiler
 _DAMAGED = "the cProfile dump is damaged: it does not hold functions and their times"
 
 
@@ -24,10 +25,13 @@ def detect(head: bytes) -> bool:
 def _frame(key: Any) -> Frame:
     if not isinstance(key, tuple) or list(map(type, key)) != [str, int, str]:
         raise ProfileError(_DAMAGED)
-    file, line, name = key
+    return function_frame(*key)
+
+
+def function_frame(file: str, line: int, name: str) -> Frame:
     if file == "~" and line == 0:  # Spelled as pstats prints it, so that a dump and its text agree.
         return Frame(f"{{{name[1:-1]}}}" if name[:1] + name[-1:] == "<>" else name)
-    return Frame(name, file, line)
+    return Frame(name, file or None, line)
 
 
 def _numbers(keys: tuple[str, ...], numbers: Any) -> dict[str, float]:
@@ -35,14 +39,18 @@ def _numbers(keys: tuple[str, ...], numbers: Any) -> dict[str, float]:
         raise ProfileError(_DAMAGED)
     if not all(isinstance(number, (int, float)) and abs(number) < 1e30 for number in numbers):
         raise ProfileError(_DAMAGED)
-    return dict(zip(keys, map(float, numbers), strict=True))
+    # pyinstrument writes -1 for the counts that it does not know.
+    return {key: float(n) for key, n in zip(keys, numbers, strict=True) if n >= 0 or not key.endswith("calls")}
 
 
 def read(stream: Stream) -> list[Profile]:
     data = stream.whole()
-    stats = unmarshal(data)
-    if not isinstance(stats, Pairs):
+    entries, end = unmarshal(data)
+    stream.put_back(data[end:])
+    if not isinstance(entries, Pairs):
         raise ProfileError(_DAMAGED)
+    stats = [(key, entry) for key, entry in entries if key != _SAMPLED]
+    is_sampled = len(stats) < len(entries)
     if not stats:
         raise ProfileError("the cProfile dump is empty")
     frames: Interned[Frame] = Interned()
@@ -51,10 +59,10 @@ def read(stream: Stream) -> list[Profile]:
         if not isinstance(entry, tuple) or len(entry) != 5 or not isinstance(entry[4], Pairs):
             raise ProfileError(_DAMAGED)
         row = rows[frames[_frame(key)]] = _numbers(("primitive_calls", "calls", "self", "total"), entry[:4])
-        for scope, calls in (("self", row["calls"]), ("total", row["primitive_calls"])):
-            if calls >= 1:
-                row[f"{scope}_avg"] = row[scope] / calls
-    if sum(len(entry[4]) for _, entry in stats) > len(data):  # One table of callers, referred to over and over.
+        for scope, count in (("self", "calls"), ("total", "primitive_calls")):
+            if row.get(count, 0) >= 1:
+                row[f"{scope}_avg"] = row[scope] / row[count]
+    if sum(len(entry[4]) for _, entry in stats) > end:  # One table of callers, referred to over and over.
         raise ProfileError(_DAMAGED)
     ends, edges = [], []
     for key, entry in stats:
@@ -66,6 +74,17 @@ def read(stream: Stream) -> list[Profile]:
             edges.append(_numbers(keys, cost if timed else (cost,)))
     values = columns_from([rows.get(row, {}) for row in range(len(frames))])
     callers, callees = np.array(ends, np.int32).reshape(-1, 2).T
-    meta: Meta = {"self_total": float(np.nansum(values["self"])), "calls": int(np.nansum(values["calls"]))}
+    meta: Meta = {"self_total": float(np.nansum(values["self"]))}
     graph = Edges(callers, callees, columns_from(edges))
+    if is_sampled:
+        # The counts are samples: in the function itself, anywhere under it, and from each caller.
+        samples = float(np.nansum(values.get("primitive_calls", 0)))
+        meta |= Meta(samples=int(samples), running_lines=True)
+        interval = float(np.nansum(values["self"])) / max(samples, 1)
+        values = {key: values[key] for key in ("self", "total")}
+        graph = Edges(
+            callers, callees, {"total": graph.values.get("calls", np.full(len(ends), np.nan)) * interval}
+        )
+    elif "calls" in values:
+        meta["calls"] = int(np.nansum(values["calls"]))
     return [Profile("pstats", Table(list(frames), values), edges=graph if ends else None, meta=meta)]

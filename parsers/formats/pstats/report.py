@@ -8,18 +8,23 @@ from ...model.frames import Frame, Interned
 from ...model.meta import Meta
 from ...model.profile import Edges, Profile, Table, columns_from, values_at
 from ...text.report import Anchor, Lines, TextFormat
+from .dump import function_frame
 
 _TIME = r"-?\d{1,12}\.\d{3,9}"
 _CALLS = r"(?<![^\s|])(\d{1,20})(?:/(\d{1,20}))?"
 _GAP = r"[ |]{1,60}"
 # Either per-call time is blank for a function with no calls.
-_ROW = re.compile(rf"{_CALLS}((?:{_GAP}{_TIME}){{2,4}})(?!\S)")
+_PRINTED_TIMES = rf"(?:{_GAP}{_TIME}){{2,4}}"
+# snakeviz shows four digits, as in `2`, `1.5` or `3.1e-05`. Only the function after them makes those a row.
+_NUMBER = r"-?\d{1,12}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,3})?"
+_SHORT_TIMES = rf"(?:{_GAP}{_NUMBER}){{4}}(?={_GAP}(?![ |]|{_NUMBER}[ |])(?:\{{|[^|]{{0,500}}?:\d{{1,9}}\())"
+_ROW = re.compile(rf"{_CALLS}({_SHORT_TIMES}|{_PRINTED_TIMES})(?!\S)")
 _SUMMARY = re.compile(
     r"(?<!\S)(\d{1,20}) function calls(?: \((\d{1,20}) primitive calls\))?"
     r" in (\d{1,12}\.\d{1,9}) (?:CPU )?seconds"
 )
 _ORDER = re.compile(r"Ordered by: ([a-z/ ,]{1,100}?)(?= {1,40}(?:List|ncalls|Function)| *$)")
-_REDUCED = re.compile(r"List reduced from (\d{1,12}) to \d")
+_REDUCED = re.compile(r"List reduced from (\d{1,12}) to (\d{1,12})")
 _HEADER = re.compile(rf"ncalls[*`]{{0,2}}{_GAP}[*`]{{0,2}}tottime[*`]{{0,2}}{_GAP}[*`]{{0,2}}percall")
 _LISTING = re.compile(r"Function {1,2000}(was called by|called)\.\.\.")
 _LISTING_HEADER = re.compile(r"ncalls +tottime +cumtime")
@@ -34,23 +39,41 @@ def _function(text: str) -> tuple[Frame | None, str]:
     if text.startswith("{") and (end := text.find("}") + 1):
         return Frame(text[:end]), text[end:]
     if located := _LOCATED.search(text, 0, 5000):
-        frame = Frame(located[2] or "<unnamed>", text[: located.start()] or None, int(located[1]))
+        frame = function_frame(text[: located.start()], int(located[1]), located[2] or "<unnamed>")
         return frame, text[located.end() :]
     return None, text
 
 
 def _values(row: re.Match[str], keys: tuple[str, ...]) -> dict[str, float]:
     counts = {"calls": float(row[1]), "primitive_calls": float(row[2] or row[1])}
-    return counts | dict(zip(keys, map(float, row[3].replace("|", " ").split()), strict=True))
+    return counts | dict(zip(keys, map(float, _times(row)), strict=True))
+
+
+def _times(row: re.Match[str]) -> list[str]:
+    return row[3].replace("|", " ").split()
 
 
 def _row_keys(row: re.Match[str]) -> tuple[str, ...] | None:
     keys: tuple[str, ...] = ("self", "self_avg", "total", "total_avg")
+    if len(_times(row)) == len(keys):
+        return keys if _is_consistent(row) else None
     if int(row[1]) == 0:
         keys = ("self", "total")
     elif row[2] and int(row[2]) == 0:
         keys = ("self", "self_avg", "total")
-    return keys if row[3].count(".") == len(keys) else None
+    return keys if len(_times(row)) == len(keys) else None
+
+
+def _is_consistent(row: re.Match[str]) -> bool:
+    """Five numbers in any spelling could be another table's row. In this one, time is calls by time per call."""
+    if re.fullmatch(_PRINTED_TIMES, row[3]):
+        return True
+    times = list(map(float, _times(row)))
+    counts = [max(int(count), 1) for count in (row[1], row[2] or row[1])]
+    return all(
+        any(abs(time / count - each) <= 0.01 * each + 0.001 for count in counts)
+        for time, each in (times[:2], times[2:])
+    )
 
 
 class _Reader:
@@ -60,6 +83,8 @@ class _Reader:
         self.rows: dict[Frame, dict[str, float]] = {}
         self.repeated: list[tuple[Frame, dict[str, float]]] = []
         self.has_header = False
+        self.listed: int | None = None  # how many rows a reduced list says that it has
+        self.last_row = 0
         self.wrapped: tuple[dict[str, float], int] | None = None  # numbers whose function is on the next line
 
     def read(self) -> Profile | None:
@@ -82,10 +107,22 @@ class _Reader:
             return None
         rows = [*self.rows.items(), *self.repeated]
         values = columns_from([row for _, row in rows])
-        total = self.meta.get("self_total") or 0.0
-        if "functions" not in self.meta and values["self"].sum() + 0.0005 * len(rows) < 0.98 * total:
-            self.lines.warn(f"the rows hold only {values['self'].sum() / total:.0%} of the time; some are missing")
+        if gap := self._gap(len(rows), float(values["self"].sum()), float(values["calls"].sum())):
+            self.lines.warn(gap, self.last_row)
         return Profile(FORMAT.name, Table([frame for frame, _ in rows], values), meta=self.meta)
+
+    def _gap(self, count: int, time: float, calls: float) -> str | None:
+        """How the rows differ from what the report says of them."""
+        total, stated_calls, rounding = self.meta.get("self_total"), self.meta.get("calls"), 0.0005 * (count + 1)
+        if total is not None and time - rounding > 1.02 * total:
+            return f"the rows add up to {time:g} s, more than the total of {total:g} s: two reports may be mixed"
+        if self.listed is not None:
+            return f"the list has {count:,} of its {self.listed:,} rows" if count < self.listed else None
+        if total and time + rounding < 0.98 * total:
+            return f"the rows hold only {time / total:.0%} of the time; some are missing"
+        if stated_calls and calls < stated_calls:
+            return f"the rows hold {calls:,.0f} of the {stated_calls:,} calls; some are missing"
+        return None
 
     def _read_preamble(self, line: str, summary: re.Match[str] | None) -> bool:
         order, reduced = _ORDER.search(line), _REDUCED.search(line)
@@ -96,8 +133,11 @@ class _Reader:
             self.meta["ordered_by"] = order[1]
         if reduced:
             self.meta.setdefault("functions", int(reduced[1]))
+            self.listed = int(reduced[2])
         if summary or order or reduced:
             self.lines.take()
+        elif "Random listing order" in line:
+            self.lines.pass_over()
         return bool(summary or order or reduced) and not _ROW.search(line)
 
     def _read_rows(self, line: str) -> bool:
@@ -118,8 +158,10 @@ class _Reader:
                 else:  # Built-ins, and names that a page has stripped, can print alike.
                     self.repeated.append((frame, _values(row, keys)))
                 self.lines.take()
+                self.last_row = self.lines.number
             elif keys and not text.strip():
                 self.wrapped = _values(row, keys), self.lines.number
+                self.lines.pass_over()
             elif (self.rows or self.has_header) and (keys or not line[: row.start()].strip()):
                 self.lines.skip_damaged(line[row.start() :])
         return True
@@ -149,7 +191,7 @@ def _read_listing(lines: Lines, first: str, lists_callees: bool, meta: Meta) -> 
             text = line[mark.end() : following.start() if following else None]
             other, rest = _function(text)
             old = _OLD_EDGE.match(rest) if mark.re is not _ROW else None
-            if subject is not None and other and (old or (mark.re is _ROW and mark[3].count(".") == 2)):
+            if subject is not None and other and (old or (mark.re is _ROW and len(_times(mark)) == 2)):
                 ends.append((subject, frames[other]))
                 # The pure-Python profiler counts an edge's calls, and does not time it.
                 values.append({"calls": float(old[1])} if old else _values(mark, ("self", "total")))
@@ -163,6 +205,8 @@ def _read_listing(lines: Lines, first: str, lists_callees: bool, meta: Meta) -> 
     for line in lines:
         if _SUMMARY.search(line) or _HEADER.search(line) or _LISTING.search(line):
             break
+        if _LISTING_HEADER.search(line):
+            lines.pass_over()
         read_line(line)
     if not ends:
         return None
@@ -211,8 +255,10 @@ FORMAT = TextFormat(
         Anchor(_HEADER),
         Anchor(_LISTING, hints="F"),
         Anchor(_ROW_SHAPE, _ROW, is_header=False, hints="({"),
+        Anchor(re.compile(r":\d{1,9}\("), re.compile(_CALLS + _SHORT_TIMES), is_header=False, hints="("),
     ],
     lambda lines: _Reader(lines).read(),
     is_table=True,
+    owns_its_lines=True,
     join=_join,
 )

@@ -8,33 +8,37 @@ from typing import Any
 
 from ...errors import ProfileError
 
-_DEEPEST = 6
+_DEEPEST = 100
 _REFERENCED = 0x80
 _END = object()
+_CONSTANTS = {"N": None, "T": True, "F": False, ".": None, "S": None, "0": _END}
 
 
 class Pairs(list[tuple[Any, Any]]):
     """A dict's items. Its keys are not hashed, since hashing nested references can take for ever."""
 
 
-def unmarshal(data: bytes) -> Any:
+def unmarshal(data: bytes) -> tuple[Any, int]:
+    """The first value in `data`, and where it ends. A code object becomes a text that names it."""
+    reader = _Reader(data)
     try:
-        return _Reader(data).value(0)
+        return reader.value(0), reader.position
     except (IndexError, ValueError, struct.error):
         raise ProfileError("the cProfile dump is cut off or damaged") from None
 
 
 class _Reader:
     def __init__(self, data: bytes) -> None:
-        self._data, self._position = data, 0
+        self._data, self.position = data, 0
         self._references: list[Any] = []
         self._interned: list[str] = []  # Python 2's references
+        self._code_header: int | None = None
 
     def _bytes(self, count: int) -> bytes:
-        start, self._position = self._position, self._position + count
-        if count < 0 or self._position > len(self._data):
+        start, self.position = self.position, self.position + count
+        if count < 0 or self.position > len(self._data):
             raise ValueError
-        return self._data[start : self._position]
+        return self._data[start : self.position]
 
     def _int(self, size: int = 4) -> int:
         return int.from_bytes(self._bytes(size), "little", signed=size > 2)
@@ -62,15 +66,45 @@ class _Reader:
             if code == "t":
                 self._interned.append(text)
             return text
-        if code in "()" and (count := self._int(1 if code == ")" else 4)) <= 5:
-            return tuple(self.value(depth + 1) for _ in range(count))
-        if code == "l" and 0 <= (count := self._int()) <= 6:
-            return sum(self._int(2) << (15 * digit) for digit in range(count))
+        if code in "()[<>:":
+            count = 3 if code == ":" else self._int(1 if code == ")" else 4)
+            return tuple([self.value(depth + 1) for _ in range(count)])
+        if code == "l":
+            count = self._int()
+            digits = struct.unpack(f"<{abs(count)}H", self._bytes(2 * abs(count)))
+            # Seven digits are already more than any measurement.
+            return sum(digit << (15 * place) for place, digit in enumerate(digits[-7:])) * (-1 if count < 0 else 1)
+        if code == "y":
+            return self._bytes(16)
+        if code == "c":
+            return self._code(depth + 1)
         if code == "{":
             pairs = Pairs()
             while (key := self.value(depth + 1)) is not _END:
                 pairs.append((key, self.value(depth + 1)))
             return pairs
-        if code == "0":
-            return _END
+        if code in _CONSTANTS:
+            return _CONSTANTS[code]
         raise ValueError
+
+    def _code(self, depth: int) -> str:
+        """`python -m profile` has the script's code object in a key. Its layout depends on Python's version."""
+        if self._code_header is None:
+            self._code_header = next(filter(self._has_bytecode_at, (16, 20, 24)), -1)
+        self._bytes(self._code_header)
+        parts = [self.value(depth) for _ in range(8)]
+        self._int()
+        self.value(depth)
+        has_exception_table = isinstance(parts[4], str)  # from 3.11, where this part is no longer a tuple
+        if has_exception_table:
+            self.value(depth)
+        name = parts[6 if has_exception_table else 7]
+        if not isinstance(name, str):
+            raise ValueError
+        return f"<code object {name[:200]}>"
+
+    def _has_bytecode_at(self, offset: int) -> bool:
+        """Whether bytes stand there, and then the tuple of constants."""
+        kind, size = struct.unpack_from("<BI", self._data, self.position + offset)
+        after = self._data[self.position + offset + 5 + size :][:1]
+        return chr(kind & ~_REFERENCED) == "s" and after in (b"(", b")", b"\xa8", b"\xa9")

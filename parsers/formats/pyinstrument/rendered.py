@@ -12,7 +12,7 @@ from ...errors import ProfileError
 from ...model.frames import Frame, Interned
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
-from ...model.tree import from_preorder
+from ...model.tree import Tree, from_preorder
 from ...streams.stream import Stream
 
 # Frames nest as deeply as the calls did, past what a recursive JSON decoder can follow.
@@ -28,6 +28,17 @@ def session_meta(session: dict[str, Any]) -> Meta:
     names = {"duration": "duration", "cpu_time": "cpu_time", "sample_count": "samples", "program": "program"}
     names["target_description"] = "program"
     return cast(Meta, {names[key]: value for key, value in session.items() if key in names and value is not None})
+
+
+def uncovered(meta: Meta, tree: Tree) -> str | None:
+    """How the tree falls short of the stated duration, if the time after the last sample cannot explain it."""
+    duration, samples = meta.get("duration"), meta.get("samples")
+    if not isinstance(duration, (int, float)) or not isinstance(samples, int):
+        return None
+    shown = float(tree.values["total"][tree.parent < 0].sum())
+    if shown + 3 * duration / max(samples, 1) + 0.005 < 0.9 * duration:
+        return f"the frames hold {shown:.3g} s of the stated {duration:.3g} s"
+    return None
 
 
 def _objects(text: str) -> tuple[list[dict[str, Any]], list[int], bool]:
@@ -85,4 +96,7 @@ def read(stream: Stream) -> list[Profile]:
     own[is_leaf] = total[is_leaf]
     warnings = [] if is_whole else ["The file is cut off; the frames after the cut are missing."]
     tree = tree.with_values({"self": own, "total": total})
-    return [tree_profile("pyinstrument-json", tree, session_meta(objects[0]), warnings)]
+    meta = session_meta(objects[0])
+    if gap := uncovered(meta, tree):
+        warnings.append(f"{gap.capitalize()}.")
+    return [tree_profile("pyinstrument-json", tree, meta, warnings)]

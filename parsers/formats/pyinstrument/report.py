@@ -1,4 +1,4 @@
-"""pyinstrument's console report, versions 2 to 5. pyinstrument_tree.py gives its lines their parents."""
+"""pyinstrument's console report, versions 2 to 5. tree.py gives its lines their parents."""
 
 import re
 from typing import cast
@@ -9,6 +9,7 @@ from ...model.frames import HIDDEN, Frame
 from ...model.meta import Meta
 from ...model.profile import Profile, Table, tree_profile
 from ...text.report import Anchor, Lines, TextFormat
+from .rendered import uncovered
 from .tree import SELF, Entry, build_tree
 
 # A code page without box characters leaves question marks.
@@ -88,6 +89,8 @@ class _Reader:
                 line = _SHORT_BANNER.sub("", line).lstrip(".")
             if not self.entries:
                 line = self._without_facts(line[:2000]) + line[2000:]
+                if not _ENTRY.search(line):
+                    self.lines.pass_over()  # The program's command can fill several lines.
             end = min((found.start() for ending in _ENDS if (found := ending.search(line))), default=None)
             entries = self._entries_in(line[:end])
             if len(entries) == 1 and self._starts_another_tree(entries[0]):
@@ -168,6 +171,8 @@ class _Reader:
         tree = tree.with_values({key: column * scale for key, column in tree.values.items()})
         if self.entries[0].mark and "duration" in self.meta:
             self.meta["self_total"] = self.meta["duration"]
+        elif gap := uncovered(self.meta, tree):
+            self.lines.warn(gap, self.entries[0].line)
         return tree_profile(FORMAT.name, tree, self.meta)
 
     def _flat_profile(self, scale: float) -> Profile | None:
@@ -201,4 +206,5 @@ FORMAT = TextFormat(
     ],
     lambda lines: _Reader(lines).read(),
     indentation=" |│?",
+    owns_its_lines=True,
 )

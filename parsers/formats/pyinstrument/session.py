@@ -1,10 +1,16 @@
 """A saved pyinstrument session (.pyisession): every sample, unpruned."""
 
+from dataclasses import replace
+
 import msgspec
+import numpy as np
 
 from ...model.frames import THREAD, Frame, FrameIds
 from ...model.profile import Profile, tree_profile
-from ...model.stacks import StackBuilder
+from ...model.stacks import StackBuilder, threads_of, without_lone_thread
+from ...model.timing import events_from_samples
+from ...model.tree import with_totals
+from ...model.units import nanoseconds
 from ...streams.documents import decode_document
 from ...streams.stream import Stream
 from .rendered import frame_of, session_meta
@@ -19,7 +25,7 @@ class _Session(msgspec.Struct):
     target_description: str | None = None
 
 
-def _frame(spelling: str) -> Frame:
+def parse_frame(spelling: str) -> Frame:
     identity, *attributes = spelling.split("\x01")
     function, file, line, *_ = [*identity.split("\0"), "", ""]
     if file == "<thread>":
@@ -31,7 +37,18 @@ def _frame(spelling: str) -> Frame:
 def read(stream: Stream) -> list[Profile]:
     session = decode_document(stream, _Session, "pyinstrument session")
     builder = StackBuilder()
-    frame_id = FrameIds(builder.frames, _frame).__getitem__
-    for stack, seconds in session.frame_records:
-        builder.add(map(frame_id, stack), seconds)
-    return [tree_profile("pyinstrument-session", builder.build(), session_meta(msgspec.structs.asdict(session)))]
+    frame_id = FrameIds(builder.frames, parse_frame).__getitem__
+    for stack, time in session.frame_records:
+        builder.add(map(frame_id, stack), time)
+    shape, leaves, weights = builder.samples()
+    seconds = weights[:, 0]
+    meta = session_meta(msgspec.structs.asdict(session))
+    tree = without_lone_thread(with_totals(shape, leaves, {"self": seconds}))
+    profile = tree_profile("pyinstrument-session", tree, meta)
+    if session.sample_count is not None and session.sample_count != len(leaves):
+        profile.warnings.append(f"The session states {session.sample_count:,} samples, but holds {len(leaves):,}.")
+    if not stream.keeps_events or (seconds < 0).any():
+        return [profile]
+    edges = nanoseconds(np.cumsum(np.append(0.0, seconds)))
+    events = events_from_samples(shape, *threads_of(shape, leaves), leaves, edges[:-1], edges[1:])
+    return [replace(profile, events=events)]

@@ -9,10 +9,10 @@ from ...model.frames import Frame, Interned
 from ...model.profile import Profile, tree_profile
 from ...model.tree import from_preorder
 from ...text.report import Anchor, Lines, TextFormat
-from .report import TIME, seconds
+from .report import OTHER_OUTPUT, TIME, frame_of, name_before_prose, seconds
 
-_FIELD = r"(?:TOTAL|SELF) (?:TIME|AVG|MIN|MAX)|ADDRESS"
-_HEADER = re.compile(rf"# {{1,9}}(?:(?:{_FIELD}) {{1,20}}){{1,9}}FUNCTION(?!\S)")
+_FIELD = r"(?:TOTAL|SELF) (?:TIME|AVG|MIN|MAX)|ADDR(?:ESS)?"
+_HEADER = re.compile(rf"# {{1,9}}(?:(?:{_FIELD}) {{1,20}}){{1,9}}FUNCTION(?!\S)(?: \[SOURCE\])?")
 # The fields, then the bars, then a call. A line with no call parts two siblings.
 _LINE, _LINE_WITH_ADDRESS = (
     re.compile(
@@ -23,8 +23,19 @@ _LINE, _LINE_WITH_ADDRESS = (
 )
 
 
+def _times(fields: dict[str, int], text: str) -> dict[str, float]:
+    """Zero prints as a blank, so a line with fewer times than fields is read by position."""
+    times = {len(text) - found.end(): seconds(found[0]) for found in re.finditer(TIME, text)}
+    if len(times) != len(fields) and times.keys() <= set(fields.values()):
+        return {field: times[edge] for field, edge in fields.items() if edge in times}
+    # With the spacing gone, the blanks are the self times: the program's own line has none.
+    present = [field for field in fields if len(times) == len(fields) or not field.startswith("SELF")]
+    return dict(zip(present, times.values(), strict=False))
+
+
 def _read(lines: Lines) -> Profile | None:
-    fields = ["TOTAL TIME"]
+    fields = {"TOTAL TIME": 1}  # each with how far its right edge is from the colon
+    pattern = _LINE
     frames: Interned[Frame] = Interned()
     parents: list[int] = []
     ids: list[int] = []
@@ -36,9 +47,14 @@ def _read(lines: Lines) -> Profile | None:
         if header := _HEADER.search(line):
             if rows or has_header:
                 break
-            fields, has_header, line = re.findall(_FIELD, header[0]), True, line[header.end() :]
+            colon = header[0].index("FUNCTION") - 2
+            fields = {f[0]: colon - f.end() for f in re.finditer(_FIELD, header[0]) if not f[0].startswith("ADDR")}
+            pattern = _LINE_WITH_ADDRESS if "ADDR" in header[0] else _LINE
+            has_header, line = True, line[header.end() :]
             lines.take()
-        found = list((_LINE_WITH_ADDRESS if "ADDRESS" in fields else _LINE).finditer(line))
+        elif rows and OTHER_OUTPUT.match(line):
+            break
+        found = list(pattern.finditer(line))
         if not found or line[: found[0].start()].strip():
             continue
         for match, following in zip(found, [*found[1:], None], strict=False):
@@ -56,10 +72,9 @@ def _read(lines: Lines) -> Profile | None:
                 parent = forks[-1][1] if forks else -1
             elif match["fork"]:
                 forks.append((bars, parent))
-            times = [seconds(time) for time in re.findall(TIME, match["fields"])]
-            named = dict(zip((field for field in fields if field != "ADDRESS"), times, strict=False))
+            named = _times(fields, match["fields"])
             parents.append(parent)
-            ids.append(frames[Frame(name.split()[0] if len(found) > 1 and not following else name)])
+            ids.append(frames[frame_of(name_before_prose(name) if len(found) > 1 and not following else name)])
             rows.append((named.get("TOTAL TIME", math.nan), named.get("SELF TIME", math.nan), int(match["calls"])))
             numbers.append(lines.number)
             after_spacer = False
@@ -86,4 +101,5 @@ FORMAT = TextFormat(
         Anchor(re.compile(r": \(\d{1,20}\) \S"), re.compile(rf"(?<!\S){TIME} : \("), is_header=False, hints="("),
     ],
     _read,
+    owns_its_lines=True,
 )

@@ -9,17 +9,38 @@ from ...text.cells import CellReader, Cells, labels
 from ...text.report import Anchor, Lines, TextFormat
 
 TIME = r"\d{1,6}\.\d{3} {1,2}(?:us|ms|s|m|h)"
-_cells = CellReader(T=TIME, P=r"\d{1,9}\.\d{1,3}%", I=r"\d{1,20}", X=r"\d{1,12}\.\d{6,9}|\d+(?:[,-]\d+){1,200}")
+# A timestamp, a list of CPUs, or their mask.
+_NO_COST = r"\d{1,12}\.\d{6,9}|\d+(?:[,-]\d+){1,200}|(?=[a-f]{0,7}\d|f{8})[\da-f]{8}(?:,?[\da-f]{8}){0,127}"
+_cells = CellReader(T=TIME, P=r"\d{1,9}\.\d{1,3}%", I=r"\d{1,20}", X=_NO_COST)
 _NAMES = (
     r"(?:Total|Self) (?:(?:min|max) ts|time|avg|min|max|stdv|std)|(?:Avg|Min|Max) (?:total|self)"
-    r"|Nr\. called|Calls|Size|CPUs?(?: list)?"
+    r"|Nr\. called|Calls|Size|CPUs?(?: list| LIST| MASK| Count)?"
 )
 _LABEL = re.compile(rf" *({_NAMES})(?!\S)")
 _HEADER = re.compile(rf"(?:(?:{_NAMES})[ |,]{{1,40}}){{1,24}}Function(?!\S)")
+_CENTRING = 7
 _RULE = re.compile(r"(?<!\S):?(?:={3,}|-{3,}):?(?!\S)")
 _ROW = re.compile(r"(?<![TPIX])([TPIX]+)(w+)")
 _CSV_NUMBER = re.compile(r"\d{1,20}(?:\.\d{1,9})?%?")
-_NAME_BEFORE_PROSE = re.compile(r"operator \S+|\S+(?: \([^()]{1,40}\))?")
+_SOURCE = r" \[([^\[\]]{1,1000}):(\d{1,9})\]"
+_NAME_BEFORE_PROSE = re.compile(rf"(?:operator \S+|\S+(?: \([^()]{{1,40}}\))?)(?:{_SOURCE})?")
+# Where the output of `uftrace graph` or `uftrace replay` starts.
+OTHER_OUTPUT = re.compile(
+    r"[\s#=]{0,60}(?:Function Call Graph|FUNCTION CALL GRAPH|calling functions|DURATION +TID)"
+)
+_GRAPH_ROW = re.compile(rf"\s*(?:{TIME} +)+: [ |+(]")
+
+
+def name_before_prose(text: str) -> str:
+    """On a joined line, nothing marks where the last name ends."""
+    found = _NAME_BEFORE_PROSE.match(text)
+    return found[0] if found else text
+
+
+def frame_of(name: str) -> Frame:
+    """`--srcline` adds the place to a name."""
+    found = re.search(_SOURCE + "$", name) if name.endswith("]") else None
+    return Frame(name[: found.start()], found[1], int(found[2])) if found else Frame(name)
 
 
 def seconds(text: str) -> float:
@@ -50,7 +71,9 @@ def _column(label: re.Match[str]) -> _Column:
 
 
 def _by_position(columns: list[_Column], cells: Cells, span: range) -> list[_Column] | None:
-    at_edge = {column.right_edge: column for column in columns}
+    # The CPU columns are centred.
+    at_edge = {c.right_edge - shift: c for c in columns if c.key is None for shift in range(_CENTRING)}
+    at_edge |= {column.right_edge: column for column in columns}
     found = [at_edge[cells.spans[i][1]] for i in span if cells.spans[i][1] in at_edge]
     return found if _fits(found, cells, span) else None
 
@@ -85,6 +108,8 @@ def _read(lines: Lines) -> Profile | None:
             line = " " * header.end() + line[header.end() :]
         elif not columns:
             return None
+        elif OTHER_OUTPUT.match(line) or _GRAPH_ROW.match(line):
+            break
         if _RULE.search(line):
             line = _RULE.sub(lambda rule: " " * len(rule[0]), line)
             if not line.strip():
@@ -104,12 +129,12 @@ def _read(lines: Lines) -> Profile | None:
             if not matched or not name:
                 lines.skip_damaged(cells.text(span.start, min(row.end(), len(cells.types))))
                 continue
-            if is_joined and row is found[-1] and (bare := _NAME_BEFORE_PROSE.match(name)):
-                name = bare[0]
+            if is_joined and row is found[-1]:
+                name = name_before_prose(name)
             if name.endswith("."):
                 lines.warn("a name in <angle brackets> was stripped; the guess is marked with ?")
                 name += "<module?>"
-            frames.append(Frame(name))
+            frames.append(frame_of(name))
             rows.append({c.key: _value(cells, i) for i, c in zip(span, matched, strict=True) if c.key})
             lines.take()
     return Profile(FORMAT.name, Table(frames, columns_from(rows))) if rows else None
@@ -122,10 +147,12 @@ def _read_csv(lines: Lines, columns: list[_Column]) -> Profile | None:
         if _HEADER.search(line):
             break
         *cells, name = line.strip().split(",", len(columns))
-        if len(cells) == len(columns) and all(_CSV_NUMBER.fullmatch(cell) for cell in cells):
-            numbers = zip(columns, (float(cell.rstrip("%")) for cell in cells), strict=True)
-            rows.append({c.key: number / 1e9 if c.types == "T" else number for c, number in numbers if c.key})
-            frames.append(Frame(name.strip('"')))
+        costs = [(column, cell) for column, cell in zip(columns, cells, strict=False) if column.key]
+        if len(cells) == len(columns) and all(_CSV_NUMBER.fullmatch(cell) for _, cell in costs):
+            rows.append(
+                {str(c.key): float(cell.rstrip("%")) / (1e9 if c.types == "T" else 1) for c, cell in costs}
+            )
+            frames.append(frame_of(name.strip('"')))
             lines.take()
         elif cells and cells[0].isdecimal():
             lines.skip_damaged(line)
@@ -141,4 +168,5 @@ FORMAT = TextFormat(
     [Anchor(re.compile(r"Function(?![^\s|])"), _HEADER, hints="F")],
     _read,
     is_table=True,
+    owns_its_lines=True,
 )
