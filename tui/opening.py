@@ -17,6 +17,7 @@ from ..parsers.model.keys import self_key_of
 from ..parsers.model.profile import Run
 from ..parsers.sources.inputs import STDIN, Loader
 from .errors import UsageError
+from .feed import Feed
 from .lookup import frames_named
 from .text.lines import bar
 
@@ -29,6 +30,8 @@ def demo_files() -> list[str]:
 
 class Opening:
     """Starts loading at once; `lens` waits for it."""
+
+    feed: Feed | None = None
 
     def __init__(self, options: Namespace, stdin: int = 0, is_busy: bool = False) -> None:
         self._options = options
@@ -104,7 +107,8 @@ class Opening:
 
     @property
     def errors(self) -> list[str]:
-        return self._loader.errors if self._loader else []
+        notices = vars(self._options).get("notices", [])
+        return [*notices, *self._loader.errors] if self._loader else []
 
     def lens(self) -> Lens:
         options = self._options
@@ -131,6 +135,26 @@ class Opening:
         wanted = 0 if self._is_one_file else argument
         among = [run for run, given in enumerate(self._loader.argument_of_run) if given == wanted]
         return _choose(study, among, self._picked[argument] or self._options.run, self._paths[argument])
+
+
+class LiveOpening(Opening):
+    """Opens a feed in place of files."""
+
+    feed: Feed
+
+    def __init__(self, options: Namespace, feed: Feed) -> None:
+        super().__init__(Namespace(**(vars(options) | {"follow": True})))
+        self.feed, self.title = feed, feed.title
+
+    def progress(self) -> str:
+        return "Taking the first samples"
+
+    def new_runs(self) -> list[Run]:
+        return self.feed.poll()
+
+    @property
+    def has_ended(self) -> bool:
+        return self.feed.has_ended
 
 
 def _split_run(path: str) -> tuple[str, int | None]:

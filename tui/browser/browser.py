@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.names import printable
+from ...analysis.study import Study
 from ...parsers.model.profile import Run
 from ..text.lines import Line, clip
 from ..text.styles import BOLD, DIM
@@ -65,9 +66,11 @@ class Browser(Workspace):
         self.front.move(by)
 
     def add_runs(self, runs: Sequence[Run]) -> None:
+        """A followed log's runs join the others; a feed's take their place."""
+        study = self.state.study
         self.state.is_growing = True
         with self._explaining():
-            self.state.add_runs(self.state.study.extended(runs))
+            self.state.add_runs(Study(runs, study.fold_patterns) if self.state.feed else study.extended(runs))
         self.pane.sync()
         self.state.is_growing = False
 

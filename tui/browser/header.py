@@ -24,11 +24,19 @@ def title(state: State, width: int, is_following: bool) -> Line:
         elif len(study.runs) > 1:
             facts.append(f"run {scope.runs[0] + 1} of {len(study.runs)}")
     rest = printable("".join(f" · {fact}" for fact in (*facts, total_text(state)) if fact))
-    flags: Line = [("following ", ACCENT)] if is_following else []
+    flags: Line = [(f"{_liveness(state)} ", ACCENT)] if is_following else []
     if count := len(state.warnings()):
         flags.append((f"w: {counted(count, 'warning')}" if width >= 60 else "w!", WARNING))
     room = max(width - text_width(rest) - width_of(flags) - 1, 12)
     return spread([*clip([(printable(name), BOLD)], room), (rest, PLAIN)], flags, width)
+
+
+def _liveness(state: State) -> str:
+    if not state.feed:
+        return "following"
+    if state.feed.has_ended:
+        return "ended"
+    return "paused" if state.feed.is_paused else "live"
 
 
 def tab_labels(width: int, current: str) -> dict[str, str]:

@@ -105,10 +105,11 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action("previous_run", "[", "Previous run or file", lambda w: w.state.next_run(-1)),
         Action("all_runs", "=", "All runs together, as medians", lambda w: w.state.all_runs()),
         Action("diff", "D", "Make this run the base and compare against it; again to stop", handlers.diff),
+        Action("pause", "p", "Pause or resume the watching of a process", lambda w: w.state.toggle_pause(), _ACTS),
     ],
     "More": [
         Action("source", "v", "Show the source", handlers.source, _CLOSES),
-        Action("edit", "o", "Open the source in $EDITOR", handlers.edit, _ACTS),
+        Action("edit", "o", "Open the source in $VISUAL or $EDITOR", handlers.edit, _ACTS),
         Action("copy", "y", "Copy the row, or in a tree its call path (OSC 52)", handlers.copy),
         Action("details", "i", "Show the selection's full name, path and values", handlers.details, _CLOSES),
         Action("warnings", "w", "Show the warnings", handlers.warnings, _CLOSES),

@@ -10,6 +10,7 @@ from ...analysis.names import describe
 from ...analysis.study import Runs, Scope, Study, Transform
 from ...analysis.view import STACKS
 from ...parsers.model.frames import GROUP, Frame
+from ..feed import Feed
 
 THRESHOLDS = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1)
 
@@ -21,6 +22,7 @@ class State(Lens):
         super().__init__(lens.study, lens.scope, lens.metric_name, lens.folded, lens.notices)
         self.threshold = 0.0
         self.is_growing = False  # True while runs from a followed log are being taken in
+        self.feed: Feed | None = None  # set where the run is still being recorded
         self.matches: frozenset[Frame] = frozenset()  # of the last search
         self.message = ""  # shown until the next key
         self.trail: list[Callable[[], None]] = []  # what Esc undoes
@@ -131,6 +133,11 @@ class State(Lens):
         if self.view.structure != STACKS:
             raise NotAvailableError("Folding needs call stacks, and this report has none")
         self.folded = not self.folded
+
+    def toggle_pause(self) -> None:
+        if not self.feed or self.feed.has_ended:
+            raise NotAvailableError("Nothing is being recorded; `profwalk attach PID` watches a process")
+        self.feed.is_paused = not self.feed.is_paused
 
     def add_runs(self, study: Study) -> None:
         """Take a study that has grown. A view of all runs takes in the new ones."""

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import shlex
 import signal
 import sys
 from argparse import Namespace
@@ -13,6 +14,7 @@ from ..text.glyphs import locale_is_utf8
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    environment = dict(os.environ)  # as it was given, for a program that is recorded
     # No BLAS is used, and starting its threads on a large machine takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and parsing make many objects and little garbage; the default collects far too often.
@@ -23,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from .arguments import parse
 
         options = parse(sys.argv[1:] if argv is None else argv, os.isatty(0))
+        options.environment = environment
         options.ascii |= not locale_is_utf8()
         return _run(options)
     except KeyboardInterrupt:
@@ -41,7 +44,7 @@ def _run(options: Namespace) -> int:
         return int(options.execute(options))
     except (ProfileError, NotAvailableError, UsageError) as error:
         for line in str(error).split("\n"):
-            say(line)
+            say(_with_advice_for_scripts(line, options))
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         raise
@@ -53,3 +56,10 @@ def _run(options: Namespace) -> int:
             raise
         say(f"internal error ({type(error).__name__}: {error}); PROFWALK_DEBUG=1 shows where")
         return 1
+
+
+def _with_advice_for_scripts(problem: str, options: Namespace) -> str:
+    for path in vars(options).get("files", ()):
+        if path.endswith(".py") and problem.startswith(f"{path}: ") and os.path.isfile(path):
+            return f"{path} is a script, not a profile; record it with: profwalk run {shlex.quote(path)}"
+    return problem

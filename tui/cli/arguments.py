@@ -1,7 +1,7 @@
 """The command line's grammar: the browser's options, and a sub-parser for each command."""
 
 import os
-from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import REMAINDER, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +29,9 @@ class _Parser(ArgumentParser):
         return any(word in argument.option_strings and argument.nargs != 0 for argument in self.arguments)
 
     def parse_all(self, words: Sequence[str]) -> Namespace:
-        return self.parse_args(words) if "--" in words else self.parse_intermixed_args(words)
+        if "--" in words or any(argument.nargs == REMAINDER for argument in self.arguments):
+            return self.parse_args(words)
+        return self.parse_intermixed_args(words)
 
 
 class _BrowserParser(_Parser):

@@ -51,6 +51,7 @@ class Destination:
         except OSError:
             path = self._write(os.path.join(tempfile.mkdtemp(), os.path.basename(stem)), suffix, content)
         self.saved.append(path)
+        self.saved.sort(key=lambda each: (len(each), each))  # Rank 2 comes before rank 10.
         return path
 
     def _write(self, stem: str, suffix: str, content: bytes) -> str:

@@ -1,7 +1,10 @@
 """Samples a running process for as long as it is watched."""
 
+import os
+import threading
 import time
 from collections import Counter
+from contextlib import suppress
 
 from ...parsers import load
 from ...parsers.model.profile import Run
@@ -14,8 +17,16 @@ from .stacks import collapsed
 _SLICE_SECONDS = 1
 
 
+def source_roots(pid: int) -> list[str]:
+    """The way to the files of a process in another container."""
+    with suppress(OSError):
+        if not os.path.samefile(f"/proc/{pid}/ns/mnt", "/proc/self/ns/mnt"):
+            return [f"/proc/{pid}/root"]
+    return []
+
+
 class Attachment:
-    """Everything sampled since the start, pauses left out.
+    """A feed of everything sampled since the start, pauses left out.
 
     py-spy writes only as it ends, so it is run a second at a time. That also means that none stays behind
     if profwalk is killed.
@@ -23,7 +34,8 @@ class Attachment:
 
     def __init__(self, pid: int, rate: int) -> None:
         """Raises RecordingError, with the cause and the remedy, where the process cannot be read."""
-        self.pid, self._rate = pid, rate
+        self.pid, self._rate, self.title = pid, rate, f"process {pid}"
+        self._lock = threading.Lock()  # The browser polls from a thread that outlives it.
         self.is_paused = self.has_ended = False
         self._counts: Counter[str] = Counter()
         self._sampler: Sampler | None = None
@@ -37,23 +49,18 @@ class Attachment:
             sampler.finish()
             raise RecordingError(why)
 
-    @property
-    def status(self) -> str:
-        if self.has_ended:
-            return "ended"
-        return "paused" if self.is_paused else "live"
-
     def poll(self) -> list[Run]:
-        """The whole recording if it has grown, else nothing. It does not wait."""
-        if self.is_paused or (self._sampler and not self._sampler.has_ended):
-            return []
-        has_grown = self._collect()
-        self.has_ended = self.has_ended or not is_running(self.pid)
-        if not self.has_ended:
-            self._sampler = Sampler(self.pid, self._rate, _SLICE_SECONDS)
-        if not has_grown:
-            return []
-        return [Run(profile, f"process {self.pid}") for profile in load(collapsed(self._counts, self._rate))]
+        with self._lock:
+            if self.has_ended or self.is_paused or (self._sampler and not self._sampler.has_ended):
+                return []
+            has_grown = self._collect()
+            self.has_ended = not is_running(self.pid)
+            if not self.has_ended:
+                self._sampler = Sampler(self.pid, self._rate, _SLICE_SECONDS)
+            if not self._counts or not (has_grown or self.has_ended):
+                return []
+            stacks = collapsed(self._counts, self._rate)
+        return [Run(profile, self.title) for profile in load(stacks)]
 
     def _collect(self) -> bool:
         sampler, self._sampler = self._sampler, None
@@ -63,7 +70,8 @@ class Attachment:
 
     def detach(self, destination: Destination) -> None:
         """Stop, and save the samples if there are any."""
-        self.has_ended = True
-        self._collect()
+        with self._lock:
+            self.has_ended = True
+            self._collect()
         if self._counts:
             destination.save(collapsed(self._counts, self._rate), ".collapsed")

@@ -10,7 +10,7 @@ from .calls import joined_stats
 from .destination import Destination
 from .errors import RecordingError
 from .injected.sitecustomize import mailbox
-from .refusals import refusal
+from .refusals import is_running, refusal
 from .sampler import Sampler
 from .stacks import collapsed
 
@@ -103,6 +103,8 @@ class SamplingRecorder(Recorder):
 
     def _go_on_searching(self, pid: int) -> None:
         if self._search and self._search.has_ended:
+            if is_running(pid):
+                self.why_empty = f"{refusal(pid, self._search.log)}\n{_NOT_LOADED}"
             self._collect(self._search)
             self._search, self._search_from = None, time.monotonic() + _SECONDS_TO_REPORT
         if self._search_from is not None and time.monotonic() > self._search_from:

@@ -33,7 +33,16 @@ def is_running(pid: int) -> bool:
     return _status(pid, "State") != "Z"
 
 
-def is_in_container() -> bool:
+def _is_closed(pid: int) -> bool:
+    """py-spy's own message hides this. The kernel guards the file as it guards ptrace."""
+    try:
+        os.close(os.open(f"/proc/{pid}/mem", os.O_RDONLY))
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def _is_in_container() -> bool:
     marks = ("/.dockerenv", "/run/.containerenv")
     return any(map(os.path.exists, marks)) or "KUBERNETES_SERVICE_HOST" in os.environ
 
@@ -42,15 +51,15 @@ def refusal(pid: int, log: str) -> str:
     """The cause and the remedy, given what py-spy wrote."""
     if not is_running(pid):
         inside = (
-            "; a container has ids of its own, so use the one that `ps` shows here" if is_in_container() else ""
+            "; a container has ids of its own, so use the one that `ps` shows here" if _is_in_container() else ""
         )
         return f"there is no process {pid}{inside}"
-    if _DENIED.search(log):
+    if _is_closed(pid) or _DENIED.search(log):
         return denial(
             is_other_users=_status(pid, "Uid") not in ("", str(os.geteuid())),
             may_trace_any=bool(int(_status("self", "CapEff") or "0", 16) & _CAP_SYS_PTRACE),
             yama=_read(YAMA_SETTING).strip(),
-            in_container=is_in_container(),
+            in_container=_is_in_container(),
         )
     if version := re.search(r"Unsupported version of Python: (\S+)", log):
         return f"py-spy cannot read Python {version[1]}; a newer py-spy may"

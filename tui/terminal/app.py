@@ -62,6 +62,7 @@ class ProfwalkApp(LeanApp):
     def _open(self, lens: Lens) -> None:
         self._progress.stop()
         self.browser = Browser(lens, self, self.opening.source_roots, self.opening.is_following)
+        self.browser.state.feed = self.opening.feed
         self._fit()
         for key in self._typed_ahead:
             self.browser.press(key)

@@ -287,6 +287,11 @@ def test_diff_starts_and_stops(browse, key):
     assert "-80 ms" in compared.cursor and "run 2 of 5" in stopped and "-80 ms" not in stopped
 
 
+@effect_of("p")
+def test_pause_needs_a_live_process(browse, key):
+    assert "profwalk attach PID" in browse(APP_STACKS, key)
+
+
 WITH_SOURCE = ["--source-root", FIXTURES]
 
 

@@ -84,7 +84,7 @@ def cursor_row(terminal):
 
 def test_live_in_place_with_a_pause(server, tmp_path):
     with Terminal([*PROFWALK, "attach", server.pid, "-o", "out.txt"], 80, 24, cwd=tmp_path) as terminal:
-        terminal.wait_for(lambda text: "first_phase" in text and "live" in text and "p pause" in text)
+        terminal.wait_for(lambda text: "first_phase" in text and "live" in text)
         terminal.send("2g")
         terminal.wait_for(lambda text: "▼self" in text and "first_phase" in cursor_row(terminal))
         move_on(server)

@@ -28,6 +28,10 @@ each_recorder = pytest.mark.parametrize("recorder", [pytest.param("py-spy", mark
 ENDLESS = f"{JOB}print('ready', flush=True)\nwhile True: slow()\n"
 
 
+def with_site(folder):
+    return os.pathsep.join(filter(None, [str(folder / "site"), os.getenv("PYTHONPATH")]))
+
+
 @pytest.fixture
 def job(saved):
     return saved(JOB, "job.py")
@@ -69,7 +73,7 @@ def test_the_program_finds_its_python_as_it_would_without_profwalk(saved, tmp_pa
     saved(
         f"{script}print(sys.path, profile.mark, sitecustomize.mark, os.getenv('OPENBLAS_NUM_THREADS'))", "job.py"
     )
-    path = os.pathsep.join(filter(None, [str(tmp_path / "site"), os.getenv("PYTHONPATH")]))
+    path = with_site(tmp_path)
     with started([sys.executable, "job.py"], tmp_path, PYTHONPATH=path) as alone:
         expected = finished(alone).stdout
     result = profwalk(tmp_path, "run", "--with", recorder, sys.executable, "job.py", PYTHONPATH=path)
@@ -109,8 +113,7 @@ def test_a_python_that_ignores_its_environment(saved, tmp_path):
 def test_where_ptrace_is_refused_the_same_run_uses_cprofile(saved, tmp_path):
     saved(UNREADABLE, "site/sitecustomize.py")
     saved(f"print('began')\n{JOB}", "job.py")
-    command = ["env", f"PYTHONPATH={tmp_path / 'site'}", sys.executable, "job.py"]
-    result = profwalk(tmp_path, "run", *command, under=WITHOUT_PTRACE)
+    result = profwalk(tmp_path, "run", "job.py", under=WITHOUT_PTRACE, PYTHONPATH=with_site(tmp_path))
     assert "recording with cProfile" in result.stderr and "ptrace" in result.stderr
     assert result.stdout.count("began") == 1 and rows(recording(result, tmp_path))["slow"]["calls"] == 1
 
