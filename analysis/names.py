@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..parsers.model.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
+from .short_names import short_name
 
 GROUPINGS = ("function", "line", "shape", "file", "package")
 COARSE_GROUPS = ("file", "package")
@@ -38,10 +39,15 @@ def location(frame: Frame, short: bool = False) -> str:
     return file if frame.line is None else f"{file}:{frame.line}"
 
 
-def describe(frame: Frame) -> str:
-    """A name that says enough in a sentence."""
-    is_vague = frame.name in _COMMON_NAMES or (frame.name.startswith("<") and frame.name.endswith(">"))
-    return f"{frame.name} {location(frame, short=True)}" if is_vague and frame.file else frame.name
+def is_vague(name: str) -> bool:
+    """Whether so many functions have the name that it says little without its file."""
+    return name in _COMMON_NAMES or (name[:1] + name[-1:] in ("<>", "()"))
+
+
+def describe(frame: Frame, name: str = "") -> str:
+    """A name that says enough in a sentence. `name` stands in for its short name."""
+    name = name or short_name(frame)
+    return f"{name} {location(frame, short=True)}" if is_vague(name) and frame.file else name
 
 
 @lru_cache(maxsize=65536)

@@ -41,6 +41,7 @@ class Place(NamedTuple):
     evidence: Evidence = Evidence.COSTLIEST_CALL
     part: int | None = None  # one of the pooled runs
     window: Window | None = None  # the stretch of time, such as a step
+    step: int | None = None  # a step, by its number
     group: str | None = None  # the grouping that has the subject, if not the one on show
 
 

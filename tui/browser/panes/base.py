@@ -28,6 +28,7 @@ class Destination(NamedTuple):
     metric: str | None = None
     zoom: bool = False  # in on the pane's selection
     window: Window | None = None  # None: the time on show stays
+    step: int | None = None  # a step, by its number
     group: str | None = None
 
 

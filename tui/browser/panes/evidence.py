@@ -15,4 +15,6 @@ def evidence(finding: Finding, lens: Lens) -> Destination:
     if runs and frame:
         frame = lens.study.local(frame, replace(scope, runs=runs))
     pane = _PANES.get(place.evidence)
-    return Destination(pane, frame, runs, finding.metric.name, window=place.window, group=place.group)
+    return Destination(
+        pane, frame, runs, finding.metric.name, window=place.window, step=place.step, group=place.group
+    )
