@@ -1,4 +1,4 @@
-"""Python runs an import as a frame called `<module>`, and the script too. This tells them apart, and names them."""
+"""Python runs an import as a frame called `<module>`, and the script too. This tells them apart."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

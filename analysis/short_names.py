@@ -74,7 +74,8 @@ def _without_arguments(signature: str, is_kernel: bool) -> str:
 def _unmangled(name: str, is_kernel: bool) -> str:
     """Of a mangled name, only the function's own is read. Each of its parts follows its length."""
     is_nested = name.startswith("_ZN")
-    path, at = [], 3 if is_nested else 2
+    path: list[str] = []
+    at = 3 if is_nested else 2
     while (length := _MANGLED_PART.match(name, at)) and (is_nested or not path):
         at = length.end() + int(length[1])
         path.append(name[length.end() : at])

@@ -105,6 +105,13 @@ def _outlier(finding: Finding, lens: Lens) -> Sentence:
     return Sentence("Outlier", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
 
 
+def _slow_step(finding: Finding, _: Lens) -> Sentence:
+    unit, figures = finding.metric.unit, finding.figures
+    value, median = (quantity(figures[key], unit) for key in ("value", "median"))
+    cost = f"step {finding.place.step}, {value} (median {median})"
+    return Sentence("Slow step", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
+
+
 def _change(finding: Finding, _: Lens) -> Sentence:
     if finding.causes:
         return Sentence("Not listed", cost=excesses(finding.causes, finding.metric.unit))
@@ -124,6 +131,7 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "device": _host_and_device,
     "busy": _busy,
     "outlier": _outlier,
+    "step": _slow_step,
     "change": _change,
 }
 

@@ -5,12 +5,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ....analysis.imports import Namer, namer
 from ....analysis.names import location, printable
 from ....analysis.study import Runs
 from ....parsers.model.arrays import Ints
 from ....parsers.model.events import Window
 from ....parsers.model.frames import Frame
 from ...text.facts import value_text
+from ...text.labels import crumbs, fit
 from ...text.lines import Line, clip_start, text_width
 from ...text.styles import BOLD, DIM, PLAIN
 from ..action import Action, Hint
@@ -50,6 +52,14 @@ class Pane:
         self.width, self.height = 80, 18
         self._signature: tuple[Any, ...] | None = None
 
+    @property
+    def tab(self) -> str:
+        return self.name.title()
+
+    @property
+    def name_of(self) -> Namer:
+        return namer(self.state.view)
+
     def sync(self) -> None:
         if self._signature != self.state.signature:
             self._signature = self.state.signature
@@ -68,18 +78,17 @@ class Pane:
         frame = self.selection()
         if frame is None:
             return []
-        values: Line = [(value_text(self.state, self.values()), DIM)]
+        name_of, values = self.name_of, value_text(self.state, self.values())
         if path := self.call_path():
-            crumbs = clip_start(" › ".join(printable(step.name[:60]) for step in path[-40:]), self.width)
-            place = printable(location(frame))
-            place = clip_start(place, max(self.width - 2 - text_width(values[0][0]), self.width // 2))
-            return [[(crumbs, PLAIN)], [(f"{place}  " if place else "", PLAIN), *values]]
-        name = printable(frame.name[:500])
-        room = max(self.width - text_width(name) - 2, 20)
-        rest = "  ".join(
-            filter(None, (clip_start(printable(location(frame)), room), printable(frame.detail[:500])))
-        )
-        return [[(name, BOLD), (f"  {rest}", PLAIN)], values]
+            place = clip_start(
+                printable(location(frame)), max(self.width - 2 - text_width(values), self.width // 3)
+            )
+            way = crumbs([name_of(step) for step in path[-60:]], self.width)
+            return [[(way, PLAIN)], [(f"{place}  " if place else "", PLAIN), (values, DIM)]]
+        name = fit(name_of(frame), self.width)
+        place = clip_start(printable(location(frame)), max(self.width - text_width(name) - 2, 20))
+        rest = "  ".join(filter(None, (place, printable(frame.detail[:500]))))
+        return [[(name, BOLD), (f"  {rest}", PLAIN)], [(values, DIM)]]
 
     # What is selected
 
