@@ -4,11 +4,58 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..parsers.model.frames import THREAD, Frame
+import numpy as np
+
+from ..parsers.model.arrays import zeroed
+from ..parsers.model.frames import DEVICE, THREAD, Frame
+from ..parsers.model.profile import Profile
+from ..parsers.model.tree import Tree
+from .device.calls import BACKWARD_PREFIX, STEP, Purpose, purpose_of
 from .names import library_path, without_address
 
 _NUMBERS = re.compile(r"0x[0-9a-fA-F]+|\d+")
 _Files = dict[str | None, list[Frame]]
+MAIN_THREAD, AUTOGRAD_THREADS = Frame("main thread", kind=THREAD), Frame("autograd threads", kind=THREAD)
+_UNLAUNCHED = Frame("device work without a recorded launch", kind=THREAD)
+_COLLECTIVES, _OTHERS = Frame("collective threads", kind=THREAD), Frame("other threads", kind=THREAD)
+
+
+def shared_names(profiles: Sequence[Profile]) -> list[dict[Frame, Frame]]:
+    """For each profile, the frames that are spelt differently when they are taken together, with that spelling."""
+    frames = [[*p.rows.frames, *(p.by_shape.rows.frames if p.by_shape else ())] for p in profiles]
+    aliases = shared_frames(frames, any(profile.meta.get("running_lines") for profile in profiles))
+    return [ours | thread_roles(p.tree) if p.tree else ours for p, ours in zip(profiles, aliases, strict=True)]
+
+
+def thread_roles(tree: Tree) -> dict[Frame, Frame]:
+    """What each thread of a PyTorch trace is for. Ids and their order differ from one process to the next."""
+    roots = [node for node in tree.children(-1).tolist() if tree.frame_at(node).kind == THREAD]
+    if not roots or "calls" not in tree.values:
+        return {}
+    kinds = np.array(
+        [[f == STEP, f.name.startswith("aten::"), f.name.startswith(BACKWARD_PREFIX)] for f in tree.frames]
+    )
+    is_step, is_operator, is_backward = kinds[tree.frame].T
+    calls, in_backward = zeroed(tree.values["calls"]), tree.covering(is_backward) > 0
+    steps, forward, backward = (
+        tree.subtree_sums(calls * chosen) for chosen in (is_step, is_operator & ~in_backward, in_backward)
+    )
+    main = max(roots, key=lambda root: (steps[root], forward[root]))
+    if not steps[main] and not forward[main]:
+        return {}
+    roles = {}
+    for root in roots:
+        first = tree.frame_at(min(root + 1, tree.end[root] - 1))
+        if root == main:
+            role = MAIN_THREAD
+        elif backward[root] > forward[root]:
+            role = AUTOGRAD_THREADS
+        elif first.kind == DEVICE:
+            role = _UNLAUNCHED
+        else:
+            role = _COLLECTIVES if purpose_of(first) == Purpose.COLLECTIVE else _OTHERS
+        roles[tree.frame_at(root)] = role
+    return roles
 
 
 def shared_frames(runs: Sequence[Iterable[Frame]], running_lines: bool) -> list[dict[Frame, Frame]]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..parsers.model.arrays import Columns, Ints, Mask, add_up, nearest, stable_order, sum_known, zeroed
-from ..parsers.model.keys import is_self, is_total
+from ..parsers.model.keys import includes_callees, is_self, is_total
 from ..parsers.model.tree import Tree, depths_of, merge_paths
 
 FOLDED = "folded"  # a column: how many plumbing frames stood directly above a node
@@ -105,7 +105,7 @@ def _rebuild(tree: Tree, home: Ints, parent: Ints, depth: Ints | None = None) ->
     counted: Ints | slice = slice(None) if (node >= 0).all() else np.flatnonzero(node >= 0)
     values: Columns = {}
     for key, column in tree.values.items():
-        if is_total(key):
+        if includes_callees(key):
             # Printed totals are rounded and leave frames out, so they are not sums of self costs.
             rest = zeroed(column) - tree.child_sums(column)
             sums = shape.subtree_sums(add_up(node[counted], rest[counted], len(shape)))

@@ -22,6 +22,8 @@ class Purpose:
     LOCK = 10  # waits for another thread
 
 
+STEP = Frame("ProfilerStep*")
+BACKWARD_PREFIX = "autograd::engine::evaluate_function"
 MODULE_PREFIX = "nn.Module: "
 _RUNTIME = r"(?:cuda|cu|hip|ze|ur|musa)"
 # A kernel that fuses a reduction with other work counts as compute.
@@ -29,7 +31,7 @@ _COLLECTIVE_KERNEL = re.compile(r"(?i)[nrhx]ccl|oneccl|msccl")
 # The first that fits counts: a pattern for the start of the name, and one for the start of the file's path.
 _RULES = [
     (Purpose.MODULE, re.escape(MODULE_PREFIX), ""),
-    (Purpose.BACKWARD, r"autograd::engine::evaluate_function", ""),
+    (Purpose.BACKWARD, BACKWARD_PREFIX, ""),
     (Purpose.SYNC, rf"{_RUNTIME}\w*Synchronize|{_RUNTIME}Memcpy(?:WithStream|DtoH|DtoH_v2)?$", ""),
     (Purpose.MEMCPY, rf"{_RUNTIME}Memcpy", ""),
     (Purpose.ALLOCATOR, rf"{_RUNTIME}(?:Malloc|Free|Host(?:Alloc|Malloc|Free|Register|Unregister))", ""),

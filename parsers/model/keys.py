@@ -20,12 +20,20 @@ class Figure(NamedTuple):
     label: str
     unit: str
     adds_up: bool = False  # over rows that are merged
+    part_of: str = ""  # the total key of the cost that it is a part of; like that, it includes callees
 
 
 FIGURES = {
     "calls": Figure("calls", "calls", adds_up=True),
     "primitive_calls": Figure("primitive", "calls", adds_up=True),
     "flops": Figure("FLOPs", "FLOPs", adds_up=True),
+    "flops_per_second": Figure("FLOP/s", "FLOP/s"),
+    "bytes": Figure("copied", "bytes", adds_up=True),
+    "bytes_per_second": Figure("bytes/s", "bytes/s"),
+    "forward": Figure("forward", "seconds", part_of="total"),
+    "backward": Figure("backward", "seconds", part_of="total"),
+    "forward_device": Figure("fwd dev", "seconds", part_of="total_device"),
+    "backward_device": Figure("bwd dev", "seconds", part_of="total_device"),
     "runs": Figure("runs", "runs"),
     "node_id": Figure("node", "id"),
     "size": Figure("size", "bytes"),
@@ -82,6 +90,10 @@ def is_total(key: str) -> bool:
     return key.startswith("total")
 
 
+def includes_callees(key: str) -> bool:
+    return is_total(key) or (key in FIGURES and bool(FIGURES[key].part_of))
+
+
 def total_key(self_key: str) -> str:
     return "total" + self_key.removeprefix("self")
 
@@ -90,6 +102,8 @@ def self_key_of(key: str) -> str:
     """The self key of the metric that a key belongs to, or nothing."""
     if cost := _COST.fullmatch(key):
         return "self" + cost[2]
+    if includes_callees(key):
+        return self_key_of(FIGURES[key].part_of)
     return "calls" if key in ("calls", "primitive_calls") else ""
 
 
@@ -110,7 +124,7 @@ def with_statistic(key: str, statistic: str) -> str:
 
 def is_sum(key: str) -> bool:
     """Whether it is a cost or the calls, added up over all calls."""
-    return key == "calls" or ((is_self(key) or is_total(key)) and not statistic_of(key))
+    return key == "calls" or ((is_self(key) or includes_callees(key)) and not statistic_of(key))
 
 
 def label_of(key: str) -> str:

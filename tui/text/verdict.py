@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from ...analysis.device.calls import STEP
 from ...analysis.device.causes import Bound
 from ...analysis.device.idle import OUTSIDE, QUEUED
 from ...analysis.device.partition import Partition
@@ -21,7 +22,6 @@ _PARTS = (
     ("copies", "▃", PLAIN),
     ("idle", "▁", WORSE),
 )
-_STEP = "ProfilerStep*"
 _TEMPLATE_OR_ARGUMENTS = re.compile(r"^void |\(anonymous namespace\)::|(?<=\w)[<(].*")
 _REMEDIES = {
     Bound.INPUT: "Raise num_workers and set pin_memory, or do less for each sample.",
@@ -72,7 +72,7 @@ def _own(verdict: Verdict, name: Namer) -> str:
 def _idle_cause(verdict: Verdict, name: Namer) -> str:
     """What follows the seconds at stake."""
     frame = verdict.evidence.frame if verdict.evidence else OUTSIDE
-    is_named = frame not in (OUTSIDE, QUEUED) and frame.name != _STEP
+    is_named = frame not in (OUTSIDE, QUEUED, STEP)
     is_all = verdict.evidence is not None and verdict.evidence.seconds >= 0.9 * verdict.seconds
     if verdict.bound == Bound.INPUT:
         is_dataloader = "dataloader" in f"{frame.name}{frame.file}".lower()
@@ -128,7 +128,7 @@ def remedy(verdict: Verdict) -> str:
         return "The host keeps up, but the kernels are too short: fuse them, or batch more."
     if frame == QUEUED:
         return "The GPU waits for another device or process, or its kernels were not recorded."
-    if verdict.bound == Bound.HOST and (frame == OUTSIDE or frame.name == _STEP):
+    if verdict.bound == Bound.HOST and frame in (OUTSIDE, STEP):
         return "Record with with_stack=True, or add record_function labels, to name it."
     if verdict.bound == Bound.COPY and "pageable" in frame.name.lower():
         return "The memory is pageable: use pin_memory and non_blocking=True."

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from gpu_jobs import Job
 from profwalk.analysis.device.modules import has_modules, module_profile
+from profwalk.analysis.transforms import drop
 from support import paths, rows
 
 
@@ -73,3 +75,9 @@ def test_a_trace_without_stacks_has_no_modules(profile):
         job.kernel(10)
     assert has_modules(profile.events) and not has_modules(job.profile().events)
     assert len(module_profile(job.profile()).rows) == 0
+
+
+def test_dropping_a_module_takes_its_passes_off_its_parents(profile):
+    tree = module_profile(profile).tree
+    tree = drop(tree, np.array([frame.name == "Linear_1" for frame in tree.frames]))
+    assert paths(tree, "backward_device")["Sequential_0"] == pytest.approx(600e-6)
