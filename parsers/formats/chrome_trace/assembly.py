@@ -146,7 +146,7 @@ class _Assembly:
         flows = self._flows_of(self.sites.in_category(*BACKWARD_FLOWS), to_device=False)
         numbered = details.links("forward", event_of_row), details.links("backward", event_of_row)
         return Details(
-            details.inputs(event_of_row),
+            details.inputs(event_of_row, self.columns.shapes),
             details.collectives(event_of_row),
             details.links("copied", event_of_row),
             forward_operators(events, flows.between_host_events(events.host), *numbered),

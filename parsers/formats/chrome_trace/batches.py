@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.arrays import Ints
+from ...model.frames import Interned
 
 
 class Batches:
@@ -38,7 +39,7 @@ class Batches:
 
 def column_of(values: list[Any], code: str) -> NDArray[Any]:
     """struct converts a list twice as fast as numpy does."""
-    return np.frombuffer(struct.pack(f"{len(values)}{code}", *values), code).copy()
+    return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
 
 
 def ids_of(values: list[int]) -> Ints:
@@ -46,6 +47,23 @@ def ids_of(values: list[int]) -> Ints:
         return column_of(values, "q")
     except struct.error:
         return column_of([value % (1 << 63) for value in values], "q")
+
+
+class Spellings(Interned[bytes]):
+    """Numbers pieces of JSON without decoding them. 0 is for an absent one."""
+
+    def __init__(self) -> None:
+        super().__init__({b"": 0})
+
+    def numbers(self, pieces: list[Any]) -> Ints:
+        """Joining and splitting makes bytes of them twice as fast as converting each. JSON holds no NUL."""
+        joined = b"\0".join(pieces)
+        if len(joined) < len(pieces):
+            return np.zeros(len(pieces), np.int32)
+        return column_of(list(map(self.__getitem__, joined.split(b"\0"))), "i")
+
+    def renumbering(self, other: "Spellings") -> Callable[[Ints], Ints]:
+        return np.array([self[key] for key in other], np.int32).__getitem__
 
 
 def pick(items: list[Any], rows: Ints) -> list[Any]:

@@ -10,7 +10,7 @@ from ...model.arrays import Ints
 from ...model.details import HOST_MEMORY
 from ...model.events import Role
 from ...model.frames import Interned
-from .batches import Batches, column_of, ids_of, pick
+from .batches import Batches, Spellings, column_of, ids_of, pick
 from .decoding import Event
 from .details import DetailColumns
 from .sites import SAMPLER, UNREAD_PHASES, Kind, Sites
@@ -21,7 +21,7 @@ class TraceColumns:
 
     def __init__(self, is_detailed: bool = True) -> None:
         self.sites = Sites()
-        self.shapes: Interned[bytes] = Interned({b"": 0})
+        self.shapes = Spellings()
         # An operator's link is its external id. That of a launch or a device event is their correlation.
         self.spans = Batches(site="i", start="q", length="q", shape="i", link="q")
         self.kernels = Batches(external="q")  # for each span on a device
@@ -71,7 +71,7 @@ class TraceColumns:
     def absorb(self, later: "TraceColumns") -> None:
         """Append the columns that were made from a later part of the same trace."""
         site = np.array([self.sites[key] for key in later.sites], np.int32).__getitem__
-        shape = np.array([self.shapes[key] for key in later.shapes], np.int32).__getitem__
+        shape = self.shapes.renumbering(later.shapes)
         named_flow = np.array([0, *(-2 - self._flow_ids[key] for key in later._flow_ids)], np.int64)
 
         def flow(link: Ints) -> Ints:
@@ -79,7 +79,7 @@ class TraceColumns:
             return np.where(is_named, named_flow[np.where(is_named, -1 - link, 0)], link)
 
         if self.details and later.details:
-            self.details.absorb(later.details, len(self.spans))
+            self.details.absorb(later.details, len(self.spans), shape)
         self.spans.absorb(later.spans, site=site, shape=shape)
         self.kernels.absorb(later.kernels)
         self.points.absorb(later.points, site=site, link=flow)
@@ -94,16 +94,19 @@ class TraceColumns:
         role = np.frombuffer(self.sites.role, np.int8)[site]
         link = ids_of([a.external_id for a in args])
         if len(rows := np.flatnonzero(role >= Role.KERNEL)):
-            old = ids_of([a.old_external_id for a in pick(args, rows)])
+            kernels = pick(args, rows)
+            old = ids_of([a.old_external_id for a in kernels])
             self.kernels.add(external=np.where(link[rows] < 0, old, link[rows]))
+            if self.details:
+                self.details.add_kernels(kernels, rows + len(self.spans))
         if len(rows := np.flatnonzero((role == Role.LAUNCH) | (role >= Role.KERNEL))):
             link[rows] = ids_of([a.correlation for a in pick(args, rows)])
         shape = np.zeros(len(args), np.int32)
-        if [a for a in args if a.shapes is not a.old_shapes]:
-            shape = column_of([self.shapes[bytes(a.shapes or a.old_shapes)] for a in args], "i")
-            shape[role >= Role.KERNEL] = 0
-        if self.details:
-            self.details.add(args, role, len(self.spans))
+        if len(rows := np.flatnonzero((role == Role.OPERATOR) | (role == Role.ANNOTATION))):
+            operators = pick(args, rows)
+            shape[rows] = self.shapes.numbers([a.shapes or a.old_shapes for a in operators])
+            if self.details:
+                self.details.add_operators(operators, rows + len(self.spans), shape[rows])
         self.spans.add(site=site, start=start, length=length, shape=shape, link=link)
 
     def _add_memory(self, args: list[Any], site: Ints, time: Ints) -> None:

@@ -8,12 +8,11 @@ import numpy as np
 
 from ...model.arrays import Ints
 from ...model.details import Collective, Inputs, Links, Notes
-from ...model.events import Role
 from ...model.frames import Interned
-from .batches import Batches, ids_of, pick
-from .decoding import ABSENT, DetailedArgs
+from .batches import Batches, Spellings, ids_of, pick
+from .decoding import DetailedArgs
 
-_TABLES = ("inputs", "collectives", "copied", "forward", "backward", "step")
+_TABLES = ("collectives", "copied", "forward", "backward", "step")
 
 
 class DetailColumns:
@@ -21,70 +20,70 @@ class DetailColumns:
 
     def __init__(self) -> None:
         self._tables = {name: Batches(row="i", value="q") for name in _TABLES}
-        self._inputs: Interned[tuple[bytes, bytes, bytes]] = Interned()
+        self._inputs = Batches(row="i", dims="i", types="i", concrete="i")
+        self._spellings = Spellings()  # of types and values; the dims are numbered with the spans' shapes
         self._collectives: Interned[Collective] = Interned()
 
-    def add(self, args: list[DetailedArgs], role: Ints, first_row: int) -> None:
-        def note(table: str, pairs: list[tuple[int, int]]) -> None:
-            if pairs:
-                rows, values = zip(*pairs, strict=True)
-                self._tables[table].add(row=np.array(rows) + first_row, value=ids_of(list(values)))
+    def add_operators(self, args: list[DetailedArgs], row: Ints, dims: Ints) -> None:
+        if len(shaped := np.flatnonzero(dims)):
+            chosen, numbers = pick(args, shaped), self._spellings.numbers
+            types, concrete = numbers([a.types for a in chosen]), numbers([a.concrete for a in chosen])
+            self._inputs.add(row=row[shaped], dims=dims[shaped], types=types, concrete=concrete)
+        sequence = ids_of([a.sequence for a in args])
+        if len(numbered := np.flatnonzero(sequence >= 0)):
+            is_backward = ids_of([a.forward_thread for a in pick(args, numbered)]) != 0
+            for table, places in (("forward", numbered[~is_backward]), ("backward", numbered[is_backward])):
+                self._tables[table].add(row=row[places], value=sequence[places])
+        if [a for a in args if a.collective or a.step_num is not None]:
+            self._add_collectives(args, row)
+            self._add("step", row, [_step_number(str(a.step_num)) for a in args])
 
-        def having(wanted: Any) -> list[tuple[int, DetailedArgs]]:
-            rows = np.flatnonzero(wanted)
-            return list(zip(rows.tolist(), pick(args, rows), strict=True))
+    def add_kernels(self, args: list[DetailedArgs], row: Ints) -> None:
+        self._add("copied", row, [a.copied for a in args])
+        self._add_collectives(args, row)
 
-        operators, on_device = (
-            having((role == Role.OPERATOR) | (role == Role.ANNOTATION)),
-            having(role >= Role.KERNEL),
-        )
-        inputs, collectives = self._inputs, self._collectives
-        note(
-            "inputs",
-            [
-                (row, inputs[bytes(a.shapes or a.old_shapes), bytes(a.types), bytes(a.concrete)])
-                for row, a in operators
-                if a.shapes is not ABSENT or a.old_shapes is not ABSENT
-            ],
-        )
-        note(
+    def _add_collectives(self, args: list[DetailedArgs], row: Ints) -> None:
+        known = self._collectives
+        self._add(
             "collectives",
-            [
-                (row, collectives[Collective(a.collective, str(a.group), a.seq)])
-                for row, a in operators + on_device
-                if a.collective
-            ],
+            row,
+            [known[Collective(a.collective, str(a.group), a.seq)] if a.collective else -1 for a in args],
         )
-        note("copied", [(row, a.copied) for row, a in on_device if a.copied >= 0])
-        numbered = [(row, a) for row, a in operators if a.sequence >= 0]
-        note("forward", [(row, a.sequence) for row, a in numbered if not a.forward_thread])
-        note("backward", [(row, a.sequence) for row, a in numbered if a.forward_thread])
-        steps = [(row, str(a.step_num)) for row, a in operators if a.step_num is not None]
-        note("step", [(row, int(text)) for row, text in steps if text.isdecimal() and len(text) < 19])
 
-    def absorb(self, later: "DetailColumns", rows_before: int) -> None:
-        renumbered: dict[str, Callable[[Ints], Ints]] = {
-            "inputs": np.array([self._inputs[key] for key in later._inputs], np.int64).__getitem__,
-            "collectives": np.array([self._collectives[key] for key in later._collectives], np.int64).__getitem__,
-        }
+    def _add(self, table: str, row: Ints, values: list[int]) -> None:
+        value = ids_of(values)
+        self._tables[table].add(row=row[value >= 0], value=value[value >= 0])
+
+    def absorb(self, later: "DetailColumns", rows_before: int, dims: Callable[[Ints], Ints]) -> None:
+        def moved(row: Ints) -> Ints:
+            return row + rows_before
+
+        spelling = self._spellings.renumbering(later._spellings)
+        self._inputs.absorb(later._inputs, row=moved, dims=dims, types=spelling, concrete=spelling)
+        collective = np.array([self._collectives[key] for key in later._collectives], np.int64).__getitem__
         for name, table in self._tables.items():
-            table.absorb(
-                later._tables[name], row=lambda row: row + rows_before, value=renumbered.get(name, np.asarray)
-            )
+            table.absorb(later._tables[name], row=moved, value=collective if name == "collectives" else np.asarray)
 
     def links(self, table: str, event_of_row: Ints) -> Links:
         """Hand a table over, by event."""
         return Links.of(event_of_row[self._tables[table].pop("row")], self._tables[table].pop("value"))
 
-    def inputs(self, event_of_row: Ints) -> Notes[Inputs]:
-        links = self.links("inputs", event_of_row)
-        lists = {text: _list(text) for text in {text for texts in self._inputs for text in texts}}
-        table = [Inputs(*(lists[text] for text in texts)) for texts in self._inputs]
-        return Notes(links.event, links.value.astype(np.int32), table)
+    def inputs(self, event_of_row: Ints, shapes: Spellings) -> Notes[Inputs]:
+        row, dims, types, concrete = map(self._inputs.pop, ("row", "dims", "types", "concrete"))
+        shape_lists, lists = [_list(text) for text in shapes], [_list(text) for text in self._spellings]
+        _, pair = np.unique(types.astype(np.int64) * len(lists) + concrete, return_inverse=True)
+        _, first, note = np.unique(pair * len(shapes) + dims, return_index=True, return_inverse=True)
+        table = [Inputs(shape_lists[dims[n]], lists[types[n]], lists[concrete[n]]) for n in first.tolist()]
+        links = Links.of(event_of_row[row], note.astype(np.int32))
+        return Notes(links.event, links.value, table)
 
     def collectives(self, event_of_row: Ints) -> Notes[Collective]:
         links = self.links("collectives", event_of_row)
         return Notes(links.event, links.value, list(self._collectives))
+
+
+def _step_number(text: str) -> int:
+    return int(text) if text.isdecimal() and len(text) < 19 else -1
 
 
 def _list(text: bytes) -> list[Any]:
