@@ -22,14 +22,23 @@ def read_stacks(raw: str) -> Counter[str]:
     for pid, command, stack, count in _SAMPLE.findall(raw):
         thread, _, frames = stack.partition(";")
         if frames and not is_own(frames) and _BYSTANDER not in command:
-            program, _, arguments = command.partition(" ")
-            label = " ".join([os.path.basename(program), *arguments.split()])[:_LONGEST_COMMAND]
-            names = [f'process {pid}:"{label}"', thread, *_BETWEEN_FRAMES.split(frames)]
+            names = [f'process {pid}:"{_short(command)}"', thread, *_BETWEEN_FRAMES.split(frames)]
             counts[";".join(name.replace(";", ":") for name in names)] += int(count)
     return counts
 
 
+def _short(command: str) -> str:
+    if command.endswith("--multiprocessing-fork"):
+        return "multiprocessing worker"
+    program, _, arguments = command.partition(" ")
+    return " ".join([os.path.basename(program), *arguments.split()])[:_LONGEST_COMMAND]
+
+
 def collapsed(counts: Counter[str], rate: int) -> bytes:
+    stacks = [(stack.split(";", 2), count) for stack, count in counts.items()]
+    # A thread has no name until `threading` is imported, and must not become two threads by that.
+    named = {(process, thread.partition(":")[0]): thread for (process, thread, _), _ in stacks if ":" in thread}
     lines = [OWN_HEADER, "# unit: microseconds", "# lines: running"]
-    lines += [f"{stack} {count * 1_000_000 // rate}" for stack, count in counts.items()]
+    for (process, thread, frames), count in stacks:
+        lines.append(f"{process};{named.get((process, thread), thread)};{frames} {count * 1_000_000 // rate}")
     return "".join(f"{line}\n" for line in lines).encode()

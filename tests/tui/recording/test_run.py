@@ -90,6 +90,21 @@ def test_subprocesses_are_recorded_whatever_their_command_lines_hold(job, saved,
     assert seconds_in(profile, "slow") > 0.3 and not profile.warnings
 
 
+@needs_py_spy
+def test_a_pools_workers_are_one_thread_each_and_its_bystander_is_left_out(saved, tmp_path):
+    pool = (
+        "import multiprocessing as mp\nif __name__ == '__main__':\n    mp.get_context('spawn').Pool(1).apply(slow)"
+    )
+    saved(JOB + pool, "job.py")
+    (path,) = saved_files(profwalk(tmp_path, "run", "job.py"), tmp_path)
+    threads = {tuple(line.split(";")[:2]) for line in path.read_text().splitlines() if "slow (" in line}
+    assert sorted(process.partition(":")[2] for process, _ in threads) == [
+        '"multiprocessing worker"',
+        '"python3 job.py"',
+    ]
+    assert "resource_tracker import" not in path.read_text()
+
+
 @each_recorder
 def test_pythons_that_a_shell_script_starts_late_and_in_turn(job, saved, tmp_path, recorder):
     saved(JOB.replace("slow", "later"), "second.py")

@@ -22,7 +22,7 @@ def start() -> None:
     from . import calls, steps
 
     _run_hidden_sitecustomize()
-    if not os.path.isdir(folder):  # A descendant that has outlived the recording.
+    if not _is_recording(folder):
         return
     pid = str(os.getpid())
     is_root = os.environ.setdefault(mailbox.ROOT, pid) == pid
@@ -34,6 +34,15 @@ def start() -> None:
             recorder = _wait_for_sampler(folder)
     if recorder == mailbox.CPROFILE and is_root:
         calls.record(folder)
+
+
+def _is_recording(folder: str) -> bool:
+    """A program's descendants may outlive profwalk."""
+    try:
+        os.kill(int(os.environ[mailbox.OWNER]), 0)
+    except OSError:
+        return False
+    return os.path.isdir(folder)
 
 
 def _run_hidden_sitecustomize() -> None:
@@ -71,7 +80,7 @@ def _wait_for_sampler(folder: str) -> str:
     """Stand still until py-spy looks on, so that it misses nothing. If it cannot, the answer is cProfile."""
     mailbox.post(folder, os.getpid(), mailbox.WAITING)
     deadline = time.monotonic() + _PATIENCE
-    while time.monotonic() < deadline and os.path.isdir(folder):
+    while time.monotonic() < deadline and _is_recording(folder):
         answer = mailbox.take(folder, os.getpid(), mailbox.ANSWER)
         if answer:
             return answer.decode()
