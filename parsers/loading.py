@@ -109,7 +109,7 @@ class _Reader:
             profiles = self._archive(stream, depth, file)
         else:
             format = BY_NAME[self.forced] if self.forced else detect(stream)
-            if format and not format.is_printed:
+            if format and (not format.is_printed or format.sniff(stream.head)):
                 profiles = format.read(stream)
             else:
                 profiles = printed_reports(stream, self.forced)
