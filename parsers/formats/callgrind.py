@@ -1,4 +1,4 @@
-"""The callgrind format: valgrind's callgrind and cachegrind, yappi, pyprof2calltree, pprofile, Xdebug and pprof."""
+"""The callgrind format: valgrind's tools, yappi, pyprof2calltree, pprofile, Xdebug and pprof."""
 
 import re
 from collections import defaultdict

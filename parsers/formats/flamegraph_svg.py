@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -95,7 +96,7 @@ def _levels(stream: Stream) -> list[list[_Box]]:
 def _callers(levels: list[list[_Box]]) -> Iterator[int]:
     """For each box but the first, the number of the box in the level before it that lies at its middle."""
     first = 0
-    for above, level in zip(levels, levels[1:], strict=False):
+    for above, level in pairwise(levels):
         lefts = [box.left for box in above]
         for box in level:
             yield first + max(bisect.bisect_right(lefts, box.left + box.width / 2) - 1, 0)

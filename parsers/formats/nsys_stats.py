@@ -1,4 +1,4 @@
-"""The summaries of `nsys stats`, in columns, as a ruled table, or as CSV. The tables of one run are one profile."""
+"""The summaries of `nsys stats`, in columns, a ruled table or CSV. The tables of one run are one profile."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,8 @@ _RULE = re.compile(r"[+| ]*-{3,}[-+|: ]*")
 _SIZE_HEADER = re.compile(rf"(?<!\S)Total(?: \(\w{{1,3}}\))?{_GAP}(?:Count|Operations){_GAP}A")
 _TITLE = re.compile(r"(?<!\S)(?:\*\* |\[\d+/\d+\] |(?:Processing|Running) \[|Generating |SKIPPED:)")
 _STARTS = re.compile(
-    rf"(?<!\S)\d{{1,3}}[.,]\d(?:[ ,|]+\d[\d,.]*){{2,30}}|(?<!\S)-{{3,}}[- ]*|{_TITLE.pattern}|{_SIZE_HEADER.pattern}"
+    rf"(?<!\S)\d{{1,3}}[.,]\d(?:[ ,|]+\d[\d,.]*){{2,30}}|(?<!\S)-{{3,}}[- ]*"
+    rf"|{_TITLE.pattern}|{_SIZE_HEADER.pattern}"
 )
 _CUT_ROW = re.compile(r"\d{1,3}[.,]\d[ ,|]+\d[\d,.]*(?:[ ,|]+\d|$)")
 

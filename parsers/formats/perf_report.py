@@ -1,4 +1,4 @@
-"""`perf report --stdio`, and rows copied from perf's own screen. The call graphs under the rows are passed over."""
+"""`perf report --stdio`, and rows copied from perf's own screen. Call graphs under rows are passed over."""
 
 import re
 
@@ -43,9 +43,8 @@ class _Reader:
         for line in unjoined(self.lines, _HEADER, _STARTS):
             if self.has_commas:
                 line = " ".join(line.replace(",", " ").split())
-            if samples := _SAMPLES.match(line):
-                if not self._start_events(samples[1]):
-                    break
+            if (samples := _SAMPLES.match(line)) and not self._start_events(samples[1]):
+                break
             if count := _COUNT.search(line):
                 # A group's count is the sum over its events.
                 self.counts |= {self.group[0]: float(count[1])} if len(self.group) == 1 else {}

@@ -23,7 +23,8 @@ _THREAD = re.compile(r'Thread (0x[\dA-Fa-f]{1,16}|\d{1,20}) \((active|idle)(\+gi
 # Only a native function has spaces in its name, or no line.
 _PYTHON_FRAME = re.compile(r"(\S+) \((.{1,2000}):(\d{1,9})\)")
 _NATIVE_FRAME = re.compile(
-    r"(?!\w+: )(\S+|.{0,2000}(?:::|<|operator).{0,2000}) \(([^ ():]*[.?][^ ():]*|python\w*|<[^<>]+>)(?::(\d{1,9}))?\)"
+    r"(?!\w+: )(\S+|.{0,2000}(?:::|<|operator).{0,2000})"
+    r" \(([^ ():]*[.?][^ ():]*|python\w*|<[^<>]+>)(?::(\d{1,9}))?\)"
 )
 _LOCAL = re.compile(r"[\w.]+:(?: |$)")
 _CUT_FRAME = re.compile(r"[\w.<>]+ \([^()]*")

@@ -1,4 +1,4 @@
-"""pyinstrument's HTML page. Up to version 4 it holds the JSON renderer's output, and from 5 on a tree of its own."""
+"""pyinstrument's HTML page. Before version 5 it holds the JSON renderer's output, and since then its own tree."""
 
 from dataclasses import replace
 from typing import Any

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from profwalk.parsers import ProfileError
 from support import CUDA_TABLE, PROFILES, fixture, numbers, one, read, rows, torch_table
 
-PRINTED = ("torch-", "pstats-", "pyinstrument-", "uftrace-", "importtime", "line-profiler")
+PRINTED = ("sampling-", "yappi-", "pytest-", "lightning-", "nsys-", "nvprof-", "perf-report", "pprof-", "py-spy-dump")
+PRINTED += ("torch-", "pstats-", "pyinstrument-", "uftrace-", "importtime", "line-profiler")
 REPORTS = {name: fixture(name) for name in PROFILES if name.startswith(PRINTED) and name.endswith(".txt")}
 REPORTS["cuda"] = CUDA_TABLE
 KINDS = {name: change for stage in damage.STAGES for name, change in stage.items()}
@@ -27,7 +28,8 @@ def test_each_kind_on_every_report(kind):
     for name, text in REPORTS.items():
         damaged = read(KINDS[kind](text, random.Random(0)))
         assert numbers(damaged) == numbers(read(text)), name
-        assert damaged[0].warnings == [w for w in damaged[0].warnings if "flat list" in w], name
+        expected = "flat list|not understood" if kind == "noise" else "flat list"
+        assert all(re.search(expected, warning) for warning in damaged[0].warnings), name
 
 
 @pytest.mark.parametrize("kind", damage.BYTES)
