@@ -1,5 +1,6 @@
 """The Firefox Profiler's JSON, processed (Python 3.15, samply) or raw (perf's gecko script, Firefox itself)."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,12 +17,14 @@ from ..model.profile import Profile, tree_profile
 from ..model.stacks import without_lone_thread
 from ..model.timing import events_from_samples
 from ..model.tree import depths_of, merge_paths, with_totals
+from ..model.units import nanoseconds
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
 
 _Json = dict[str, Any]
 # Samples come unevenly, and each lasts until the next. A longer gap than this many intervals is a pause.
 _LONGEST_SAMPLE = 10
+_COLUMN = re.compile(r"(:\d{1,9}):\d{1,9}\)(?:\[\d+\])?$")
 
 
 class _Samples(NamedTuple):
@@ -68,7 +71,8 @@ class _Tables:
         line = self._frames["line"][index] if "line" in self._frames else None
         line = int(line) if line and line > 0 else None
         if "location" in self._frames:
-            frame = split_location(self._strings[self._frames["location"][index]], is_code=True)
+            location = _COLUMN.sub(r"\1)", self._strings[self._frames["location"][index]])
+            frame = split_location(location, is_code=True)
             return frame._replace(line=line or frame.line)
         function = self._frames["func"][index]
         return Frame(str(self._strings[self._tables["funcTable"]["name"][function]]), self._file(function), line)
@@ -165,7 +169,7 @@ def _profile(document: _Json, keeps_events: bool) -> Profile:
     last = np.append(thread[1:] != thread[:-1], True)
     gap = np.where(last, np.inf, np.diff(start, append=0))
     end = start + np.where(gap <= _LONGEST_SAMPLE * cost, gap, cost)
-    times = ((time * 1e6).round().astype(np.int64) for time in (start, end))
+    times = (nanoseconds(time / 1e3) for time in (start, end))
     events = events_from_samples(
         tree, [each.thread for each in threads], thread, leaves, *times, weights={"self": cost / 1e3}
     )

@@ -21,6 +21,8 @@ _SYMBOL = re.compile(r"(?<!\S)\[[.kguH]\] ")
 _BARE_ROW = re.compile(r"(?<!\S)(?:[-+] +)?(?:\d{1,3}\.\d\d% +){1,2}(?:\S{1,200} +){1,4}\[[.k]\] ")
 _MODULE = re.compile(r"(?:\[JIT\] tid \d+|\S+(?: \(deleted\))?)$")
 _STARTS = re.compile(rf"{_SHARES.pattern}|(?<!\S)[|#]")
+# Joined lines were already split at each `#`, so the rows follow the last one.
+_JOINED = re.compile(rf"{_HEADER.pattern}|^# \d{{1,3}}\.\d\d% ")
 _CLOCK = re.compile(r"(?:cpu|task)-clock\b")
 _LINES_BEFORE_HEADER = 8
 
@@ -40,7 +42,7 @@ class _Reader:
         self.in_graph = False
 
     def read(self) -> Profile | None:
-        for line in unjoined(self.lines, _HEADER, _STARTS):
+        for line in unjoined(self.lines, _JOINED, _STARTS):
             if self.has_commas:
                 line = " ".join(line.replace(",", " ").split())
             if (samples := _SAMPLES.match(line)) and not self._start_events(samples[1]):
@@ -57,7 +59,11 @@ class _Reader:
                 self.in_graph = False
             elif not self.rows and not samples and self.lines.untaken > _LINES_BEFORE_HEADER:
                 break
-            elif not (samples or self._is_between_rows(line)):
+            elif line.startswith("# (Tip:"):
+                break
+            elif not (samples or self._is_graph(line)):
+                if line.startswith("#"):
+                    self.lines.pass_over()
                 continue
             self.lines.take()
         return self._profile() if self.rows else None
@@ -71,10 +77,12 @@ class _Reader:
         self.group, self.labels, self.rows_in_table, self.has_commas = group, [], 0, False
         return True
 
-    def _is_between_rows(self, line: str) -> bool:
-        """A comment, or a line of a call graph. Graphs can be thousands of lines long."""
+    def _is_graph(self, line: str) -> bool:
+        """A call graph can be thousands of lines long, and a blank line ends it."""
+        if not self.rows_in_table or line.startswith("#"):
+            return False
         self.in_graph = line.startswith(("|", "-")) or (self.in_graph and not self.lines.after_blank)
-        return self.in_graph or line.startswith("#") or (self.rows_in_table > 0 and " " not in line)
+        return self.in_graph or " " not in line
 
     def _key(self, event: str) -> str:
         return "self" if not self.events or event == self.events[0] else "self_" + re.sub(r"\W", "_", event)

@@ -70,7 +70,9 @@ def _profile(threads: list[_Thread], meta: Meta) -> Profile:
 def _read_text(lines: Lines) -> Profile | None:
     threads: list[_Thread] = []
     meta: Meta = {}
+    in_locals = False
     for line in unjoined(lines, _THREAD, _STARTS):
+        in_locals |= line in ("Arguments:", "Locals:")
         if process := _PROCESS.match(line):
             if threads or "program" in meta:
                 break
@@ -88,11 +90,12 @@ def _read_text(lines: Lines) -> Profile | None:
             threads.append(_Thread(head[1], head[4], head[2] == "active", bool(head[3]), []))
         elif threads and (frame := _PYTHON_FRAME.fullmatch(line) or _NATIVE_FRAME.fullmatch(line[:5000])):
             threads[-1].frames.append(Frame(frame[1], frame[2], int(frame[3]) if frame[3] else None))
+            in_locals = False
         elif threads and _CUT_FRAME.fullmatch(line):
             lines.skip_damaged(line)
         elif lines.untaken > _LONGEST_GAP:
             break
-        elif not (threads and _LOCAL.match(line)):
+        elif not (in_locals and _LOCAL.match(line)):
             if not threads:  # A command can have several lines, and the parent's follows it.
                 lines.pass_over()
             continue

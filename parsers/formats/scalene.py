@@ -63,7 +63,7 @@ def _values(line: _Line, document: _Document) -> dict[str, float]:
 def read(stream: Stream) -> list[Profile]:
     if stream.head.lstrip().startswith(b"<"):
         _, text = leading_json(script_after(stream, "const profile", "Scalene page"), "Scalene page")
-        stream = Stream(iter([text.encode()]), stream.warnings)
+        stream = Stream(iter([text.encode()]))
     document = decode_document(stream, _Document, "Scalene profile")
     frames, rows = [], []
     for path, file in document.files.items():

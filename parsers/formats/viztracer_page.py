@@ -10,6 +10,6 @@ from .chrome_trace import trace
 
 def read(stream: Stream) -> list[Profile]:
     data = script_after(stream, "json_data", "viztracer page").partition("\n")[0].rstrip("; \r").encode()
-    inner = Stream((data[start : start + CHUNK] for start in range(0, len(data), CHUNK)), stream.warnings)
-    inner.keeps_events = stream.keeps_events
+    inner = Stream(data[start : start + CHUNK] for start in range(0, len(data), CHUNK))
+    inner.keeps_events, inner.warnings = stream.keeps_events, stream.warnings
     return [replace(profile, format="viztracer-html") for profile in trace.read(inner)]

@@ -70,7 +70,8 @@ class Scanner:
         held: Found | None = None
         for found in self._each_report():
             join = self._formats[found.profile.format].join
-            if held and join and (joined := join(held.profile, found.profile)):
+            is_alike = held is not None and held.profile.format == found.profile.format
+            if held and join and is_alike and (joined := join(held.profile, found.profile)):
                 held = Found(joined, held.first_line, found.last_line, found.is_whole)
                 continue
             if held:
@@ -154,7 +155,8 @@ class Scanner:
         if in_cells:
             before = before.rstrip("|*` ")
         # A logger may put its prefix on every line of a message, or only on the first.
-        for prefix in (self._prefix(before, index), None) if 0 < len(before) <= LONGEST else (None,):
+        repeated = self._prefix(before, index) if 0 < len(before) <= LONGEST else None
+        for prefix in (repeated, None) if repeated else (None,):
             lines = Lines(partial(self._lines, index, len(before), prefix, start.format, in_cells))
             self._ran_out = False
             if profile := start.format.read(lines):
@@ -170,12 +172,13 @@ class Scanner:
             self.near_miss = f"line {number} starts a report ({start.format.name}), but no whole row follows"
         return None
 
-    def _prefix(self, before: str, index: int) -> Prefix:
+    def _prefix(self, before: str, index: int) -> Prefix | None:
+        """None if no later line has it."""
         count = _PREFIX_SAMPLE if self._allowance > 0 else _SHORT_GAP
         self._allowance -= count
         self._text(index + count)
-        following = index - self._base + 1
-        return Prefix(before, self._texts[following : following + count])
+        following = self._texts[index - self._base + 1 : index - self._base + 1 + count]
+        return Prefix(before, following) if any(map(shape_of(before).match, following)) else None
 
     def _label(self, index: int, prefix: Prefix | None) -> Meta:
         label: Meta = {"rank": prefix.rank} if prefix and prefix.rank is not None else {}
@@ -238,6 +241,8 @@ def _unjoined(line: str, anchors: list[_Start]) -> Sequence[str]:
 def _at_repeated_prefix(line: str) -> list[str] | None:
     """Lines that were joined with their prefixes still on."""
     words = without_repeats(familiar_prefix(line).split())
+    while len(words) > 1 and words[-1] == "#":  # A report's own comments start so.
+        words.pop()
     # The first line's own text may look like more of the prefix, which then does not repeat.
     examples = [" ".join(words[:count]) for count in range(len(words), 0, -1)]
     found = []

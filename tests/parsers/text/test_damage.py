@@ -10,8 +10,17 @@ from hypothesis import strategies as st
 from profwalk.parsers import ProfileError
 from support import CUDA_TABLE, PROFILES, fixture, numbers, one, read, rows, torch_table
 
-PRINTED = ("sampling-", "yappi-", "pytest-", "lightning-", "nsys-", "nvprof-", "perf-report", "pprof-", "py-spy-dump")
-PRINTED += ("torch-", "pstats-", "pyinstrument-", "uftrace-", "importtime", "line-profiler")
+PRINTED = ("sampling-", "yappi-", "pytest-", "lightning-", "nsys-", "nvprof-", "perf-report")
+PRINTED += (
+    "pprof-",
+    "py-spy-dump",
+    "torch-",
+    "pstats-",
+    "pyinstrument-",
+    "uftrace-",
+    "importtime",
+    "line-profiler",
+)
 REPORTS = {name: fixture(name) for name in PROFILES if name.startswith(PRINTED) and name.endswith(".txt")}
 REPORTS["cuda"] = CUDA_TABLE
 KINDS = {name: change for stage in damage.STAGES for name, change in stage.items()}
