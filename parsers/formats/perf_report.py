@@ -57,9 +57,7 @@ class _Reader:
             elif (shares := _SHARES.match(line)) and self._add(shares):
                 self.rows_in_table += 1
                 self.in_graph = False
-            elif not self.rows and not samples and self.lines.untaken > _LINES_BEFORE_HEADER:
-                break
-            elif line.startswith("# (Tip:"):
+            elif line.startswith("# (Tip:") or (not self.rows and self.lines.untaken > _LINES_BEFORE_HEADER):
                 break
             elif not (samples or self._is_graph(line)):
                 if line.startswith("#"):
