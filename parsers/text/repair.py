@@ -44,9 +44,10 @@ def repair(text: str) -> str:
         text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(BREAK, _CELL_TAG.sub(" | ", text)))
     for _ in range(2):  # Pages often escape text that was already escaped.
         if "&" in text:
+            text = _without_mojibake(text)  # That may have come after the escaping, or before.
             text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", BREAK), text)
     if not text.isascii():
-        text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", undo_mojibake(_with_plain_guides(text))))
+        text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", _without_mojibake(text)))
     for start, escape in _ESCAPES:
         if start[0] in text:
             text = escape.sub("", text)
@@ -58,12 +59,14 @@ def repair(text: str) -> str:
     return BREAK.join(part.expandtabs(8) for part in text.split(BREAK)) if "\t" in text else text
 
 
-def _with_plain_guides(text: str) -> str:
+def _without_mojibake(text: str) -> str:
+    if text.isascii():
+        return text
     for spellings in _GUIDE_SPELLINGS:
         if any(f"{branch} " in text for branch in spellings[:2]):
             for spelling, guide in zip(spellings, _GUIDES, strict=True):
                 text = text.replace(f"{spelling} ", f"{guide} ")
-    return text
+    return undo_mojibake(text)
 
 
 def markdown_cells(line: str) -> str:

@@ -72,7 +72,7 @@ def test_fuzzed_input(data, input_format):
     [
         (b"", "empty"),
         (b" \n", "empty"),
-        (b"hello\n", "ordinary text. Formats read: torch-table"),
+        (b"hello\n", "ordinary text"),
         (b'{"a": 1}', "JSON"),
         (b'{"traceEvents": []}', "no timed events"),
         (bytes(range(256)) * 9, "binary data"),

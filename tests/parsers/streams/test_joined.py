@@ -21,6 +21,7 @@ DOCUMENTS = {
             "py-spy-sampled.speedscope.json",
             "node-idle.cpuprofile",
             "export-v1.json",
+            "cprofile-recursion.prof",
         )
     },
 }

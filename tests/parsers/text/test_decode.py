@@ -40,3 +40,8 @@ def test_clean_files_import_no_library_for_decoding_or_unpacking():
     files = [FIXTURES / "pyinstrument-hidden-frames.txt", FIXTURES / "cprofile-recursion.prof"]
     modules = subprocess.check_output([sys.executable, "-c", code, *files], text=True).split()
     assert not {"charset_normalizer", "ftfy", "zstandard", "tarfile"} & set(modules)
+
+
+def test_mojibake_beside_html_entities():
+    page = CUDA_TABLE.replace("<", "&lt;").replace("  ", "&nbsp;\xa0").encode().decode("latin-1")
+    assert numbers(read(page)) == numbers(read(CUDA_TABLE))

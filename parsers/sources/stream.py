@@ -1,3 +1,0 @@
-from ..streams.stream import Stream
-
-__all__ = ["Stream"]
