@@ -1,6 +1,5 @@
 """Words a verdict, and draws the bar of where a device's time goes."""
 
-import re
 from collections.abc import Callable
 
 from ...analysis.device.calls import STEP
@@ -22,7 +21,6 @@ _PARTS = (
     ("copies", "▃", PLAIN),
     ("idle", "▁", WORSE),
 )
-_TEMPLATE_OR_ARGUMENTS = re.compile(r"^void |\(anonymous namespace\)::|(?<=\w)[<(].*")
 _REMEDIES = {
     Bound.INPUT: "Raise num_workers and set pin_memory, or do less for each sample.",
     Bound.SYNC: "Keep values on the GPU and read them rarely; copy pinned and non_blocking.",
@@ -54,12 +52,8 @@ def _percent(part: float, whole: float) -> str:
     return f"{100 * part / whole:.0f}%" if whole else "0%"
 
 
-def brief_name(frame: Frame) -> str:
-    return _TEMPLATE_OR_ARGUMENTS.sub("", frame.name) if frame.kind else describe(frame)
-
-
 def _located_name(frame: Frame) -> str:
-    return f"{frame.name} ({location(frame, short=True)})" if frame.file else brief_name(frame)
+    return f"{frame.name} ({location(frame, short=True)})" if frame.file else describe(frame)
 
 
 def _own(verdict: Verdict, name: Namer) -> str:
@@ -116,7 +110,7 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
 def headline(verdict: Verdict, width: int = 78, names_device: bool = False) -> str:
     """One line with the cost first. `names_device` is for a trace that has several."""
     device = verdict.device if names_device and verdict.device else "GPU"
-    return plain(clip([(printable(_sentence(verdict, brief_name, device)), PLAIN)], width))
+    return plain(clip([(printable(_sentence(verdict, describe, device)), PLAIN)], width))
 
 
 def remedy(verdict: Verdict) -> str:
@@ -152,7 +146,7 @@ def explanation(verdict: Verdict, names_device: bool = False) -> list[str]:
     device = verdict.device if names_device and verdict.device else "GPU"
     lines = [f"{_sentence(verdict, _located_name, device)}."]
     if verdict.is_healthy and verdict.kernels[1:]:
-        kernels = ", ".join(f"{brief_name(frame)} {_seconds(seconds)}" for frame, seconds in verdict.kernels[1:])
+        kernels = ", ".join(f"{describe(frame)} {_seconds(seconds)}" for frame, seconds in verdict.kernels[1:])
         lines.append(f"Next kernels: {kernels}.")
     elif verdict.time and not verdict.is_healthy:
         share, window = _percent(verdict.seconds, verdict.window), _seconds(verdict.window)
