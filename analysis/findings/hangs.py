@@ -27,7 +27,7 @@ class Parting(NamedTuple):
     own: Frame
     usual: Frame
     usual_count: int
-    count: int  # of the processes compared
+    compared: int  # how many processes
 
 
 def are_dumps(view: View) -> bool:
@@ -110,7 +110,7 @@ def odd_stacks(view: View, metric: Metric) -> Iterator[Finding]:
         usual = Cause(as_shown(view, odd.usual), odd.usual_count, Link.UNDER)
         figures = {"line": odd.own.line or 0, "usual_line": odd.usual.line or 0}
         subject = as_shown(view, odd.own)
-        yield Finding("apart", subject, 1, metric, odd.count, [usual], Place(part=odd.part), figures)
+        yield Finding("apart", subject, 1, metric, odd.compared, [usual], Place(part=odd.part), figures)
     stacks = list(_ranks(view).values())
     if not found and len(stacks) > 1 and len({_place(stack, len(stack) - 1) for stack in stacks}) == 1:
         innermost = stacks[0][-1]

@@ -38,7 +38,7 @@ class _Box(NamedTuple):
     left: float
     width: float
     name: str
-    count: float | None  # None where the title was replaced by a text of the author's
+    cost: float | None  # None where the title was replaced by a text of the author's
     unit: str
     is_change: bool
 
@@ -86,7 +86,7 @@ def _levels(stream: Stream) -> list[list[_Box]]:
         if (
             ordered
             and len(ordered[0]) == 1
-            and ordered[0][0].count
+            and ordered[0][0].cost
             and ordered[0][0].name in ("all", "all samples")
         ):
             return ordered
@@ -118,7 +118,7 @@ def read(stream: Stream) -> list[Profile]:
     levels = _levels(stream)
     boxes = [box for level in levels for box in level]
     root, warnings = boxes[0], []
-    total = np.array([np.nan if box.count is None else box.count for box in boxes])
+    total = np.array([np.nan if box.cost is None else box.cost for box in boxes])
     if (untitled := np.isnan(total)).any():
         total[untitled] = (np.array([box.width for box in boxes]) / root.width * total[0])[untitled].round()
         warnings.append(f"Boxes whose title has no count were measured by their width: {untitled.sum():,}.")

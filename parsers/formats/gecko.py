@@ -101,6 +101,12 @@ class _Tables:
         return np.flatnonzero(is_used[:-1])
 
 
+def _thread_name(thread: _Json) -> str:
+    """Python 3.15 names even the main thread by its id, which would keep two runs' apart."""
+    name = str(thread.get("name") or f"Thread-{thread.get('tid')}")
+    return "MainThread" if thread.get("isMainThread") and name == f"Thread-{thread.get('tid')}" else name
+
+
 def _samples(thread: _Json, tables: _Tables, interval: float, frames: Interned[Frame]) -> _Samples | None:
     samples = _columns(thread["samples"])
     stack = _indexes(samples["stack"])
@@ -119,7 +125,7 @@ def _samples(thread: _Json, tables: _Tables, interval: float, frames: Interned[F
     if not len(stack):
         return None
     used = tables.with_callers(stack)
-    label = Frame(str(thread.get("name") or f"Thread {thread.get('tid')}"), kind=THREAD)
+    label = Frame(_thread_name(thread), kind=THREAD)
     distinct, which = np.unique(tables.stack_frames[used], return_inverse=True)
     ids = np.array([frames[tables.frame(index)] for index in distinct.tolist()])[which]
     parent = np.where(tables.prefixes[used] < 0, 0, np.searchsorted(used, tables.prefixes[used]) + 1)
@@ -169,9 +175,9 @@ def _profile(document: _Json, keeps_events: bool) -> Profile:
     last = np.append(thread[1:] != thread[:-1], True)
     gap = np.where(last, np.inf, np.diff(start, append=0))
     end = start + np.where(gap <= _LONGEST_SAMPLE * cost, gap, cost)
-    times = (nanoseconds(time / 1e3) for time in (start, end))
+    times = nanoseconds(start / 1e3), nanoseconds(end / 1e3)
     events = events_from_samples(
-        tree, [each.thread for each in threads], thread, leaves, *times, weights={"self": cost / 1e3}
+        tree, [each.thread for each in threads], thread, leaves, *times, {"self": cost / 1e3}
     )
     return replace(profile, events=events)
 

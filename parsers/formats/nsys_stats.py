@@ -5,13 +5,15 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from ..model.frames import DEVICE, Frame
-from ..model.meta import Meta, stated_total, with_total
+from ..model.meta import stated_total, with_total
 from ..model.profile import Profile, Table, columns_from
 from ..model.units import base_unit
 from ..text.cells import labels
 from ..text.report import Anchor, Lines, TextFormat
-from ..text.rows import unjoined, whole_cost
+from ..text.rows import cut_totals, unjoined
 
 _GAP = r"[ ,|]{1,200}"
 _COUNTS = "Num Calls|Calls|Instances|Count|Operations"
@@ -89,7 +91,8 @@ def _read(lines: Lines) -> Profile | None:
     """One table."""
     layout: _Layout | None = None
     has_ended = has_sizes = False
-    frames, rows = [], []
+    frames: list[Frame] = []
+    rows: list[dict[str, float]] = []
     shares: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
     for line in unjoined(lines, _HEADER, _STARTS):
         line = line.strip("| ")
@@ -119,10 +122,7 @@ def _read(lines: Lines) -> Profile | None:
             lines.take()
         elif not has_ended and _CUT_ROW.match(line):
             lines.skip_damaged(line)
-    meta: Meta = {}
-    for key in shares.keys() - {"total"}:
-        meta = with_total(meta, key, whole_cost(shares[key]))
-    return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=meta) if rows else None
+    return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=cut_totals(shares)) if rows else None
 
 
 def _subjects(profile: Profile) -> set[str]:
@@ -144,8 +144,9 @@ def _join(first: Profile, second: Profile) -> Profile | None:
         return None
     meta = second.meta | first.meta
     for key in ("self", "self_device"):
-        if total := sum(stated_total(each.meta, key) or 0.0 for each in (first, second)):
-            meta = with_total(meta, key, total)
+        if stated_total(meta, key):
+            totals = (stated_total(each.meta, key) or np.nansum(each.rows.column(key)) for each in (first, second))
+            meta = with_total(meta, key, float(sum(totals)))
     rows = Table(
         [*first.rows.frames, *second.rows.frames], columns_from([v for _, v in (*first.rows, *second.rows)])
     )

@@ -4,11 +4,10 @@ import re
 from collections import defaultdict
 
 from ..model.frames import DEVICE, Frame
-from ..model.meta import Meta, with_total
 from ..model.profile import Profile, Table, columns_from
 from ..model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
-from ..text.rows import unjoined, whole_cost
+from ..text.rows import cut_totals, unjoined
 
 _GAP = r'[ ",]{1,40}'
 _HEADER = re.compile(
@@ -63,12 +62,8 @@ class _Reader:
                     self.lines.pass_over()
                 continue
             self.lines.take()
-        if not self.rows:
-            return None
-        meta: Meta = {}
-        for key in self.shares.keys() & _KEYS.values():
-            meta = with_total(meta, key, whole_cost(self.shares[key]))
-        return Profile(FORMAT.name, Table(self.frames, columns_from(self.rows)), meta=meta)
+        table = Table(self.frames, columns_from(self.rows))
+        return Profile(FORMAT.name, table, meta=cut_totals(self.shares)) if self.rows else None
 
     def _add(self, cells: re.Match[str]) -> None:
         if cells[1]:

@@ -3,9 +3,9 @@
 import re
 
 from ..model.frames import Frame
+from ..model.keys import total_key
 from ..model.meta import Meta, with_total
 from ..model.profile import Profile, Table, columns_from
-from ..model.tree import total_key
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 
@@ -132,6 +132,8 @@ class _Reader:
                 whole, units[key] = whole / 1e9, "seconds"
             for each in values.keys() & {key, total_key(key)}:
                 values[each] *= 1.0 if whole is None else whole / 100
+                if units[key] not in ("percent", "seconds"):
+                    values[each] = values[each].round()
             meta = with_total(meta, key, 100.0 if whole is None else whole)
             names[key] = event
         meta["units"], meta["names"] = units, names

@@ -31,7 +31,8 @@ def _frame(node: dict[str, Any], strings: list[str]) -> Frame:
 def _profile(root: dict[str, Any]) -> Profile:
     frames: Interned[Frame] = Interned()
     parents: list[int] = []
-    ids, counts = [], []
+    ids: list[int] = []
+    counts = []
     # The root is a function only if one function holds every sample.
     pending = [(node, -1) for node in reversed([root] if "funcname" in root else root["children"])]
     while pending:

@@ -101,7 +101,7 @@ def _end_of_sized(data: bytes, position: int) -> int:
 def _unframed(data: bytes) -> bytes:
     """An opcode that straddled the end of a frame could be read in another way than it was checked."""
     view, position = memoryview(data), 2 if data.startswith(pickle.PROTO) else 0
-    pieces = []
+    pieces: list[memoryview] = []
     while position < len(data) and data[position] in _LENGTH_BYTES and len(pieces) < len(data) // 1000 + 10:
         start = position + 9 if data[position] == pickle.FRAME[0] else position
         position = _end_of_sized(data, position)

@@ -1,8 +1,10 @@
 """What the readers of simple printed tables share."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+
+from ..model.meta import Meta, with_total
 
 # Listed shares that add up to less than this cannot be a whole list even with rounding.
 _WHOLE_PERCENT = 99.5
@@ -20,10 +22,12 @@ def unjoined(lines: Iterable[str], header: re.Pattern[str], starts: re.Pattern[s
         yield from filter(None, pieces)
 
 
-def whole_cost(shares: Sequence[tuple[float, float]]) -> float:
-    """From each row's cost and percentage: their sum, or more if the percentages show that the list was cut."""
-    listed = sum(cost for cost, _ in shares)
-    cost, percent = max(shares)  # The largest share is rounded least.
-    if not percent or sum(percent for _, percent in shares) + 0.05 * len(shares) >= _WHOLE_PERCENT:
-        return listed
-    return max(listed, 100 * cost / percent)
+def cut_totals(shares: Mapping[str, Sequence[tuple[float, float]]]) -> Meta:
+    """The total of each self key whose percentages show that rows are left out. A row is (cost, percentage)."""
+    meta: Meta = {}
+    for key, rows in shares.items():
+        cost, percent = max(rows)  # The largest share is rounded least.
+        is_cut = sum(percent for _, percent in rows) + 0.05 * len(rows) < _WHOLE_PERCENT
+        if key.startswith("self") and percent and is_cut:
+            meta = with_total(meta, key, max(sum(cost for cost, _ in rows), 100 * cost / percent))
+    return meta

@@ -31,7 +31,8 @@ def read(stream: Stream) -> list[Profile]:
 def _profile(data: dict[str, Any]) -> Profile:
     frames: Interned[Frame] = Interned()
     parents: list[int] = []
-    ids, times = [], []
+    ids: list[int] = []
+    times = []
     pending = [(data["frame_tree"], -1)]
     while pending:
         node, parent = pending.pop()
