@@ -3,7 +3,7 @@
 import json
 from contextlib import contextmanager
 
-from profwalk.parsers.loading import load_with_helpers
+from profwalk.parsers.loading import read_input
 
 MAIN, AUTOGRAD = 1, 2
 NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
@@ -11,7 +11,7 @@ NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
 
 def timed(source):
     """A profile with its events."""
-    return load_with_helpers(source, None, None, processes=1, keep_events=True)[0]
+    return read_input(source, keep_events=True)[0]
 
 
 def span(name, category, start, length, process=100, thread=MAIN, **args):
