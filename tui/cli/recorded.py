@@ -10,7 +10,7 @@ from .messages import say
 from .options import DEFAULTS, add_profile_options, add_source_root, at_least
 from .screen import take_terminal
 
-_RATE = 200
+_RATE = 100
 
 
 def add_recording_options(parser: ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from ...parsers.model.profile import Run
 from .destination import Destination
 from .errors import RecordingError
 from .refusals import is_running, refusal
-from .sampler import Sampler
+from .sampler import Sampler, Sampling
 from .stacks import collapsed
 
 _SLICE_SECONDS = 1
@@ -29,19 +29,19 @@ class Attachment:
     """A feed of everything sampled since the start, pauses left out.
 
     py-spy writes only as it ends, so it is run a second at a time. That also means that none stays behind
-    if profwalk is killed.
+    if profwalk is killed. It only reads memory, so nothing can leave the process stopped.
     """
 
     def __init__(self, pid: int, rate: int) -> None:
         """Raises RecordingError, with the cause and the remedy, where the process cannot be read."""
-        self.pid, self._rate, self.title = pid, rate, f"process {pid}"
+        self.pid, self._sampling, self.title = pid, Sampling(rate, pauses=False), f"process {pid}"
         self._lock = threading.Lock()  # The browser polls from a thread that outlives it.
         self.is_paused = self.has_ended = False
         self._counts: Counter[str] = Counter()
         self._sampler: Sampler | None = None
         if not is_running(pid):
             raise RecordingError(refusal(pid, ""))
-        sampler = self._sampler = Sampler(pid, rate, _SLICE_SECONDS)
+        sampler = self._sampler = Sampler(pid, self._sampling, _SLICE_SECONDS)
         while not sampler.has_ended and not sampler.has_begun:
             time.sleep(0.01)
         if not sampler.has_begun:
@@ -56,10 +56,10 @@ class Attachment:
             has_grown = self._collect()
             self.has_ended = not is_running(self.pid)
             if not self.has_ended:
-                self._sampler = Sampler(self.pid, self._rate, _SLICE_SECONDS)
+                self._sampler = Sampler(self.pid, self._sampling, _SLICE_SECONDS)
             if not self._counts or not (has_grown or self.has_ended):
                 return []
-            stacks = collapsed(self._counts, self._rate)
+            stacks = collapsed(self._counts, self._sampling.rate)
         return [Run(profile, self.title) for profile in load(stacks)]
 
     def _collect(self) -> bool:
@@ -74,4 +74,4 @@ class Attachment:
             self.has_ended = True
             self._collect()
         if self._counts:
-            destination.save(collapsed(self._counts, self._rate), ".collapsed")
+            destination.save(collapsed(self._counts, self._sampling.rate), ".collapsed")

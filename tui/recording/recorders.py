@@ -11,7 +11,7 @@ from .destination import Destination
 from .errors import RecordingError
 from .injected.sitecustomize import mailbox
 from .refusals import is_running, refusal
-from .sampler import Sampler
+from .sampler import Sampler, Sampling
 from .stacks import collapsed
 
 _NOT_LOADED = "the recorder needs Python 3.7 or later, without -I, -E or -S, and with its PYTHONPATH kept"
@@ -48,9 +48,11 @@ class Recorder:
 class SamplingRecorder(Recorder):
     """Starts py-spy on each outermost Python process as that reports, and sends it to cProfile if py-spy fails."""
 
-    def __init__(self, folder: str, destination: Destination, say: Callable[[str], None], rate: int) -> None:
+    def __init__(
+        self, folder: str, destination: Destination, say: Callable[[str], None], sampling: Sampling
+    ) -> None:
         super().__init__(folder, destination, say)
-        self._rate = rate
+        self._how = sampling
         self._counts: Counter[str] = Counter()
         self._starting: list[Sampler] = []
         self._sampling: dict[int, Sampler] = {}
@@ -88,7 +90,7 @@ class SamplingRecorder(Recorder):
             self._fall_back(pid, "")
         else:
             try:
-                self._starting.append(Sampler(pid, self._rate))
+                self._starting.append(Sampler(pid, self._how))
             except RecordingError as error:
                 self._fall_back(pid, str(error))
 
@@ -110,7 +112,7 @@ class SamplingRecorder(Recorder):
         if self._search_from is not None and time.monotonic() > self._search_from:
             self._search_from = None
             with suppress(RecordingError):
-                self._search = Sampler(pid, self._rate)
+                self._search = Sampler(pid, self._how)
 
     def _end_search(self) -> None:
         self._collect(self._search)
@@ -120,7 +122,7 @@ class SamplingRecorder(Recorder):
         if sampler:
             self._counts.update(sampler.finish())
             if sampler.fell_behind:
-                self.note("py-spy fell behind, so times may be too low; lower --rate")
+                self.note("py-spy fell behind, so times may be too low; lower --rate, or add --nonblocking")
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -133,7 +135,7 @@ class SamplingRecorder(Recorder):
 
     def save(self) -> None:
         if self._counts:
-            self.destination.save(collapsed(self._counts, self._rate), ".collapsed")
+            self.destination.save(collapsed(self._counts, self._how.rate), ".collapsed")
         super().save()
 
 

@@ -12,6 +12,7 @@ from .injected.sitecustomize import mailbox
 from .own_frames import INJECTED
 from .program import Program
 from .recorders import Recorder, SamplingRecorder, StepRecorder
+from .sampler import Sampling
 
 _TICK = 0.02
 _SECONDS_TO_LEAVE = 2.0
@@ -19,7 +20,7 @@ _SECONDS_TO_LEAVE = 2.0
 
 class Settings(NamedTuple):
     recorder: str
-    rate: int  # py-spy's samples a second
+    sampling: Sampling
     warmup: int  # optimizer steps before torch.profiler records; 2 or more
     active: int  # steps that it records
 
@@ -51,7 +52,7 @@ def record(
 
 def _recorder(settings: Settings, folder: str, destination: Destination, say: Callable[[str], None]) -> Recorder:
     if settings.recorder == mailbox.PY_SPY:
-        return SamplingRecorder(folder, destination, say, settings.rate)
+        return SamplingRecorder(folder, destination, say, settings.sampling)
     if settings.recorder == mailbox.TORCH:
         return StepRecorder(folder, destination, say)
     return Recorder(folder, destination, say)

@@ -7,11 +7,19 @@ import subprocess
 import sysconfig
 import tempfile
 from collections import Counter
+from typing import NamedTuple
 
 from .errors import RecordingError
 from .stacks import read_stacks
 
 _SECONDS_TO_WRITE = 10
+
+
+class Sampling(NamedTuple):
+    """A pause makes each stack exact. Without one the target loses no time, but a stack may change mid-read."""
+
+    rate: int  # samples a second
+    pauses: bool
 
 
 def find_py_spy() -> str:
@@ -23,15 +31,17 @@ def find_py_spy() -> str:
 
 
 class Sampler:
-    """One py-spy process, started at once. It only reads memory, so nothing can leave the target stopped."""
+    """One py-spy process, started at once."""
 
-    def __init__(self, pid: int, rate: int, seconds: int | None = None) -> None:
+    def __init__(self, pid: int, sampling: Sampling, seconds: int | None = None) -> None:
         self.pid = pid
         self.fell_behind = False  # known once it is finished
         self._stacks, self._log = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        command = [find_py_spy(), "record", "--pid", str(pid), "--rate", str(rate), "--nonblocking"]
+        command = [find_py_spy(), "record", "--pid", str(pid), "--rate", str(sampling.rate)]
         command += ["--subprocesses", "--threads", "--idle", "--full-filenames", "--format", "raw"]
         command += ["--output", f"/dev/fd/{self._stacks.fileno()}"]
+        if not sampling.pauses:
+            command.append("--nonblocking")
         if seconds:
             command += ["--duration", str(seconds)]
         try:

@@ -38,7 +38,9 @@ def collapsed(counts: Counter[str], rate: int) -> bytes:
     stacks = [(stack.split(";", 2), count) for stack, count in counts.items()]
     # A thread has no name until `threading` is imported, and must not become two threads by that.
     named = {(process, thread.partition(":")[0]): thread for (process, thread, _), _ in stacks if ":" in thread}
+    is_one_process = len({process for (process, _, _), _ in stacks}) == 1
     lines = [OWN_HEADER, "# unit: microseconds", "# lines: running"]
     for (process, thread, frames), count in stacks:
-        lines.append(f"{process};{named.get((process, thread), thread)};{frames} {count * 1_000_000 // rate}")
+        line = f"{named.get((process, thread), thread)};{frames} {count * 1_000_000 // rate}"
+        lines.append(line if is_one_process else f"{process};{line}")
     return "".join(f"{line}\n" for line in lines).encode()

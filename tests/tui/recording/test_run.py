@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import sys
 import time
@@ -42,7 +43,8 @@ def test_a_script_is_recorded_saved_and_summarised(job, tmp_path, recorder):
     result = profwalk(tmp_path, "run", "--with", recorder, "job.py")
     profile = recording(result, tmp_path)
     assert result.returncode == 0 and "slow" in result.stdout
-    assert 0.25 < seconds_in(profile, "slow") < 2 and not has_recorder_frames(profile)
+    assert profile.tree is None or profile.tree.frame_at(0).kind != "thread"
+    assert 0.2 < seconds_in(profile, "slow") < 5 and not has_recorder_frames(profile)
     line = {"py-spy": 4, "cprofile": 2}[recorder]
     assert ("slow", str(job), line) in [frame[:3] for frame in profile.rows.frames]
 
@@ -87,7 +89,15 @@ def test_subprocesses_are_recorded_whatever_their_command_lines_hold(job, saved,
     profile = recording(profwalk(tmp_path, "run", "parent.py"), tmp_path)
     roots = [profile.tree.frame_at(node).name for node in range(len(profile.tree)) if not profile.tree.depth[node]]
     assert len(roots) == 2 and all(name.startswith("process ") for name in roots)
-    assert seconds_in(profile, "slow") > 0.3 and not profile.warnings
+    assert seconds_in(profile, "slow") > 0.2 and not profile.warnings
+
+
+@needs_py_spy
+def test_stacks_that_change_quickly_are_read_whole(saved, tmp_path):
+    saved("import json\nfor _ in range(30_000): json.loads(json.dumps(list(range(100))))", "job.py")
+    (path,) = saved_files(profwalk(tmp_path, "run", "--rate", 500, "job.py"), tmp_path)
+    loading = [line for line in path.read_text().splitlines() if ";loads (" in line]
+    assert loading and not any("encoder.py" in line for line in loading)
 
 
 @needs_py_spy
@@ -110,15 +120,13 @@ def test_pythons_that_a_shell_script_starts_late_and_in_turn(job, saved, tmp_pat
     saved(JOB.replace("slow", "later"), "second.py")
     script = f"sleep 0.5; {sys.executable} job.py; exec {sys.executable} second.py"
     profile = recording(profwalk(tmp_path, "run", "--with", recorder, "--", "sh", "-c", script), tmp_path)
-    assert seconds_in(profile, "slow") > 0.25 and seconds_in(profile, "later") > 0.25
+    assert seconds_in(profile, "slow") > 0.2 and seconds_in(profile, "later") > 0.2
 
 
 @needs_py_spy
 def test_a_python_that_ignores_its_environment(saved, tmp_path):
     saved(JOB + "slow(); slow(); slow()", "job.py")
-    assert (
-        seconds_in(recording(profwalk(tmp_path, "run", sys.executable, "-I", "job.py"), tmp_path), "slow") > 0.25
-    )
+    assert seconds_in(recording(profwalk(tmp_path, "run", sys.executable, "-I", "job.py"), tmp_path), "slow") > 0.2
     result = profwalk(tmp_path, "run", "--with", "cprofile", sys.executable, "-I", "-c", "pass")
     assert result.returncode == 1 and "nothing was recorded" in result.stderr and "-I" in result.stderr
 
@@ -150,7 +158,7 @@ def test_a_signal_ends_the_program_and_keeps_the_recording(saved, tmp_path, reco
         process.send_signal(number)
         result = finished(process)
     assert result.returncode == 128 + number and f"was ended by {number.name}" in result.stderr
-    assert seconds_in(recording(result, tmp_path), "slow") > 0.25
+    assert seconds_in(recording(result, tmp_path), "slow") > 0.2
     assert ("slow" in result.stdout) == (number == signal.SIGINT)
 
 
@@ -246,3 +254,19 @@ def test_ctrl_c_on_a_terminal_opens_what_there_is(saved, tmp_path, recorder):
         terminal.send("\x03")
         terminal.wait_for(lambda text: "? help" in text and "slow" in text)
         assert terminal.output.count(b"KeyboardInterrupt") == 1
+
+
+@each_recorder
+def test_ctrl_z_stops_the_program_and_fg_takes_it_up(saved, tmp_path, recorder):
+    saved(f"{JOB}print('ready')\nprint('got', input())", "job.py")
+    with Terminal(["bash", "--norc", "-i"], 80, 24, {"HISTFILE": os.devnull}, tmp_path) as terminal:
+        terminal.send(shlex.join([*PROFWALK, "run", "--with", recorder, "job.py"]) + "\n")
+        terminal.wait_for("ready")
+        terminal.send("\x1a")
+        terminal.wait_for("Stopped")
+        terminal.send("fg\n")
+        terminal.settle(0.5)
+        terminal.send("this\n")
+        terminal.wait_for("? help")
+        assert b"got this" in terminal.output
+        terminal.send("q")

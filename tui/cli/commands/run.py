@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     recorders = ("py-spy", "cprofile", "torch")
     add("--with", dest="recorder", choices=recorders, default="py-spy", help="default: py-spy, else cprofile")
+    add("--nonblocking", action="store_true", help="py-spy: never pause the program; a few stacks come out wrong")
     add("--warmup", type=partial(at_least, 2), default=3, metavar="N", help="torch: steps to skip (3)")
     add("--active", type=partial(at_least, 1), default=5, metavar="N", help="torch: steps to record (5)")
     add_recording_options(parser)
@@ -42,10 +43,13 @@ def run(options: Namespace) -> int:
     from ...recording.destination import Destination
     from ...recording.program import ending
     from ...recording.running import Settings, record
+    from ...recording.sampler import Sampling
 
     words = _words(options)
     destination = Destination(options.output, subject(words), options.force)
-    settings = Settings(options.recorder, options.rate, options.warmup, options.active)
+    settings = Settings(
+        options.recorder, Sampling(options.rate, not options.nonblocking), options.warmup, options.active
+    )
     outcome = record(executable(words), options.environment, settings, destination, _say_if_heard)
     status = outcome.status if outcome.status >= 0 else 128 - outcome.status
     report = f"{subject(words)} {ending(outcome.status)}"
