@@ -1,4 +1,4 @@
-"""Views of several runs: pooled into medians, or compared before against after.
+"""Views of several runs: joined, and pooled into medians.
 
 Each run answers by itself, and the answers are joined by frame or by path. So every median is one of
 measured values, never a sum of other medians.
@@ -6,7 +6,7 @@ measured values, never a sum of other medians.
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -14,15 +14,14 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns, Floats, Ints, sum_known, zeroed
 from ..parsers.model.frames import Frame, Interned
-from ..parsers.model.keys import SPREAD, Aspect, aspect_of, is_sum
+from ..parsers.model.keys import SPREAD, Aspect, is_sum
 from ..parsers.model.profile import Edges, Table
 from ..parsers.model.tree import Tree, merge_paths
 from .columns import Column
-from .errors import NotAvailableError
-from .metrics import Metric, quantity
+from .metrics import Metric
 from .statistics import OUTLIER_SCORE, deviation, quantile
 from .transforms import FOLDED
-from .view import EDGES, GROUPED, STACKS, View
+from .view import EDGES, GROUPED, View
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -156,108 +155,33 @@ class Pooled(Combined):
         totals = np.array([part.total(metric) for part in self.parts], np.float64)
         return None if np.isnan(totals).all() else float(np.nanmedian(totals))
 
+    def wall_time(self) -> float | None:
+        times = [time for part in self.parts if (time := part.wall_time()) is not None]
+        return float(np.median(times)) if times else None
+
     def covered(self, metric: Metric) -> float | None:
         shares = [share for part in self.parts if (share := part.covered(metric)) is not None]
         return float(np.median(shares)) if shares else None
 
 
-class Compared(Combined):
-    """Two sides. Plain columns are the values after, and the aspects BEFORE and DELTA go with them."""
+class TypicalStep(Pooled):
+    """Medians over steps. A step is recorded whole, so what it does not hold cost nothing in it."""
 
-    def __init__(self, before: View, after: View) -> None:
-        super().__init__([before, after])
-        self.before, self.after, self.base = before, after, before
-        ours, theirs = before.metrics[0], after.metrics[0]
-        if ours.name == theirs.name and ours.unit != theirs.unit:
-            raise NotAvailableError(
-                f"One side is in {ours.unit} and the other in {theirs.unit}: they cannot be compared"
-            )
-        if not any(metric.name != "calls" for metric in self.metrics) and "calls" not in (ours.name, theirs.name):
-            raise NotAvailableError(
-                f"One side has {ours.cost_key} and the other {theirs.cost_key}: they cannot be compared"
-            )
-        if not self.metrics:
-            raise NotAvailableError("The two sides measure nothing in common, so they cannot be compared")
+    is_per_step = True
 
-    @cached_property
-    def metrics(self) -> list[Metric]:
-        shared = []
-        for metric in self.after.metrics:
-            keys = [
-                key
-                for key in (metric.cost_key, metric.total_key)
-                if all(key in p.table.values for p in self.parts)
-            ]
-            if keys and self.before.unit(keys[0]) == metric.unit:
-                shared.append(metric._replace(cost_key=keys[0]))
-        return shared
-
-    @cached_property
-    def _unlisted(self) -> list[float]:
-        """For each side, the share of its total that no row holds."""
-        shares = [part.covered(part.metrics[0]) if part.structure != STACKS else 1.0 for part in self.parts]
-        return [0.0 if share is None or share > 0.995 else 1 - share for share in shares]
+    def __init__(self, parts: Sequence[View], durations: Floats) -> None:
+        """`durations` are those of all whole steps, of which `parts` may be a sample."""
+        super().__init__(parts)
+        self._durations = durations
 
     def _combine(self, by_part: Columns, listed: Floats) -> Columns:
-        columns = {Aspect.LISTED.of("before"): listed[0], Aspect.LISTED.of("after"): listed[1]}
-        # What a whole report does not list cost nothing. What a cut one does not list is unknown.
-        is_zero = (listed == 0) & (np.array(self._unlisted) == 0)[:, None]
         for key, matrix in by_part.items():
-            if aspect_of(key) or key == "runs" or self.before.unit(key) != self.after.unit(key):
-                continue
-            before, after = np.where(is_zero, 0.0, matrix) if is_sum(key) else matrix
-            if is_sum(key) and self.structure == STACKS:  # A frame that was never on top has no self time.
-                given = ~np.isnan(matrix).all(axis=0)
-                before, after = np.where(given, zeroed(matrix), np.nan)
-            columns |= {key: matrix[1], Aspect.BEFORE.of(key): matrix[0], Aspect.DELTA.of(key): after - before}
-            if Aspect.LOW.of(key) in by_part:
-                other = matrix[::-1]
-                within = (by_part[Aspect.LOW.of(key)] <= other) & (other <= by_part[Aspect.HIGH.of(key)])
-                columns[Aspect.NOISE.of(key)] = 1.0 * (within.any(axis=0) & (after != before))
-        return columns
+            if is_sum(key):
+                matrix[np.isnan(matrix) & ~np.isnan(matrix).all(axis=0)] = 0
+        return super()._combine(by_part, listed)
 
-    def weights(self, values: Table | Tree, metric: Metric, own: bool = False) -> Floats:
-        key = metric.cost_key if own else metric.inclusive_key(values.values)
-        if key not in values.values:
-            return np.zeros(len(values))
-        change = np.abs(values.values[Aspect.DELTA.of(key)])
-        # A row on one side only changed by at least what the other side's unlisted time cannot explain.
-        unlisted = max(
-            share * (part.total(metric) or 0) for share, part in zip(self._unlisted, self.parts, strict=True)
-        )
-        floor = np.fmax(values.values[key], values.values[Aspect.BEFORE.of(key)]) - unlisted
-        return np.where(np.isnan(change), np.maximum(zeroed(floor), 0), change)
-
-    def total(self, metric: Metric) -> float | None:
-        return self.after.total(metric)
-
-    def covered(self, metric: Metric) -> float | None:
-        return self.after.covered(metric)
-
-    def costs(self, values: Table | Tree, metric: Metric) -> Floats:
-        return self.after.weights(values, metric)
-
-    def relevance(self, metric: Metric) -> Floats:
-        return self.weights(self.table, metric, own=True)
-
-    def scale(self, metric: Metric) -> float | None:
-        return None
-
-    def table_columns(self, metric: Metric) -> list[Column]:
-        make = self.column_maker(self.table, metric)
-        return make.change(metric.cost_key, self.relevance(metric)) + make.further_changes()
-
-    def tree_columns(self, data: Tree | Table, metric: Metric) -> list[Column]:
-        return self.column_maker(data, metric).change(
-            metric.inclusive_key(data.values), self.weights(data, metric)
-        )
-
-    def brief_keys(self, metric: Metric) -> list[str]:
-        return [Aspect.DELTA.of(metric.cost_key), metric.cost_key]
-
-    def value_text(self, values: Mapping[str, float], key: str, metric: Metric) -> str:
-        sides = values.get(Aspect.BEFORE.of(key)), values.get(key)
-        return " → ".join(quantity(value, self.written_unit(key)) or "none" for value in sides)
+    def wall_time(self) -> float | None:
+        return None if super().wall_time() is None else float(np.median(self._durations))
 
 
 def change_status(values: dict[str, float], key: str) -> str:

@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..parsers.model.arrays import zeroed
+from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
+from ..parsers.model.profile import Table
 from .callers import places
+from .errors import NotAvailableError
+from .groups import KIND_GROUPS
 from .metrics import Metric
+from .periods import NO_EVENTS, Recording
 from .study import Scope, Study
 from .view import STACKS, View
 
@@ -31,6 +37,27 @@ class Lens:
         metrics = self.view.metrics
         return next((metric for metric in metrics if metric.name == self.metric_name), metrics[0])
 
+    @property
+    def unsplit_view(self) -> View:
+        """The view with operators and kernels together, for finding either."""
+        return (
+            self.study.view(replace(self.scope, group="function"))
+            if self.scope.group in KIND_GROUPS
+            else self.view
+        )
+
+    def recordings(self) -> list[Recording]:
+        """Of the runs on show. Raises NotAvailableError, with what to record, where there are none."""
+        found = [recording for run in self.scope.runs if (recording := self.study.recording(run))]
+        if not found:
+            raise NotAvailableError(NO_EVENTS)
+        return found
+
+    @property
+    def window(self) -> Window | None:
+        """The chosen period, on the clock of the first recording."""
+        return self.recordings()[0].window(self.scope.period) if self.scope.period else None
+
     def can_fold_around(self, frame: Frame) -> bool:
         """Whether its callers can be shown folded. If it is plumbing itself, they cannot."""
         view = self.view
@@ -43,4 +70,19 @@ class Lens:
         runs = sorted({*self.scope.runs, *(self.scope.base or ())})
         name = "Run {}: " if len(self.study.runs) > 1 else ""
         found = [name.format(run + 1) + text for run in runs for text in self.study.runs[run].profile.warnings]
-        return [*self.notices, *found]
+        return [*self.notices, *found, *self._unequal_steps()]
+
+    def _unequal_steps(self) -> list[str]:
+        if not self.scope.base or self.scope.period or self.view.is_per_step:
+            return []
+        before, after = (
+            _step_count(self.study.runs[side[0]].profile.rows) for side in (self.scope.base, self.scope.runs)
+        )
+        if not before or not after or before == after:
+            return []
+        return [f"The sides add up {before:g} and {after:g} steps; only whole traces are compared per step."]
+
+
+def _step_count(rows: Table) -> float:
+    step = Frame("ProfilerStep*")
+    return float(zeroed(rows.column("calls"))[rows.frames.index(step)]) if step in rows.frames else 0

@@ -1,69 +1,71 @@
 """The loaded runs, and the views of them.
 
-The order is fixed: runs, then transforms, then grouping, then folding.
+The order is fixed: runs, then the window of time, then transforms, then grouping, then folding.
 """
 
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
-from ..parsers.model.meta import without
-from ..parsers.model.profile import Profile, Run, tabulate
+from ..parsers.model.profile import Profile, Run
 from . import flat
-from .combined import Compared, Pooled
+from .combined import Pooled, TypicalStep
+from .compared import Compared
+from .errors import NotAvailableError
+from .groups import MODULE_GROUPS, frame_grouping, groups_of
 from .matching import shared_frames
 from .metrics import metrics_of
-from .names import COARSE_GROUPS
-from .transforms import drop, focus, fold_recursion, merge
-from .view import RunView, View, grouper_of
+from .periods import NO_EVENTS, TYPICAL, Period, Recording
+from .run_view import RunView
+from .scope import Runs, Scope, Transform
+from .stages import Transformed, apply, in_window
+from .view import View, grouper_of
 
-Runs = tuple[int, ...]
+__all__ = ["Runs", "Scope", "Study", "Transform"]
+
 Value = TypeVar("Value")
 _CACHED_SCOPES = 4
-
-
-class Transform(NamedTuple):
-    """A change to what is counted."""
-
-    verb: str  # focus, merge, drop or recursion
-    targets: frozenset[Frame] = frozenset()
-    group: str = "function"  # what the targets are
-    label: str = ""
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Which runs are looked at, and how."""
-
-    runs: Runs
-    group: str
-    transforms: tuple[Transform, ...] = ()
-    base: Runs | None = None  # the runs to compare against
-
-
-class _Transformed(NamedTuple):
-    profile: Profile
-    dropped_kinds: frozenset[str] = frozenset()  # of the rows with device time that a table has lost
+_POOLED_STEPS = 48  # spread over the recording; more would hardly move a median
 
 
 class Study:
     """All the loaded runs. It never changes, and it keeps the views that were last asked for."""
 
-    def __init__(self, runs: Sequence[Run], fold_patterns: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        fold_patterns: Sequence[str] = (),
+        step_functions: Mapping[int, Collection[Frame]] | None = None,
+    ) -> None:
+        """`step_functions` gives, by run, the functions whose calls are to be its steps."""
         self.originals = list(runs)
         self.runs = [run._replace(profile=flat.with_edge_costs(run.profile)) for run in runs]
-        self.fold_patterns = fold_patterns
+        self.fold_patterns, self._step_functions = fold_patterns, step_functions or {}
         self._groups: dict[int, list[str]] = {}
+        self._recordings: dict[int, Recording] = {}
         self._cache: dict[Hashable, Any] = {}
 
     def extended(self, runs: Sequence[Run]) -> "Study":
-        return Study([*self.originals, *runs], self.fold_patterns)
+        return Study([*self.originals, *runs], self.fold_patterns, self._step_functions)
+
+    def with_steps_by(self, step_functions: Mapping[int, Collection[Frame]]) -> "Study":
+        return Study(self.originals, self.fold_patterns, step_functions)
+
+    def recording(self, run: int) -> Recording | None:
+        profile = self.runs[run].profile
+        if profile.events and run not in self._recordings:
+            functions = self._step_functions.get(run, ())
+            self._recordings[run] = Recording(run, profile.events, functions, grouper_of(profile))
+        return self._recordings.get(run)
+
+    def has_steps(self, runs: Sequence[int]) -> bool:
+        return all((recording := self.recording(run)) and len(recording.steps) for run in runs)
 
     @cached_property
     def _pools(self) -> list[tuple[str, str]]:
@@ -79,17 +81,17 @@ class Study:
     @cached_property
     def labels(self) -> list[str]:
         """What tells each run from the others: its file, rank and step, where those differ."""
-        sources = [run.source for run in self.runs]
-        names = [os.path.basename(source) for source in sources]
-        parts = [names if len(set(names)) == len(set(sources)) else sources]
-        for key in ("rank", "step"):
-            parts.append(
-                [f"{key} {run.profile.meta[key]}" if key in run.profile.meta else "" for run in self.runs]
-            )
-        telling = [part for part in parts if len(set(part)) > 1]
-        lines = [f"line {run.profile.meta.get('line', 1)}" for run in self.runs]
+        metas = [run.profile.meta for run in self.runs]
+        parts = [
+            _telling_ends([run.source for run in self.runs]),
+            _telling_ends([m.get("member", "") for m in metas]),
+        ]
         if len(self.runs) == 1:
             return parts[0]
+        parts.append([f"rank {meta['rank']}" if "rank" in meta else "" for meta in metas])
+        parts.append([f"step {meta['step']}" if "step" in meta else "" for meta in metas])
+        lines = [f"line {meta['line']}" if "line" in meta else "" for meta in metas]
+        telling = [part for part in parts if len(set(part)) > 1]
         if not telling:
             return lines if len(set(lines)) > 1 else [""] * len(lines)
         return [" ".join(filter(None, label)) for label in zip(*telling, strict=True)]
@@ -104,7 +106,7 @@ class Study:
     def groups(self, run: int) -> list[str]:
         """The groupings that mean something for a run, its default first."""
         if run not in self._groups:
-            self._groups[run] = _groups_of(self.runs[run].profile)
+            self._groups[run] = groups_of(self.runs[run].profile)
         return self._groups[run]
 
     @cached_property
@@ -129,7 +131,8 @@ class Study:
 
     def _grouped_aliases(self, scope: Scope) -> dict[Frame, Frame]:
         group = grouper_of(self.runs[scope.runs[0]].profile).group
-        return {group(a, scope.group): group(b, scope.group) for a, b in self._aliases[scope.runs[0]].items()}
+        by = frame_grouping(scope.group)
+        return {group(a, by): group(b, by) for a, b in self._aliases[scope.runs[0]].items()}
 
     def view(self, scope: Scope) -> View:
         return self._cached(scope, lambda: self._make_view(scope))
@@ -137,56 +140,63 @@ class Study:
     def _cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         value: Value = self._cache.pop(key) if key in self._cache else make()
         self._cache[key] = value
-        while len(self._cache) > _CACHED_SCOPES * (len(self.runs) + 1):
+        while len(self._cache) > _CACHED_SCOPES * (len(self.runs) + len(self._recordings) + 1):
             del self._cache[next(iter(self._cache))]
         return value
 
     def _make_view(self, scope: Scope) -> View:
-        def side(runs: Runs) -> View:
-            views = []
-            for run in runs:
-                profile = self._transformed(run, scope.group == "shape", scope.transforms).profile
-                aliases = self._aliases[run] if len(runs) > 1 or scope.base else {}
-                views.append(RunView(profile, scope.group, self.fold_patterns, aliases))
-            return Pooled(views) if len(views) > 1 else views[0]
-
-        return Compared(side(scope.base), side(scope.runs)) if scope.base else side(scope.runs)
-
-    def _transformed(self, run: int, by_shape: bool, transforms: tuple[Transform, ...]) -> _Transformed:
-        profile = self.runs[run].profile
-        if not transforms:
-            return _Transformed(profile.by_shape if by_shape and profile.by_shape else profile)
-        by_shape = by_shape or any(transform.group == "shape" for transform in transforms)
-        return self._cached(
-            (run, by_shape, transforms),
-            lambda: _apply(self._transformed(run, by_shape, transforms[:-1]), transforms[-1], self._aliases[run]),
+        if not scope.base:
+            return self._side(scope, scope.runs, scope.period)
+        period = scope.period
+        if period is None and self.has_steps([*scope.base, *scope.runs]):
+            period = TYPICAL
+        return Compared(
+            self._side(scope, scope.base, scope.base_period or period), self._side(scope, scope.runs, period)
         )
 
+    def _side(self, scope: Scope, runs: Runs, period: Period | None) -> View:
+        recordings = [recording for run in runs if (recording := self.recording(run))]
+        if period and len(recordings) < len(runs):
+            raise NotAvailableError(NO_EVENTS)
+        if period and period.is_typical:
+            most = max(_POOLED_STEPS // len(runs), 3)
+            steps = [(each.run, each.steps.window(i)) for each in recordings for i in each.step_list.sample(most)]
+            durations = [each.step_list.duration[each.step_list.whole] for each in recordings]
+            return TypicalStep([self._run_view(scope, *step) for step in steps], np.concatenate(durations))
+        windows = {each.run: each.window(period) for each in recordings if period}
+        views = [self._run_view(scope, run, windows.get(run)) for run in runs]
+        return Pooled(views) if len(views) > 1 else views[0]
 
-def _groups_of(profile: Profile) -> list[str]:
-    groups = ["function"]
-    if profile.meta.get("running_lines") and any(frame.line for frame in profile.rows.frames):
-        groups.insert(profile.tree is not None, "line")
-    elif profile.by_shape or any(frame.detail for frame in profile.rows.frames):
-        groups.insert(profile.tree is not None, "shape")
-    has_own_cost = any(flat.is_self_sum(key) for key in profile.rows.values)
-    return groups + list(COARSE_GROUPS if has_own_cost else ())
+    def _run_view(self, scope: Scope, run: int, window: Window | None) -> RunView:
+        source = scope.group if scope.group in MODULE_GROUPS else ""
+        if "shape" in (scope.group, *(transform.group for transform in scope.transforms)):
+            source = "shape"
+        profile = self._transformed(run, window, source, scope.transforms).profile
+        aliases = self._aliases[run] if len(scope.runs) > 1 or scope.base else {}
+        return RunView(profile, scope.group, self.fold_patterns, aliases, self.recording(run), window)
+
+    def _transformed(
+        self, run: int, window: Window | None, source: str, transforms: tuple[Transform, ...]
+    ) -> Transformed:
+        """`source` is the group that has a profile of its own, or empty."""
+        if not transforms:
+            profile = self._in_window(run, window, source if source in MODULE_GROUPS else "")
+            return Transformed(profile.by_shape if source == "shape" and profile.by_shape else profile)
+        return self._cached(
+            (run, window, source, transforms),
+            lambda: apply(
+                self._transformed(run, window, source, transforms[:-1]), transforms[-1], self._aliases[run]
+            ),
+        )
+
+    def _in_window(self, run: int, window: Window | None, modules: str) -> Profile:
+        profile, recording = self.runs[run].profile, self.recording(run)
+        if recording is None:
+            return profile
+        return self._cached((run, window, modules), lambda: in_window(profile, recording, window, modules))
 
 
-def _apply(before: _Transformed, transform: Transform, aliases: dict[Frame, Frame]) -> _Transformed:
-    (profile, dropped_kinds), (verb, targets, by, _) = before, transform
-    group, tree = grouper_of(profile).group, profile.tree
-    frames = profile.rows.frames if tree is None else tree.frames
-    chosen = np.array([group(aliases.get(frame, frame), by) in targets for frame in frames], bool)
-    if tree is None:
-        if verb == "drop":
-            dropped_kinds |= flat.kinds_with_device_time(profile.rows, chosen)
-        return _Transformed(flat.transform_flat(profile, verb, chosen, dropped_kinds), dropped_kinds)
-    if verb == "recursion":
-        if profile.meta.get("running_lines") and by != "line":
-            tree = RunView(profile, "function", (), {}).tree(folded=False)
-        tree = fold_recursion(tree)
-    else:
-        tree = {"focus": focus, "merge": merge, "drop": drop}[verb](tree, chosen)
-    meta = without(profile.meta, "self_total", "device_time") if verb in ("focus", "drop") else profile.meta
-    return _Transformed(replace(profile, rows=tabulate(tree), tree=tree, meta=meta, by_shape=None))
+def _telling_ends(paths: list[str]) -> list[str]:
+    """The files' names, if they differ wherever the paths do."""
+    names = [os.path.basename(path) for path in paths]
+    return names if len(set(names)) == len(set(paths)) else paths

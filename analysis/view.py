@@ -8,18 +8,18 @@ from functools import cached_property
 import numpy as np
 
 from ..parsers.model.arrays import Floats, zeroed
-from ..parsers.model.frames import Frame, Interned
+from ..parsers.model.events import Window
+from ..parsers.model.frames import Frame
 from ..parsers.model.keys import Aspect, short_label_of, unit_of
-from ..parsers.model.meta import states_total
-from ..parsers.model.profile import Edges, Profile, Table, tabulate
-from ..parsers.model.tree import Tree, regroup
+from ..parsers.model.profile import Edges, Profile, Table
+from ..parsers.model.tree import Tree
 from ..parsers.registry import traits_of
-from . import callers, flat, transforms
+from . import flat
 from .columns import Column, ColumnMaker
-from .errors import NotAvailableError
-from .metrics import Metric, amount, metrics_of, with_share
-from .names import COARSE_GROUPS, Grouper
-from .plumbing import plumbing_mask
+from .groups import KIND_GROUPS
+from .metrics import Metric, amount, with_share
+from .names import Grouper
+from .periods import Recording
 
 # What the tree of a view is made from.
 STACKS, EDGES, GROUPED = "stacks", "edges", "groups"
@@ -27,6 +27,7 @@ STRUCTURE_NOTES = {
     EDGES: "Measured edges, not stacks: a row covers every path to its caller",
     GROUPED: "Grouped by package and module, not a call tree: the report has no stacks",
 }
+WAITING = "self_waiting"  # the part of `self` in which a thread only waits for another, or for the device
 
 
 def grouper_of(profile: Profile) -> Grouper:
@@ -41,6 +42,9 @@ class View(ABC):
     structure: str
     base: "View | None" = None  # what it is compared against
     pooled: Sequence["View"] = ()  # the runs that its values are the medians of
+    recording: Recording | None = None  # of a single run that has events
+    window: Window | None = None  # the part of that recording, if not all
+    is_per_step = False  # its values are medians over steps
 
     @property
     @abstractmethod
@@ -112,12 +116,32 @@ class View(ABC):
         """What `weights` are shares of, if anything."""
         return self.total(metric)
 
+    def work(self, values: Table | Tree, metric: Metric) -> Floats:
+        """Each row's or node's own cost, less the time in which it only waits."""
+        own = self.weights(values, metric, own=True)
+        if metric.name != "host" or WAITING not in values.values:
+            return own
+        return np.maximum(own - zeroed(values.values[WAITING]), 0)
+
+    def wall_time(self) -> float | None:
+        """How long it took by the clock, however many threads ran."""
+        return None
+
+    def extent(self, metric: Metric) -> float | None:
+        """The one number for the whole: the host's wall time where that is known, else the total."""
+        wall = self.wall_time() if metric.name == "host" else None
+        return self.total(metric) if wall is None else wall
+
+    def extents(self, metric: Metric) -> tuple[float | None, float | None]:
+        """Of the base, and of this view: what a comparison is judged by."""
+        return None, self.extent(metric)
+
     def total_before(self, metric: Metric) -> float | None:
         return self.base.total(metric) if self.base else None
 
     def growth(self, metric: Metric) -> float | None:
-        """How much the total grew over that of `base`, in percent."""
-        before, after = self.total_before(metric), self.total(metric)
+        """How much the whole grew over that of `base`, in percent."""
+        before, after = self.extents(metric)
         if before is None or after is None:
             return None
         if not before:
@@ -174,108 +198,13 @@ class View(ABC):
     def coverage(self, metric: Metric) -> str:
         """Says so if the report lists only a part of what was recorded."""
         share, functions = self.covered(metric), self.profile.meta.get("functions")
-        if share is None or (share > 0.995 and not functions) or self.structure == STACKS:
+        if share is None or self.structure == STACKS:
             return ""
-        rows = len(self.profile.rows)
+        # pstats prints milliseconds, so rows that are all there can still fall short of the total.
+        rounding = traits_of(self.profile.format).rounds_averages and not functions
+        slack = 0.0005 * len(self.table) / (self.total(metric) or 1) if rounding else 0.0
+        if share + slack > 0.995 and not functions:
+            return ""
+        rows = len(self.table if self.group in KIND_GROUPS else self.profile.rows)
         listed = f"{rows} of {functions} functions" if functions else f"{rows} rows listed"
         return f"{listed}, {amount(100 * share, 'percent')}% of the {metric.noun}"
-
-
-class RunView(View):
-    """One run, grouped."""
-
-    def __init__(
-        self, profile: Profile, group: str, patterns: Sequence[str], aliases: Mapping[Frame, Frame]
-    ) -> None:
-        """`aliases` rename frames to what other runs call them."""
-        self.profile, self.group = profile, group
-        self._patterns, self._aliases, self._grouper = patterns, aliases, grouper_of(profile)
-        if profile.tree is not None:
-            self.structure = STACKS
-        else:
-            self.structure = GROUPED if profile.edges is None or group in COARSE_GROUPS else EDGES
-
-    @cached_property
-    def metrics(self) -> list[Metric]:
-        return metrics_of(replace(self.profile, rows=self.table))
-
-    def _grouped(self, frames: Sequence[Frame]) -> list[Frame]:
-        renamed = [self._aliases.get(frame, frame) for frame in frames] if self._aliases else frames
-        return [self._grouper.group(frame, self.group) for frame in renamed]
-
-    def _group_tree(self, tree: Tree) -> Tree:
-        frames: Interned[Frame] = Interned()
-        renumber = np.array([frames[frame] for frame in self._grouped(tree.frames)], np.int32)
-        if len(frames) == len(tree.frames) and self.group not in COARSE_GROUPS:
-            return tree if list(frames) == list(tree.frames) else replace(tree, frames=list(frames))
-        values = {key: column for key, column in tree.values.items() if key != transforms.FOLDED}
-        tree = regroup(tree.with_values(values), list(frames), renumber)
-        return transforms.fold_repeats(tree) if self.group in COARSE_GROUPS else tree
-
-    def grouping_tree(self) -> Tree:
-        return flat.grouping_tree(self.table, self._grouper, self.metrics)
-
-    def _stack_tree(self, folded: bool) -> Tree:
-        assert self.profile.tree is not None
-        if not folded:
-            return self._group_tree(self.profile.tree)
-        # A package has no name to tell plumbing by, so there the folding comes first.
-        tree = self.profile.tree if self.group in COARSE_GROUPS else self.tree(folded=False)
-        tree = transforms.fold(tree, plumbing_mask(tree.frames, self._patterns))
-        return self._group_tree(tree) if self.group in COARSE_GROUPS else tree
-
-    @cached_property
-    def _rows_and_edges(self) -> tuple[Table, Edges | None]:
-        rows, edges = self.profile.rows, self.profile.edges
-        if traits_of(self.profile.format).rounds_averages:
-            rows = flat.with_finer_averages(rows)
-        frames = self._grouped(rows.frames)
-        # Rows that a table prints alike stay apart, unless the grouping itself merges something.
-        if self.group not in COARSE_GROUPS and len(set(frames)) == len(set(rows.frames)):
-            return Table(frames, rows.values), edges
-        if self.profile.tree is not None:
-            return tabulate(self.tree(folded=False), credit_launchers=self.group not in COARSE_GROUPS), None
-        table, group = flat.group_rows(rows, frames, self.group in COARSE_GROUPS)
-        if edges is None or self.structure != EDGES:
-            return table, None
-        return table, Edges(group[edges.caller], group[edges.callee], edges.values)
-
-    @property
-    def table(self) -> Table:
-        return self._rows_and_edges[0]
-
-    @property
-    def edges(self) -> Edges | None:
-        return self._rows_and_edges[1]
-
-    @cached_property
-    def _totals(self) -> dict[Metric, float | None]:
-        return {}
-
-    def total(self, metric: Metric) -> float | None:
-        if metric not in self._totals:
-            self._totals[metric] = self._total(metric)
-        return self._totals[metric]
-
-    def _total(self, metric: Metric) -> float | None:
-        tree, own = self.profile.tree, self.profile.rows.column(metric.self_key)
-        if metric.unit == "bytes" and (own < 0).any():
-            return None  # Frees cancel allocations, so a share of the sum would mean nothing.
-        if tree is None or states_total(self.profile.meta, metric.self_key) or metric.name == "calls":
-            return flat.flat_total(self.profile, metric)
-        totals = tree.values.get(metric.total_key)
-        return None if totals is None else float(np.nansum(totals[tree.parent < 0]))
-
-    def covered(self, metric: Metric) -> float | None:
-        if self.structure != STACKS and self.group in COARSE_GROUPS:
-            return RunView(self.profile, "shape", (), {}).covered(metric)
-        return super().covered(metric)
-
-    def neighbours(self, path: Sequence[Frame], upward: bool, folded: bool) -> Table:
-        if self.structure == STACKS:
-            return (callers.tree_callers if upward else callers.tree_callees)(self.tree(folded), path)
-        if self.edges is None:
-            raise NotAvailableError(
-                "Callers are measured between functions" if self.profile.edges else flat.NO_STACKS
-            )
-        return callers.edge_neighbours(self.table, self.edges, path[-1], upward)

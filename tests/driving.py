@@ -14,7 +14,9 @@ COMMAND_NAMES = commands.names()
 
 
 def _opened(arguments):
-    opening = Opening(parse([str(argument) for argument in arguments], stdin_is_terminal=True))
+    opening = Opening(
+        parse([str(argument) for argument in arguments], stdin_is_terminal=True), is_for_browser=True
+    )
     if not opening.is_following:
         opening.wait(30)
     return opening

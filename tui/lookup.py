@@ -1,5 +1,6 @@
 """Finds the functions that a name on the command line means."""
 
+from ..analysis.imports import namer
 from ..analysis.names import bare_name, location
 from ..analysis.view import View
 from ..parsers import Frame
@@ -13,9 +14,11 @@ def frames_named(view: View, name: str) -> list[Frame]:
     table = view.table
     weight = view.weights(table, view.metrics[0])
     ranked = [table.frames[row] for row in (-weight).argsort(kind="stable").tolist()]
+    shown_name = namer(view)
     wanted, _, place = name.rpartition(" ")
     for is_meant in (
         lambda frame: frame.name == name,
+        lambda frame: shown_name(frame) == name,
         lambda frame: frame.name == wanted and bool(place) and location(frame).endswith(place),
         lambda frame: name in (bare_name(frame), frame.name[1:-1]) or location(frame, short=True) == name,
     ):

@@ -5,20 +5,17 @@ import re
 import time
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..analysis.lens import Lens
 from ..analysis.metrics import amount
-from ..analysis.names import COARSE_GROUPS, printable
-from ..analysis.study import Runs, Scope, Study, Transform
-from ..analysis.view import View
+from ..analysis.names import printable
+from ..analysis.study import Runs, Study
 from ..parsers import ProfileError
-from ..parsers.model.keys import self_key_of
 from ..parsers.model.profile import Run
 from ..parsers.sources.inputs import STDIN, Loader
+from .choices import chosen_lens, for_first_screen, needs_events
 from .errors import UsageError
 from .feed import Feed
-from .lookup import frames_named
 from .text.lines import bar
 
 _DEMO = os.path.join(os.path.dirname(__file__), "demo")
@@ -33,8 +30,8 @@ class Opening:
 
     feed: Feed | None = None
 
-    def __init__(self, options: Namespace, stdin: int = 0, is_busy: bool = False) -> None:
-        self._options = options
+    def __init__(self, options: Namespace, stdin: int = 0, is_for_browser: bool = False) -> None:
+        self._options, self._is_for_browser = options, is_for_browser
         self.source_roots: Sequence[str] = [*options.source_root, _DEMO] if options.demo else options.source_root
         self.is_following: bool = options.follow
         files = demo_files() if options.demo else options.files
@@ -50,7 +47,11 @@ class Opening:
             self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
         else:
             self._loader = Loader(
-                self._paths[:1] if self._is_one_file else self._paths, options.input_format, stdin, is_busy
+                self._paths[:1] if self._is_one_file else self._paths,
+                options.input_format,
+                stdin,
+                is_busy=is_for_browser,
+                keep_events=is_for_browser or needs_events(options),
             )
 
     def wait(self, seconds: float) -> bool:
@@ -118,17 +119,8 @@ class Opening:
         else:
             everything = list(range(len(study.runs)))
             base, runs = None, _choose(study, everything, options.run or (1 if options.demo else None), self.title)
-        groups = study.groups(runs[-1])
-        if options.group in COARSE_GROUPS and options.group not in groups:
-            raise UsageError(f"--group {options.group} needs self costs to add up, and this report has none")
-        if options.group == "shape" and "shape" not in groups:
-            raise UsageError("--group shape needs input shapes; record them with record_shapes=True")
-        scope = Scope(runs, options.group or groups[0], base=base)
-        for verb, name in options.transforms:
-            scope = replace(scope, transforms=(*scope.transforms, _transform(study, scope, verb, name)))
-            if not len(study.view(scope).table):
-                raise UsageError(f"nothing is left after --{verb} {name}")
-        return Lens(study, scope, _metric_name(study.view(scope), options), not options.no_fold, self.errors)
+        lens = chosen_lens(study, runs, base, options, self.errors)
+        return for_first_screen(lens, options) if self._is_for_browser else lens
 
     def _side(self, study: Study, argument: int) -> Runs:
         assert self._loader
@@ -143,7 +135,7 @@ class LiveOpening(Opening):
     feed: Feed
 
     def __init__(self, options: Namespace, feed: Feed) -> None:
-        super().__init__(Namespace(**(vars(options) | {"follow": True})))
+        super().__init__(Namespace(**(vars(options) | {"follow": True})), is_for_browser=True)
         self.feed, self.title = feed, feed.title
 
     def progress(self) -> str:
@@ -171,27 +163,3 @@ def _choose(study: Study, among: list[int], number: int | None, where: str) -> R
     if number > len(among):
         raise UsageError(f"there is no run {number}: {where} has {len(among)}")
     return (among[number - 1],)
-
-
-def _metric_name(view: View, options: Namespace) -> str | None:
-    names = [metric.name for metric in view.metrics]
-    if options.metric and options.metric not in names:
-        raise UsageError(f"this profile has no metric {options.metric!r}; choose from {', '.join(names)}")
-    key = self_key_of(options.sort or "")
-    return options.metric or next((m.name for m in view.metrics if m.self_key == key != "calls"), None)
-
-
-def _transform(study: Study, scope: Scope, verb: str, name: str) -> Transform:
-    def named(group: str) -> Transform:
-        grouped = replace(scope, group=group)
-        frames = frames_named(study.view(grouped), name)
-        return Transform(
-            verb, frozenset(study.shared(frame, grouped) for frame in frames), group, f"{verb} {name}"
-        )
-
-    try:
-        return named(scope.group)
-    except UsageError:
-        if scope.group not in COARSE_GROUPS:
-            raise
-        return named("function")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..metrics import Metric
 from ..view import View
-from . import changes, code, operators
+from . import changes, code, operators, steps
 from .finding import Finding
 
 
@@ -26,6 +26,7 @@ class Rule(NamedTuple):
 
 RULES = [
     Rule(changes.odd_runs, Rank.FIRST),
+    Rule(steps.odd_steps, Rank.FIRST),
     Rule(code.own_costs),
     Rule(code.spread),
     Rule(code.imports),

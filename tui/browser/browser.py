@@ -10,7 +10,6 @@ from ...parsers.model.profile import Run
 from ..text.lines import Line, clip
 from ..text.styles import BOLD, DIM
 from .footer import footer
-from .header import tab_labels
 from .keys import ACTION_OF
 from .overlays.pages import text_page
 from .panes.base import Pane
@@ -53,7 +52,7 @@ class Browser(Workspace):
         self.render()  # Keys may have come since the last frame, and panes lay themselves out as they draw.
         top = len(self.header())
         if y == 1:
-            for tab, label in tab_labels(self.width, self.tab).items():
+            for tab, label in self.tab_labels().items():
                 if 0 <= x < len(label):
                     self.close_overlay()
                     self.show(tab)

@@ -27,12 +27,17 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
     """The most useful first."""
     state = space.state
     own = [hint for hint in pane.hints() if hint.action != "callers" or state.view.structure != GROUPED]
+    is_paused = state.feed and state.feed.is_paused
+    is_timed = any(map(state.study.recording, state.scope.runs))
     offers: list[tuple[object, Hint]] = [
+        (state.feed and not state.feed.has_ended, Hint("pause", "resume" if is_paused else "pause")),
         (state.trail, Hint("back", "back")),
         (state.can_undo, Hint("undo", "undo")),
         (space.search.results, Hint("next_place", "next")),
         (True, Hint("search", "search")),
         *((True, hint) for hint in own[:3]),
+        (is_timed and pane.name != "timeline" and pane.selection(), Hint("slowest_call", "timeline")),
+        (is_timed and state.study.has_steps(state.scope.runs), Hint("next_step", "step", "{ }")),
         (len(state.study.runs) > 1, Hint("next_run", "run", "[ ]")),
         (len(state.view.metrics) > 1, Hint("metric", "metric")),
         *((True, hint) for hint in own[3:]),

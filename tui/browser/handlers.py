@@ -10,6 +10,7 @@ from ..text.facts import value_text
 from .overlays.pages import details_page, text_page
 from .overlays.source import SourcePage
 from .panes.base import Destination, Pane
+from .stepping import compare_step
 from .workspace import Workspace
 
 Handler = Callable[[Workspace], None]
@@ -52,8 +53,17 @@ def callers(space: Workspace) -> None:
     space.go(Destination("callers", space.pane.selection()))
 
 
+def slowest_call(space: Workspace) -> None:
+    space.state.recordings()
+    space.go(Destination("timeline", _selected(space)))
+
+
 def diff(space: Workspace) -> None:
-    space.state.toggle_diff(space.pane.selected_runs())
+    state, step = space.state, space.pane.selected_step()
+    if step is not None and (state.scope.base_period or not state.scope.base):
+        compare_step(state, step)
+    else:
+        state.toggle_diff(space.pane.selected_runs())
     if space.state.scope.base and not space.panes[space.tab].shows_changes:
         space.show("table")
 

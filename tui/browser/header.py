@@ -2,11 +2,11 @@
 
 from ...analysis.metrics import amount
 from ...analysis.names import printable
+from ...analysis.printed_callers import has_printed_stacks
 from ...analysis.view import STACKS
-from ..text.facts import comparison_title, counted, files_title, total_text
+from ..text.facts import comparison_title, counted, files_title, period_text, total_text
 from ..text.lines import Line, clip, clip_start, spread, text_width, width_of
 from ..text.styles import ACCENT, BOLD, DIM, PLAIN, TAB, WARNING
-from .panes import PANES
 from .state import State
 
 
@@ -14,16 +14,16 @@ def title(state: State, width: int, is_following: bool) -> Line:
     study, scope = state.study, state.scope
     facts = []
     if scope.base:
-        name = comparison_title(study, scope.base, scope.runs)
+        name = comparison_title(study, scope)
     else:
         name = files_title(study, scope.runs)
-        if width >= 70:
+        if width >= (100 if scope.period else 70):
             facts.append(state.view.profile.format.removesuffix("-text"))
         if len(scope.runs) > 1:
             facts.append(f"{len(scope.runs)} runs")
         elif len(study.runs) > 1:
             facts.append(f"run {scope.runs[0] + 1} of {len(study.runs)}")
-    rest = printable("".join(f" · {fact}" for fact in (*facts, total_text(state)) if fact))
+    rest = printable("".join(f" · {fact}" for fact in (*facts, period_text(state), total_text(state)) if fact))
     flags: Line = [(f"{_liveness(state)} ", ACCENT)] if is_following else []
     if count := len(state.warnings()):
         flags.append((f"w: {counted(count, 'warning')}" if width >= 60 else "w!", WARNING))
@@ -39,22 +39,39 @@ def _liveness(state: State) -> str:
     return "paused" if state.feed.is_paused else "live"
 
 
-def tab_labels(width: int, current: str) -> dict[str, str]:
+def tab_labels(words: dict[str, str], width: int, current: str) -> dict[str, str]:
     """By the pane's name. On a narrow screen, only the current tab has more than its number."""
-    labels = {pane.name: f" {number} {pane.name.title()} " for number, pane in enumerate(PANES, 1)}
+    labels = {name: f" {number} {word} " for number, (name, word) in enumerate(words.items(), 1)}
     if sum(map(len, labels.values())) + 6 <= width:
         return labels
     return {name: label if name == current else label[:3] for name, label in labels.items()}
 
 
-def tabs(state: State, width: int, current: str) -> Line:
-    line = [(label, TAB if name == current else DIM) for name, label in tab_labels(width, current).items()]
-    notes = [] if state.metric == state.view.metrics[0] else [state.metric.label]
-    if state.scope.group != "function":
-        notes.append(f"by {state.scope.group}")
-    if state.folded and state.view.structure == STACKS:
-        notes.append("folded" if notes or width < 78 else "plumbing folded")
-    return spread(line, [(printable(", ".join(notes)), ACCENT)], width)
+def tabs(state: State, width: int, labels: dict[str, str], current: str) -> Line:
+    line = [(label, TAB if name == current else DIM) for name, label in labels.items()]
+    return spread(line, [(printable(_notes(state, width - width_of(line) - 1)), ACCENT)], width)
+
+
+def _notes(state: State, room: int) -> str:
+    """How things are counted, in the fullest wording that fits beside the tabs."""
+    view, group = state.view, state.scope.group
+    metric = "" if state.metric == view.metrics[0] and group != "kernel" else state.metric.label
+    if group == "shape" and has_printed_stacks(view.profile.rows):
+        group = "stack"
+    by = "" if group == "function" else f"by {group}"
+    folded = "folded" if state.folded and view.structure == STACKS else ""
+    short = metric.removesuffix(" time")
+    wordings = [
+        (metric, by, folded),
+        (metric, by),
+        (short, by),
+        (short, by.removeprefix("by ")),
+        (short or group,),
+    ]
+    if folded and not metric and not by:
+        wordings.insert(0, ("plumbing folded",))
+    texts = (", ".join(filter(None, wording)) for wording in wordings)
+    return next((text for text in texts if text_width(text) <= room), "")
 
 
 def transforms(state: State, width: int) -> list[Line]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from . import finder, handlers
+from . import finder, handlers, stepping
 from .action import Action, OverPage
 from .handlers import in_front, transform
 from .overlays.help import help_page
@@ -36,6 +36,7 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         ),
         Action("back", "escape", "Go back", Workspace.back, _CLOSES),
         Action("callers", "c", "Who calls the selection, and what it calls", handlers.callers),
+        Action("slowest_call", "t", "Show the selection's slowest call on the timeline", handlers.slowest_call),
         Action("search", "/", "Search every function and run", finder.open_search),
         Action(
             "next_place", "n", "Next place of the search result, heaviest first", lambda w: finder.next_place(w, 1)
@@ -54,7 +55,7 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
             lambda w: w.state.change_threshold(1),
         ),
         Action("lower_threshold", "-", "Lower the threshold", lambda w: w.state.change_threshold(-1)),
-        Action("undo", "u", "Undo the last of these", lambda w: w.state.undo()),
+        Action("undo", "u", "Undo the last of these, or the choice of a step or range", lambda w: w.state.undo()),
         Action(
             "fold",
             "z",
@@ -62,10 +63,16 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
             lambda w: w.state.toggle_fold(),
         ),
         Action(
-            "metric", "x", "Next metric: host time, device time, memory, calls", lambda w: w.state.next_metric()
+            "metric",
+            "x",
+            "Next metric: host time, device time, idle, memory, calls",
+            lambda w: w.state.next_metric(),
         ),
         Action(
-            "group", "b", "Group by function, line, input shape, file or package", lambda w: w.state.next_group()
+            "group",
+            "b",
+            "Group by function, line, shape, operator, kernel, module, file or package",
+            lambda w: w.state.next_group(),
         ),
         Action("sort", "s", "Sort by the next column", in_front(lambda pane: pane.sort_by_next())),
         Action("reverse", "S", "Reverse the order", in_front(lambda pane: pane.reverse())),
@@ -100,11 +107,20 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action("first", "g home", "First row", in_front(lambda pane: pane.move(-FAR)), _ACTS),
         Action("last", "G end", "Last row", in_front(lambda pane: pane.move(FAR)), _ACTS),
     ],
-    "Runs": [
+    "Runs and steps": [
         Action("next_run", "]", "Next run or file", lambda w: w.state.next_run(1)),
         Action("previous_run", "[", "Previous run or file", lambda w: w.state.next_run(-1)),
-        Action("all_runs", "=", "All runs together, as medians", lambda w: w.state.all_runs()),
-        Action("diff", "D", "Make this run the base and compare against it; again to stop", handlers.diff),
+        Action("next_step", "}", "Next step of a trace", lambda w: stepping.next_step(w.state, 1)),
+        Action("previous_step", "{", "Previous step", lambda w: stepping.next_step(w.state, -1)),
+        Action(
+            "all_runs",
+            "=",
+            "Back to the whole: all the time, then all runs as medians",
+            lambda w: stepping.whole(w.state),
+        ),
+        Action(
+            "diff", "D", "Compare against this run, or a step with the typical one; again to stop", handlers.diff
+        ),
         Action("pause", "p", "Pause or resume the watching of a process", lambda w: w.state.toggle_pause(), _ACTS),
     ],
     "More": [

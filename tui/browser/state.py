@@ -2,17 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...analysis.errors import NotAvailableError
+from ...analysis.groups import KIND_GROUPS, MODULE_GROUPS
 from ...analysis.lens import Lens
 from ...analysis.names import describe
+from ...analysis.periods import Period
 from ...analysis.study import Runs, Scope, Study, Transform
 from ...analysis.view import STACKS
-from ...parsers.model.frames import GROUP, Frame
+from ...parsers.model.events import Window
+from ...parsers.model.frames import DEVICE, GROUP, OVERLAY, Frame
 from ..feed import Feed
 
 THRESHOLDS = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1)
+
+
+class _Earlier(NamedTuple):
+    """What `u` goes back to. Of the scope, only what is counted matters, and not the runs or the group."""
+
+    scope: Scope
+    threshold: float = 0.0
+    restore_screen: Callable[[], object] = lambda: None
 
 
 class State(Lens):
@@ -26,8 +37,12 @@ class State(Lens):
         self.matches: frozenset[Frame] = frozenset()  # of the last search
         self.message = ""  # shown until the next key
         self.trail: list[Callable[[], None]] = []  # what Esc undoes
+        # Gives what puts the screen back as it is now. Whoever shows the state sets it.
+        self.bookmark: Callable[[], Callable[[], object]] = lambda: lambda: None
         transforms = self.scope.transforms
-        self._undo = [(transforms[:count], 0.0) for count in range(len(transforms))]
+        self._undo = [_Earlier(replace(self.scope, transforms=transforms[:n])) for n in range(len(transforms))]
+        if self.scope.period:
+            self._undo.insert(0, _Earlier(replace(self.scope, transforms=(), period=None)))
 
     @property
     def signature(self) -> tuple[Any, ...]:
@@ -40,22 +55,78 @@ class State(Lens):
 
     def look_at(self, scope: Scope) -> None:
         groups = self.study.groups(scope.runs[-1])
-        if scope.group not in groups or groups != self.study.groups(self.scope.runs[-1]):
+        before = self.study.groups(self.scope.runs[-1])
+        if scope.group not in groups or (groups != before and scope.group == before[0]):
             scope = replace(scope, group=groups[0])
         view = self.study.view(scope)
         if not len(view.table):
             raise NotAvailableError("Nothing would be left")
         self.scope, self.view = scope, view
 
+    def change(self, scope: Scope) -> None:
+        """Look at another scope, so that `undo` comes back."""
+        earlier = _Earlier(self.scope, self.threshold, self.bookmark())
+        self.look_at(scope)
+        self._undo.append(earlier)
+
+    def show_period(self, period: Period | None) -> None:
+        scope, last = self.scope, self._undo[-1] if self._undo else None
+        wanted = replace(scope, period=period)
+        if wanted == scope:
+            return
+        is_from_step_to_step = all(each and each.step is not None for each in (period, scope.period))
+        if last and last.scope == wanted and last.threshold == self.threshold:
+            self.undo()
+        elif is_from_step_to_step:  # However many steps were passed, one `u` leaves them.
+            self.look_at(wanted)
+        else:
+            self.change(wanted)
+
+    def show_step(self, index: int) -> None:
+        """`index` is the step's place among those of the first recording."""
+        self.show_period(Period(step=int(self.recordings()[0].steps.number[index])))
+
+    def narrow(self, window: Window) -> None:
+        """`window` is on the clock of the first recording."""
+        self.show_period(self.recordings()[0].period(window))
+
+    def show_group(self, group: str) -> None:
+        if self.scope.transforms and (group in MODULE_GROUPS) != (self.scope.group in MODULE_GROUPS):
+            raise NotAvailableError("Modules and functions do not share transforms: undo them first, with u")
+        self.look_at(replace(self.scope, group=group))
+
+    def make_listed(self, frame: Frame) -> None:
+        """Where operators and kernels are apart, turn to the kind that a function is of."""
+        group = self.scope.group
+        if (
+            group in KIND_GROUPS
+            and frame not in self.view.table.frames
+            and frame in self.unsplit_view.table.frames
+        ):
+            self.show_group("function" if frame.kind == OVERLAY else KIND_GROUPS[frame.kind == DEVICE])
+
     def show_runs(self, runs: Runs) -> None:
+        scope = self.scope
+        if scope.period and runs != scope.runs and not self._have_period(runs):
+            self.look_at(
+                replace(scope, period=None, base_period=None, base=None if scope.base_period else scope.base)
+            )
+            self._undo = [earlier for earlier in self._undo if not earlier.scope.period]
+            self.message = f"All of the run is shown: it has no {scope.period.label}"
         try:
-            self.look_at(replace(self.scope, runs=runs))
+            self.look_at(replace(self.scope, runs=runs, base=runs if self.scope.base_period else self.scope.base))
         except NotAvailableError as error:
             if not self.scope.transforms:
                 raise
             self.look_at(replace(self.scope, runs=runs, transforms=()))
             self._undo.clear()
             self.message = f"The transforms do not apply here, and were removed. {error}"
+
+    def _have_period(self, runs: Runs) -> bool:
+        try:
+            return len(self.study.view(replace(self.scope, runs=runs, transforms=())).table) > 0
+        except NotAvailableError:
+            return False
 
     def next_run(self, by: int) -> None:
         count, runs = len(self.study.runs), self.scope.runs
@@ -80,7 +151,7 @@ class State(Lens):
     def toggle_diff(self, base: Runs) -> None:
         study, count = self.study, len(self.study.runs)
         if self.scope.base:
-            self.look_at(replace(self.scope, base=None))
+            self.look_at(replace(self.scope, base=None, base_period=None))
             return
         if count == 1:
             raise NotAvailableError("A comparison needs two runs: profwalk --diff BEFORE AFTER")
@@ -104,30 +175,39 @@ class State(Lens):
                 self.scope.group,
                 f"{verb} {describe(frame)}",
             )
-        before = self.scope.transforms, self.threshold
-        self.look_at(replace(self.scope, transforms=(*self.scope.transforms, transform)))
-        self._undo.append(before)
+        self.change(replace(self.scope, transforms=(*self.scope.transforms, transform)))
         if self.view.structure != STACKS:
             self.message = str(self.view.profile.meta.get("note", "")).capitalize()
 
     def change_threshold(self, by: int) -> None:
         index = THRESHOLDS.index(self.threshold) + by
         if 0 <= index < len(THRESHOLDS):
-            self._undo.append((self.scope.transforms, self.threshold))
+            self.change(self.scope)
             self.threshold = THRESHOLDS[index]
 
     def undo(self) -> None:
         if not self._undo:
             raise NotAvailableError("Nothing to undo")
-        transforms, self.threshold = self._undo.pop()
-        self.look_at(replace(self.scope, transforms=transforms))
+        earlier, self.threshold, restore_screen = self._undo.pop()
+        scope = replace(self.scope, transforms=earlier.transforms, period=earlier.period)
+        if earlier.base_period or scope.base_period:
+            base = scope.runs if earlier.base_period else earlier.base
+            scope = replace(scope, base=base, base_period=earlier.base_period)
+        self.look_at(scope)
+        restore_screen()
 
     def next_metric(self) -> None:
         self.metric_name = _after(self.metric.name, [metric.name for metric in self.view.metrics], "metric")
 
     def next_group(self) -> None:
         groups = self.study.groups(self.scope.runs[-1])
-        self.look_at(replace(self.scope, group=_after(self.scope.group, groups, "grouping")))
+        if self.scope.transforms:
+            groups = [each for each in groups if (each in MODULE_GROUPS) == (self.scope.group in MODULE_GROUPS)]
+        group = self.scope.group
+        while (group := _after(group, groups, "grouping")) != self.scope.group:
+            if len(self.study.view(replace(self.scope, group=group)).table):  # A range may hold no kernel.
+                self.show_group(group)
+                return
 
     def toggle_fold(self) -> None:
         if self.view.structure != STACKS:

@@ -1,9 +1,10 @@
 """Which pane is on show, how much room it has, and the way from one to another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...analysis.lens import Lens
+from ...analysis.periods import Period
 from ...analysis.view import STACKS
 from ...parsers.model.frames import Frame
 from ..text.lines import Line, by_size
@@ -27,21 +28,42 @@ class Workspace:
         self.state, self.host, self.source_roots, self.is_following = State(lens), host, source_roots, is_following
         self.width, self.height = 80, 24
         self.panes = {pane.name: pane(self.state) for pane in PANES}
-        self.tab = "table" if lens.scope.base else self._home()
+        self.tab = self._first_tab()
+        self.state.bookmark = self._bookmark
         self.overlay: Pane | None = None
         self.search = LastSearch()
         self._chosen: Frame | None = None  # the function that the user last chose, which the panes follow
         self._headlines: tuple[Any, list[Sentence]] = (None, [])
         self.state.message = next(iter(lens.warnings()), "")
 
+    def _first_tab(self) -> str:
+        """With a device's events at hand, the verdict says more than any one branch."""
+        view = self.state.view
+        if view.base:
+            return "table"
+        recording = (view.pooled[0] if view.pooled else view).recording
+        return "summary" if recording and recording.events.host_count < len(recording.events) else self._home()
+
+    def _bookmark(self) -> Callable[[], object]:
+        tab, restore = self.tab, self.pane.bookmark()
+
+        def restore_pane() -> None:
+            self._ready(self.panes[tab])
+            restore()
+
+        return restore_pane
+
     def _home(self) -> str:
         return "tree" if self.state.view.structure == STACKS else "table"
+
+    def tab_labels(self) -> dict[str, str]:
+        return header.tab_labels({name: pane.tab for name, pane in self.panes.items()}, self.width, self.tab)
 
     def header(self) -> list[Line]:
         state, width = self.state, self.width
         lines = [
             header.title(state, width, self.is_following),
-            header.tabs(state, width, self.tab),
+            header.tabs(state, width, self.tab_labels(), self.tab),
             *header.transforms(state, width),
         ]
         if self.overlay or not self.panes[self.tab].has_headline:
@@ -101,23 +123,39 @@ class Workspace:
     def go(self, destination: Destination) -> None:
         """Arrive somewhere, and let Esc come back."""
         self.close_overlay()
-        tab, restore = self.tab, self.pane.bookmark()
+        state, tab, restore = self.state, self.tab, self._bookmark()
+        scope, metric = state.scope, state.metric_name
+        self.arrive(destination)
+        reached = state.scope
 
         def come_back() -> None:
+            """Undoes only what going there changed."""
             self.tab = tab
-            self.pane.sync()
+            if reached.period != scope.period:
+                state.show_period(scope.period)
+            if reached.runs != scope.runs:
+                state.show_runs(scope.runs)
+            if reached.group != scope.group:
+                state.show_group(scope.group)
+            if destination.metric:
+                state.metric_name = metric
             restore()
             self._chosen = self.pane.subject()
 
-        self.state.trail.append(come_back)
-        self.arrive(destination)
+        state.trail.append(come_back)
 
     def arrive(self, destination: Destination) -> None:
         state = self.state
         state.metric_name = destination.metric or state.metric_name
         if destination.runs:
             state.show_runs(destination.runs)
+        if destination.step is not None:
+            state.show_period(Period(step=destination.step))
+        if destination.group:
+            state.show_group(destination.group)
         tab = destination.pane or self._home()
+        if destination.frame and not (self.panes[tab].shows_places and state.view.structure == STACKS):
+            state.make_listed(destination.frame)
         if destination.frame:
             self.tab, self._chosen = tab, destination.frame
         elif tab != self.tab:

@@ -10,7 +10,7 @@ from . import browse, commands
 from .options import DEFAULTS
 
 _STATUSES = "exit status: 0; 1 for unreadable input; 2 for wrong usage; 3 for a failed --fail-above"
-_PATHS = ("FILE", "FOLDER", "OUT", "COMMAND")  # A file may stand where a command does.
+_PATHS = ("FILE", "FOLDER", "OUT")
 
 
 class _Parser(ArgumentParser):
@@ -55,7 +55,6 @@ class _BrowserParser(_Parser):
 
 def _sub_parsers(root: _Parser, names: Sequence[str]) -> list[_Parser]:
     choices = root.add_subparsers(prog="profwalk", parser_class=_Parser, metavar="COMMAND")
-    root.arguments.append(choices)
     parsers = []
     for name in names:
         command = commands.named(name)
@@ -103,7 +102,9 @@ def completion_script(shell: str) -> str:
         for argument in parser.arguments:
             if argument.metavar in _PATHS:
                 vars(argument)["complete"] = shtab.FILE
-    return str(shtab.complete(root, shell))
+    script = str(shtab.complete(root, shell))
+    # A file may stand where a command does.
+    return f"{script}\ncomplete -o default -F _shtab_profwalk profwalk" if shell == "bash" else script
 
 
 def parse(argv: Sequence[str], stdin_is_terminal: bool) -> Namespace:

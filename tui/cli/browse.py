@@ -22,7 +22,7 @@ def run(options: Namespace) -> int:
     if stdin is None:
         return commands.named(_stand_in(options)).run(options)
     # Loading starts before Textual is imported, and goes on beside that.
-    show(Opening(options, stdin, is_busy=True), options)
+    show(Opening(options, stdin, is_for_browser=True), options)
     return 0
 
 

@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from functools import partial
 
-from ...analysis.names import GROUPINGS
+from ...analysis.groups import GROUPINGS
+from ...analysis.periods import Period
 from ...parsers import FORMATS
 
 # What a command that lacks one of these options is taken to have.
@@ -17,7 +19,10 @@ DEFAULTS: dict[str, object] = {
     "source_root": [],
     "fail_above": None,
     "ascii": False,
+    "needs_events": False,
 }
+_NANOSECONDS_IN = {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9, "min": 60e9}
+_TIME = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+) ?(ns|us|µs|ms|s|min)?")
 
 
 def at_least(least: int, text: str) -> int:
@@ -33,6 +38,25 @@ def percent(text: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError(f"needs a percentage, such as 5, not {text!r}")
+
+
+def _nanoseconds(text: str) -> int:
+    found = _TIME.fullmatch(text.strip())
+    if not found or not (found[2] or float(found[1]) == 0):
+        raise ArgumentTypeError(
+            f"needs times with a unit (ns, us, ms, s or min), such as 120ms:1.5s, not {text!r}"
+        )
+    return round(float(found[1]) * _NANOSECONDS_IN[found[2] or "s"])
+
+
+def _range(text: str) -> Period:
+    first, colon, last = text.partition(":")
+    if not colon:
+        raise ArgumentTypeError(f"needs FROM:TO, such as 120ms:1.5s, not {text!r}")
+    period = Period(start=_nanoseconds(first or "0"), end=_nanoseconds(last) if last else None)
+    if period.end is not None and period.end <= period.start:
+        raise ArgumentTypeError(f"{text!r} ends before it starts")
+    return period
 
 
 def _transform(verb: str, name: str) -> tuple[str, str]:
@@ -51,8 +75,11 @@ def add_profile_options(parser: ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="a profile, a folder of them, or - for standard input")
     add("--demo", action="store_true", help="use the bundled profiles")
     add("--run", type=partial(at_least, 1), metavar="K", help="only run K, from 1 (default: medians of all)")
-    add("--metric", help="host, device, memory, device-memory, calls, or another that the profile has")
+    add("--metric", help="host, device, idle, memory, device-memory, calls, or another that the profile has")
     add("--group", choices=GROUPINGS, help="what a row stands for")
+    add("--step", type=partial(at_least, 0), metavar="N", help="only step N of a trace")
+    add("--range", type=_range, metavar="FROM:TO", help="only this stretch of a trace, such as 120ms:1.5s")
+    add("--steps-by", metavar="NAME", help="take each call of this function or annotation for a step")
     transform = partial(add, dest="transforms", action="append", default=[], metavar="NAME")
     transform("--focus", type=partial(_transform, "focus"), help="keep only what runs under NAME")
     transform("--drop", type=partial(_transform, "drop"), help="leave out NAME and all under it")

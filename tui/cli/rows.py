@@ -6,13 +6,14 @@ from typing import Any
 
 from ...analysis.columns import Column
 from ...analysis.export import frame_fields, number, plain_values
+from ...analysis.findings.finding import Cause
 from ...analysis.lens import Lens
-from ...analysis.names import library_path, location
+from ...analysis.names import describe, library_path, location
 from ...analysis.transforms import FOLDED
 from ...parsers import Frame, Table
 from ...parsers.model.keys import SPREAD, Aspect, statistic_of, with_aspect
 from ...parsers.model.profile import values_at
-from ..text.facts import comparison_title, runs_title, total_text
+from ..text.facts import comparison_title, period_text, runs_title, total_text
 from ..text.lines import sparkline
 from .sheets import Sheet, Texts
 
@@ -34,11 +35,12 @@ def title(lens: Lens) -> list[str]:
     scope, metric = lens.scope, lens.metric
     name = runs_title(lens.study, scope.runs)
     if scope.base:
-        name = comparison_title(lens.study, scope.base, scope.runs)
+        name = comparison_title(lens.study, scope)
     label = metric.label if metric != lens.view.metrics[0] or len(lens.view.metrics) > 2 else ""
     parts = [
         name,
         lens.view.profile.format,
+        period_text(lens),
         label,
         total_text(lens),
         *(transform.label for transform in scope.transforms),
@@ -62,6 +64,10 @@ def row_record(frame: Frame, values: dict[str, float]) -> dict[str, Any]:
 
 def records(table: Table, rows: Sequence[int]) -> list[dict[str, Any]]:
     return [row_record(table.frames[row], values_at(table.values, row)) for row in rows]
+
+
+def cause_records(causes: Sequence[Cause]) -> list[dict[str, Any]]:
+    return [{"name": describe(cause.frame), "excess": number(float(cause.cost))} for cause in causes]
 
 
 def name_columns(frames: Sequence[Frame], options: Namespace, names: Sequence[str] | None = None) -> list[Texts]:

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Mapping
 
+from ...analysis.findings.steps import step_causes
 from ...analysis.lens import Lens
 from ...analysis.metrics import Metric, amount, quantity
 from ...analysis.names import printable
-from ...analysis.study import Runs, Study
+from ...analysis.periods import Recording
+from ...analysis.study import Runs, Scope, Study
 from ...analysis.transforms import FOLDED
 from ...analysis.view import EDGES, GROUPED, STACKS, View
 from ...parsers.model.keys import Aspect, label_of, with_aspect
+from .wording import excesses
 
 STRUCTURE_NOTES = {
     EDGES: "Measured edges, not stacks: a row covers every path to its caller",
@@ -23,7 +26,10 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 def files_title(study: Study, runs: Runs) -> str:
     sources = list(dict.fromkeys(study.runs[run].source for run in runs))
-    return os.path.basename(sources[0]) if len(sources) == 1 else f"{len(sources)} files"
+    if len(sources) > 1:
+        return f"{len(sources)} files"
+    member = study.runs[runs[0]].profile.meta.get("member") if len(runs) == 1 else None
+    return os.path.basename(member or sources[0])
 
 
 def runs_title(study: Study, runs: Runs) -> str:
@@ -31,23 +37,42 @@ def runs_title(study: Study, runs: Runs) -> str:
     if len(runs) > 1:
         return f"{name}, {len(runs)} runs"
     is_only = sum(run.source == study.runs[runs[0]].source for run in study.runs) == 1
-    return name if is_only else f"{name}@{runs[0] + 1}"
+    return name if is_only or "member" in study.runs[runs[0]].profile.meta else f"{name}@{runs[0] + 1}"
 
 
-def comparison_title(study: Study, base: Runs, runs: Runs) -> str:
+def comparison_title(study: Study, scope: Scope) -> str:
+    base, runs = scope.base or (), scope.runs
+    if base == runs and scope.base_period and scope.period:
+        return f"{runs_title(study, runs)}: {scope.base_period.label} → {scope.period.label}"
     before, after = runs_title(study, base), runs_title(study, runs)
     if len({study.runs[run].source for run in (*base, *runs)}) == 1:
         after = after.removeprefix(files_title(study, runs)).lstrip(", ")
     return f"{before} → {after or before}"
 
 
+def period_text(lens: Lens) -> str:
+    """What part of the time is on show, unless the title of a comparison already says."""
+    scope = lens.scope
+    if scope.period and not scope.base_period:
+        return scope.period.label
+    return "per step" if lens.view.is_per_step else ""
+
+
 def total_text(lens: Lens) -> str:
     view, metric = lens.view, lens.metric
-    total = quantity(view.total(metric), metric.unit)
-    if view.base and (growth := view.growth(metric)) is not None:
+    before, after = (quantity(extent, metric.unit) for extent in view.extents(metric))
+    if (growth := view.growth(metric)) is not None:
         change = f" ({amount(growth, 'percent', signed=True)}%)" if growth < float("inf") else ""
-        return f"{quantity(view.base.total(metric), metric.unit)} → {total}{change}"
-    return f"median {total}" if total and view.pooled else total
+        return f"{before} → {after}{change}"
+    return f"median {after}" if after and view.pooled else after
+
+
+def step_note(recording: Recording, index: int) -> str:
+    if recording.steps.is_cut[index]:
+        return "cut short"
+    if not recording.step_list.is_outlier[index]:
+        return ""
+    return f"outlier {excesses(step_causes(recording, index), 'seconds')}".strip()
 
 
 def value_parts(lens: Lens, values: Mapping[str, float]) -> list[tuple[str, str]]:
@@ -84,7 +109,10 @@ def recording(view: View, metric: Metric) -> list[str]:
 def _header_facts(view: View) -> list[str]:
     meta = view.profile.meta
     if view.pooled:
-        return [view.profile.format, f"{len(view.pooled)} runs, medians"]
+        return [
+            view.profile.format,
+            f"{counted(len(view.pooled), 'step' if view.is_per_step else 'run')}, medians",
+        ]
     clocks = {"duration": meta.get("duration"), "CPU time": meta.get("cpu_time")}
     return [
         view.profile.format,
@@ -97,10 +125,10 @@ def _header_facts(view: View) -> list[str]:
 
 
 def _size(view: View) -> str:
-    rows = f"{len(view.table):,} rows"
+    rows = counted(len(view.table), "row")
     if view.structure == STACKS:
         tree = view.tree(folded=False)
-        return f"{rows} in a call tree of {len(tree):,} nodes, {int(tree.depth.max(initial=-1)) + 1} deep"
+        return f"{rows} in a call tree of {counted(len(tree), 'node')}, {int(tree.depth.max(initial=-1)) + 1} deep"
     if view.structure == EDGES:
         return f"{rows} with their measured callers, and no stacks"
     return f"{rows}, with no stacks"

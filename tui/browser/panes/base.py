@@ -112,6 +112,10 @@ class Pane:
     def selected_runs(self) -> Runs:
         return self.state.scope.runs
 
+    def selected_step(self) -> int | None:
+        period = self.state.scope.period
+        return period.step if period else None
+
     def select(self, frame: Frame) -> bool:
         return False
 

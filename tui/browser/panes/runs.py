@@ -1,63 +1,87 @@
-"""A row for each run, under a chart of the metric across runs."""
+"""A row for each run or step, under a chart of them all."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from ....analysis.columns import Column
-from ....analysis.metrics import amount, quantity
-from ....analysis.names import printable
-from ....analysis.runs import RunList
+from ....analysis.metrics import amount
+from ....analysis.periods import Recording
 from ....analysis.study import Runs
 from ....parsers.model.arrays import Ints
-from ...text.facts import counted
 from ...text.lines import Line, buckets, chart
-from ...text.styles import ACCENT, BOLD, DIM, PLAIN, WORSE
-from ...text.wording import excesses
+from ...text.styles import ACCENT, DIM, WORSE
 from ..action import Hint
 from ..state import State
 from .base import Destination
 from .cells import cells, header_cells
+from .listings import Listing, RunListing, StepListing
 from .lists import SortedPane
 
 _AXIS = 10
 
 
 class RunsPane(SortedPane):
-    """Every run of the study, whichever are on show in the other panes."""
+    """Every run of the study, whichever are on show in the other panes. One run can be opened into its steps."""
 
-    name, help = "runs", "Runs"
+    name, help = "runs", "Runs, or a trace's steps"
     shows_functions = shows_changes = False
-    runs: RunList
+    listing: Listing
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.order: Ints = np.zeros(0, np.int32)
+        self._opened: int | None = 0 if len(state.study.runs) == 1 else None  # the run whose steps are listed
+        self._noun = ""
+
+    def _recording(self) -> Recording | None:
+        study = self.state.study
+        return (
+            study.recording(self._opened) if self._opened is not None and study.has_steps([self._opened]) else None
+        )
+
+    @property
+    def tab(self) -> str:
+        return "Steps" if self._recording() else "Runs"
 
     def rebuild(self) -> None:
         state = self.state
-        is_single = len(state.scope.runs) == 1 and not state.is_growing
-        selected = state.scope.runs[0] if is_single or not len(self.order) else self.run
-        self.runs = RunList(state.study, state.scope, state.metric.name)
-        number = np.arange(1.0, len(state.study.runs) + 1)
-        self.set_columns([Column("run", "run", "runs", number, rank=-number), *self.runs.columns()])
+        if self._opened is not None and len(state.scope.runs) == 1:
+            self._opened = state.scope.runs[0]
+        recording, kept = self._recording(), self.item if len(self.order) else None
+        self.listing = listing = StepListing(state, recording) if recording else RunListing(state)
+        if listing.noun != self._noun or kept is None or kept >= len(listing.heights):
+            kept = next(iter(listing.odd), 0) if recording else 0
+        if listing.on_show is not None and not state.is_growing:
+            kept = listing.on_show
+        self._noun = listing.noun
+        self.set_columns(listing.columns)
         self.resort()
-        self.place_cursor(int(np.flatnonzero(self.order == selected)[0]))
+        self._select_item(kept)
+
+    def _select_item(self, item: int) -> None:
+        self.place_cursor(int(np.flatnonzero(self.order == item)[0]))
 
     @property
-    def run(self) -> int:
+    def item(self) -> int:
         return int(self.order[self.cursor])
 
     def selected_runs(self) -> Runs:
-        return (self.run,)
+        return self.listing.destination(self.item).runs or ()
+
+    def selected_step(self) -> int | None:
+        return self.listing.destination(self.item).step
 
     def enter(self) -> Destination:
-        return Destination(runs=(self.run,))
+        return self.listing.destination(self.item)
 
-    def bookmark(self) -> Callable[[], object]:
-        return partial(self.state.show_runs, self.state.scope.runs)
+    def right(self) -> None:
+        if self._opened is None and self.state.study.has_steps([run := self.item]):
+            self.state.show_runs((run,))
+            self._opened, self._signature = run, None
+
+    def left(self) -> None:
+        if self._opened is not None and len(self.state.study.runs) > 1:
+            self._opened, self._signature = None, None
 
     def resort(self) -> None:
         self.order = (self.sort_column() or self.columns[0]).order(self.descending)
@@ -83,15 +107,14 @@ class RunsPane(SortedPane):
         return self.sort_key, self.descending
 
     def _chart(self) -> list[Line]:
-        runs, unit, room = self.runs, self.state.metric.unit, self.width - _AXIS - 1
-        pool = list(self.state.study.pool(range(self.count()), self.state.scope.runs[0]))
-        totals = runs.totals(self.state.metric)[pool]
-        usual = [value for run, value in zip(pool, totals.tolist(), strict=True) if run not in runs.outliers]
+        listing, room = self.listing, self.width - _AXIS - 1
+        pool, unit, totals = listing.charted, listing.unit, listing.heights[listing.charted]
+        usual = [value for run, value in zip(pool, totals.tolist(), strict=True) if run not in listing.odd]
         top = max((value for value in usual if not math.isnan(value)), default=0.0)
         # Outliers are cut off and marked, or one of them would flatten all the rest.
         top = min(1.3 * top, float(np.nanmax(totals, initial=0)))
         values = buckets(totals.tolist(), room)
-        is_odd = buckets([float(run in runs.outliers) for run in pool], room)
+        is_odd = buckets([float(run in listing.odd) for run in pool], room)
         wide = max(1, min(room // len(values), 4))
         gap = " " if wide > 2 else ""
         lines: list[Line] = []
@@ -102,44 +125,32 @@ class RunsPane(SortedPane):
                 glyph = "▲" if level == 0 and value > top else glyph
                 line.append((glyph * (wide - len(gap)) + gap, WORSE if odd else ACCENT))
             lines.append(line)
-        if self.run not in pool:
+        if self.item not in pool:
             return [*lines, []]
-        x = ((pool.index(self.run) + 1) * len(values) - 1) // len(pool) * wide
-        label = f"run {self.run + 1}"
+        x = ((pool.index(self.item) + 1) * len(values) - 1) // len(pool) * wide
+        label = listing.name(self.item)
         pointer = f"{' ' * x}↑ {label}" if x + len(label) + 2 <= room else f"{label} ↑".rjust(x + 1)
         return [*lines, [(" " * _AXIS + pointer, DIM)]]
 
     def header(self) -> list[Line]:
-        labels = [
-            *header_cells(self.shown, self.sort_key, self.descending != (self.sort_key == "run")),
-            ("  label", DIM),
+        is_numbered = self.sort_key == self.columns[0].key
+        labels = header_cells(self.shown, self.sort_key, self.descending != is_numbered)
+        return [
+            *(self._chart() if self._chart_height() else []),
+            labels if self._recording() else [*labels, ("  label", DIM)],
         ]
-        return [*(self._chart() if self._chart_height() else []), labels]
 
     def row(self, index: int) -> Line:
-        run = int(self.order[index])
-        line = [*cells(self.shown, run), ("  " + printable(self.state.study.labels[run]), PLAIN)]
-        if odd := self.runs.outliers.get(run):
-            line.append((f"  outlier {printable(excesses(odd.causes, odd.metric.unit))}", WORSE))
-        if self.state.scope.base == (run,):
-            line.append(("  base", BOLD))
-        return line
+        item = int(self.order[index])
+        return [*cells(self.shown, item), *self.listing.label(item)]
 
     def detail(self) -> list[Line]:
-        run, unit = self.state.study.runs[self.run], self.state.metric.unit
-        first = [(f"run {self.run + 1}", BOLD), (printable(f"  {run.source} · {run.profile.format}"), PLAIN)]
-        if odd := self.runs.outliers.get(self.run):
-            text = (
-                f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {excesses(odd.causes, unit)}"
-            )
-            return [first, [(printable(text), DIM)]]
-        odd_ones = counted(len(self.runs.outliers), "outlier") if self.runs.outliers else "No outliers"
-        return [first, [(f"{odd_ones} among {self.count()} runs", DIM)]]
+        return self.listing.detail(self.item)
 
     def hints(self) -> list[Hint]:
-        return [
-            Hint("enter", "open"),
-            Hint("all_runs", "all together"),
-            Hint("diff", "diff"),
-            Hint("sort", "sort"),
-        ]
+        study, opens, sort = self.state.study, Hint("enter", "open"), Hint("sort", "sort")
+        if self._recording():
+            back = [Hint("left", "runs")] if len(study.runs) > 1 else []
+            return [opens, Hint("diff", "against typical"), *back, sort]
+        steps = [Hint("right", "steps")] if study.has_steps([self.item]) else []
+        return [opens, *steps, Hint("all_runs", "all together"), Hint("diff", "diff"), sort]

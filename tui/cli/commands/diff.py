@@ -22,9 +22,12 @@ from ..sheets import Texts
 def add_arguments(parser: ArgumentParser) -> None:
     add_printing_options(parser)
     parser.add_argument(
-        "--fail-above", type=percent, metavar="PERCENT", help="exit 3 if the total grows by more than this"
+        "--fail-above",
+        type=percent,
+        metavar="PERCENT",
+        help="exit 3 if the total, or the step, grows by more than this",
     )
-    parser.set_defaults(diff=True)
+    parser.set_defaults(diff=True, needs_events=True)
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
@@ -51,10 +54,11 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         return {**frame_fields(table.frames[row]), **sides, "status": status or None}
 
     def document() -> dict[str, Any]:
-        totals = {"before": view.total_before(metric), "after": view.total(metric)}
+        totals = dict(zip(("before", "after"), view.extents(metric), strict=True))
         return {
             "rows": list(map(record, rows, values, statuses)),
             "total": {side: None if total is None else number(total) for side, total in totals.items()},
+            **({"per": "step"} if view.is_per_step else {}),
         }
 
     failed = options.fail_above is not None and _grew_too_much(lens, options.fail_above)
@@ -66,7 +70,8 @@ def _grew_too_much(lens: Lens, allowed: float) -> bool:
     if growth is None:
         raise NotAvailableError("--fail-above needs a total, and these reports give none")
     if failed := round(growth, 9) > allowed:
-        say(f"the total grew by {growth:.1f}%, which is more than {allowed:g}%")
+        whole = "step" if lens.view.is_per_step else "total"
+        say(f"the {whole} grew by {growth:.1f}%, which is more than {allowed:g}%")
     return failed
 
 

@@ -64,7 +64,7 @@ def run(options: Namespace) -> int:
     if takes_terminal(options):
         browsing = viewing(destination.saved, options)
         browsing.notices = [report, *outcome.notes] if status else outcome.notes
-        show(Opening(browsing, is_busy=True), browsing)
+        show(Opening(browsing, is_for_browser=True), browsing)
     else:
         summary.COMMAND.run(viewing(destination.saved, options))
     return status

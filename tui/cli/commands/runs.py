@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ....analysis.columns import Column
-from ....analysis.export import number, plain_values
+from ....analysis.export import plain_values
 from ....analysis.lens import Lens
 from ....analysis.metrics import quantity
-from ....analysis.names import describe
 from ....analysis.runs import RunList
 from ....analysis.study import Scope, Study
 from ...errors import UsageError
@@ -22,6 +21,7 @@ from ..command import Command
 from ..messages import say
 from ..options import add_printing_options
 from ..printing import Printed, load, print_answer
+from ..rows import cause_records
 from ..sheets import Sheet, Texts
 
 
@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--follow", action="store_true", help="watch a growing log or a pipe, and print each new run"
     )
+    parser.set_defaults(needs_events=True)
 
 
 def run(options: Namespace) -> int:
@@ -53,7 +54,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
 
     def record(run: int) -> dict[str, Any]:
         odd = listed.outliers.get(run)
-        causes = [{"name": describe(c.frame), "excess": number(float(c.cost))} for c in odd.causes] if odd else []
+        causes = cause_records(odd.causes if odd else [])
         fields = {"label": study.labels[run], "format": study.runs[run].profile.format, "causes": causes}
         return {"run": run + 1, "values": plain_values(listed.values(run)), "outlier": odd is not None, **fields}
 

@@ -1,6 +1,6 @@
 """`profwalk summary`: the findings."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
 from ..sheets import Sheet, Texts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_printing_options(parser)
+    parser.set_defaults(needs_events=True)
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
@@ -38,4 +43,4 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     )
 
 
-COMMAND = Command("FILE...", "what was recorded, and what stands out", add_printing_options, printing(answer))
+COMMAND = Command("FILE...", "what was recorded, and what stands out", add_arguments, printing(answer))

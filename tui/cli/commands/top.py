@@ -2,7 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ....analysis.export import number
 from ....analysis.lens import Lens
+from ....analysis.metrics import quantity
 from ....parsers.model.keys import aspect_of
 from ...errors import UsageError
 from ...text.wording import headlines
@@ -10,6 +12,8 @@ from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
 from ..rows import records, row_limit, table_sheet, title
+
+_OVERLAPPING = 1.05  # threads' time over the wall time
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,8 +28,21 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     if options.sort and options.sort not in keys:
         raise UsageError(f"this profile has no value {options.sort!r} to sort by; choose from {', '.join(keys)}")
     rows = next(c for c in columns if c.key == (options.sort or keys[0])).order()[: row_limit(options)].tolist()
-    notes = title(lens) + [sentence.text for sentence in headlines(lens)]
-    return Printed([table_sheet(lens, options, columns, rows, notes)], lambda: {"rows": records(view.table, rows)})
+    total = view.total(lens.metric)
+    return Printed(
+        [table_sheet(lens, options, columns, rows, title(lens) + _notes(lens))],
+        lambda: {"rows": records(view.table, rows), "total": None if total is None else number(total)},
+    )
+
+
+def _notes(lens: Lens) -> list[str]:
+    """Only events tell a thread's work from its waiting, so without them no hotspot is named among threads."""
+    view, metric = lens.view, lens.metric
+    total, extent = view.total(metric), view.extent(metric)
+    if not total or not extent or total < _OVERLAPPING * extent:
+        return [sentence.text for sentence in headlines(lens)]
+    shares = f"Shares are of {quantity(total, metric.unit)}: all threads added up, waiting included"
+    return [f"{shares}. `profwalk summary` says what is slow"]
 
 
 COMMAND = Command("FILE...", "the flat table, by self cost", add_arguments, printing(answer))

@@ -1,0 +1,36 @@
+"""Rules about the steps of one recording."""
+
+from ..periods import Recording
+from collections.abc import Iterator
+
+from ..metrics import Metric
+from ..view import View
+from .finding import Cause, Finding, Link, Place
+
+_MOST = 5
+
+
+def step_causes(recording: Recording, index: int) -> list[Cause]:
+    causes = recording.step_list.causes(index)
+    return [Cause(recording.grouper.group(c.frame, "function"), c.excess, Link.UNDER) for c in causes]
+
+
+def odd_steps(view: View, _: Metric) -> Iterator[Finding]:
+    """Of those in the window on show. A step's time is the host's, whichever metric is chosen."""
+    recording = view.recording
+    if recording is None or not len(recording.steps):
+        return
+    listed, steps = recording.step_list, recording.steps
+    is_shown = recording.steps_in(view.window)
+    odd = [index for index in listed.outliers if is_shown[index]]
+    for index in odd[:_MOST]:
+        causes, duration = step_causes(recording, index), float(listed.duration[index])
+        yield Finding(
+            "step",
+            causes[0].frame if causes else None,
+            duration - listed.median,
+            view.metrics[0]._replace(unit="seconds"),
+            causes=causes,
+            place=Place(step=int(steps.number[index])),
+            figures={"value": duration, "median": listed.median},
+        )

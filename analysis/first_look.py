@@ -1,0 +1,35 @@
+"""What to show first, where the user has not said: the metric that matters, and rows whose shares add up."""
+
+from .device.causes import Bound
+from .device.verdict import verdict
+from .flat import listed_cost
+from .groups import rows_of_kind
+from .view import View
+
+_BUSY_DEVICE = 0.5  # of the host's time, which in a table counts waiting, and threads side by side
+_ON_THE_DEVICE = (Bound.DEVICE, Bound.COMMUNICATION, Bound.COPY)
+
+
+def telling_metric(view: View) -> str | None:
+    """None where the default is as good as any."""
+    metrics = {metric.name: metric for metric in view.metrics}
+    if "device" not in metrics or "host" not in metrics or view.is_per_step:
+        return None
+    part = view.pooled[0] if view.pooled else view
+    if part.recording:
+        found = verdict(part.recording.events, part.window or part.recording.whole)
+        if found.bound in _ON_THE_DEVICE:
+            return "device"
+        return "idle" if found.is_in_idle_tree and "idle" in metrics else None
+    on_host, on_device = view.extent(metrics["host"]), view.total(metrics["device"])
+    return "device" if on_host and on_device and on_device >= _BUSY_DEVICE * on_host else None
+
+
+def telling_kind(view: View, metric_name: str | None) -> str:
+    """Operators, unless most of the device's time is in kernels that no listed operator launched."""
+    if metric_name != "device":
+        return "operator"
+    operators, kernels = (
+        listed_cost(rows_of_kind(view.table, kind), "self_device") for kind in ("operator", "kernel")
+    )
+    return "operator" if operators >= kernels / 2 else "kernel"

@@ -1,0 +1,78 @@
+"""The part of a recording that is looked at."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from ..parsers.model.arrays import Mask
+from ..parsers.model.events import Events, Window
+from ..parsers.model.frames import Frame
+from .errors import NotAvailableError
+from .metrics import amount
+from .names import Grouper
+from .time.steps import StepList, steps_by
+from .time.windows import trace_window
+
+NO_EVENTS = (
+    "This profile has no order in time. Record it with torch's export_chrome_trace, viztracer, "
+    "py-spy -f speedscope, pyinstrument -r pyisession or perf script; an export does not keep it"
+)
+
+
+class Period(NamedTuple):
+    """A step, a range or the typical step, said so that it holds for each of several runs."""
+
+    step: int | None = None  # its number
+    start: int = 0  # of a range, in nanoseconds from the start of the recording's window
+    end: int | None = None  # None: to the window's end
+    is_typical: bool = False
+
+    @property
+    def label(self) -> str:
+        if self.is_typical:
+            return "typical step"
+        if self.step is not None:
+            return f"step {self.step}"
+        if self.end is None:
+            return f"from {amount(self.start / 1e9, 'seconds')}"
+        # A start and a length, since two ends that are close would round to the same text.
+        return f"{amount((self.end - self.start) / 1e9, 'seconds')} from {amount(self.start / 1e9, 'seconds')}"
+
+
+TYPICAL = Period(is_typical=True)
+
+
+class Recording:
+    """A run that has events, with its steps. Times on the screen count from the start of `whole`."""
+
+    def __init__(self, run: int, events: Events, step_functions: Collection[Frame], grouper: Grouper) -> None:
+        self.run, self.events, self.grouper = run, events, grouper
+        self.steps = steps_by(events, step_functions, grouper) if step_functions else events.steps
+        self.whole = trace_window(events, self.steps)
+
+    @cached_property
+    def step_list(self) -> StepList:
+        """Raises NotAvailableError where there are no steps."""
+        return StepList(self.events, self.steps)
+
+    def window(self, period: Period) -> Window:
+        """The typical step's is that of the step closest to the median."""
+        if period.is_typical:
+            return self.steps.window(self.step_list.typical)
+        if period.step is not None:
+            return self.steps.window(self.step_list.index_of(period.step))
+        origin, span = self.whole.start, self.events.span
+        end = self.whole.end if period.end is None else min(origin + period.end, span.end)
+        if origin + period.start >= end:
+            length = amount((self.whole.end - origin) / 1e9, "seconds")
+            raise NotAvailableError(f"That range holds nothing: the recording lasts {length}")
+        return Window(max(origin + period.start, span.start), end)
+
+    def steps_in(self, window: Window | None) -> Mask:
+        """The steps that lie in a window, at least in part."""
+        start, end, _ = window or self.events.span
+        inside: Mask = (self.steps.start < end) & (self.steps.end > start)
+        return inside
+
+    def period(self, window: Window) -> Period:
+        return Period(start=window.start - self.whole.start, end=window.end - self.whole.start)

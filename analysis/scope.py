@@ -1,0 +1,30 @@
+"""Which runs are looked at, and how."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..parsers.model.frames import Frame
+from .periods import Period
+
+Runs = tuple[int, ...]
+
+
+class Transform(NamedTuple):
+    """A change to what is counted."""
+
+    verb: str  # focus, merge, drop or recursion
+    targets: frozenset[Frame] = frozenset()
+    group: str = "function"  # what the targets are
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """All that decides a view. Without a period, a comparison of runs that have steps is of typical steps."""
+
+    runs: Runs
+    group: str
+    transforms: tuple[Transform, ...] = ()
+    base: Runs | None = None  # the runs to compare against
+    period: Period | None = None
+    base_period: Period | None = None  # of the base, where that is not `period`

@@ -1,0 +1,118 @@
+"""What the fifth pane lists: the runs, or the steps of one."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+import numpy as np
+
+from ....analysis.columns import Column
+from ....analysis.findings.steps import step_causes
+from ....analysis.metrics import quantity
+from ....analysis.names import printable
+from ....analysis.periods import Recording
+from ....analysis.runs import RunList
+from ....analysis.step_table import StepTable
+from ....parsers.model.arrays import Floats
+from ....parsers.model.profile import values_at
+from ...text.facts import counted, step_note
+from ...text.lines import Line
+from ...text.styles import BOLD, DIM, PLAIN, WORSE
+from ...text.wording import excesses
+from ..state import State
+from .base import Destination
+
+
+class Listing(Protocol):
+    """Items that can be told apart by one number. The first column numbers them."""
+
+    noun: str
+    columns: list[Column]
+    charted: list[int]  # the items that can be compared with each other
+    heights: Floats  # by item
+    unit: str
+    odd: Collection[int]
+    on_show: int | None  # the item that the other panes show
+
+    def name(self, item: int) -> str: ...
+    def label(self, item: int) -> Line: ...
+    def detail(self, item: int) -> list[Line]: ...
+    def destination(self, item: int) -> Destination: ...
+
+
+def _odd_count(listing: Listing) -> str:
+    odd = counted(len(listing.odd), "outlier") if listing.odd else "No outliers"
+    return f"{odd} among {counted(len(listing.heights), listing.noun)}"
+
+
+class RunListing:
+    noun = "run"
+
+    def __init__(self, state: State) -> None:
+        self._state, study, shown = state, state.study, state.scope.runs
+        self._runs = RunList(study, state.scope, state.metric.name)
+        number = np.arange(1.0, len(study.runs) + 1)
+        self.columns = [Column("run", "run", "runs", number, rank=-number), *self._runs.columns()]
+        self.charted = list(study.pool(range(len(study.runs)), shown[0]))
+        self.heights, self.unit = self._runs.totals(state.metric), state.metric.unit
+        self.odd: Collection[int] = self._runs.outliers
+        self.on_show = shown[0] if len(shown) == 1 else None
+
+    def name(self, item: int) -> str:
+        return f"run {item + 1}"
+
+    def label(self, item: int) -> Line:
+        line = [("  " + printable(self._state.study.labels[item]), PLAIN)]
+        if odd := self._runs.outliers.get(item):
+            line.append((f"  outlier {printable(excesses(odd.causes, odd.metric.unit))}", WORSE))
+        if self._state.scope.base == (item,):
+            line.append(("  base", BOLD))
+        return line
+
+    def detail(self, item: int) -> list[Line]:
+        run, unit = self._state.study.runs[item], self.unit
+        first = [(self.name(item), BOLD), (printable(f"  {run.source} · {run.profile.format}"), PLAIN)]
+        if odd := self._runs.outliers.get(item):
+            text = f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {excesses(odd.causes, unit)}"
+            return [first, [(printable(text), DIM)]]
+        return [first, [(_odd_count(self), DIM)]]
+
+    def destination(self, item: int) -> Destination:
+        return Destination(runs=(item,))
+
+
+class StepListing:
+    noun, unit = "step", "seconds"
+
+    def __init__(self, state: State, recording: Recording) -> None:
+        self._state, self._recording, self._table = state, recording, StepTable(recording)
+        listed, period = recording.step_list, state.scope.period
+        self.columns, self.heights = self._table.columns(), listed.duration
+        self.charted = list(range(len(listed)))
+        self.odd: Collection[int] = frozenset(listed.outliers)
+        self.on_show = listed.index_of(period.step) if period and period.step is not None else None
+
+    def _number(self, item: int) -> int:
+        return int(self._recording.steps.number[item])
+
+    def name(self, item: int) -> str:
+        return f"step {self._number(item)}"
+
+    def label(self, item: int) -> Line:
+        line = [("  " + printable(step_note(self._recording, item)), WORSE if item in self.odd else DIM)]
+        base = self._state.scope.base_period
+        if base and base.step == self._number(item):
+            line.append(("  base", BOLD))
+        return line
+
+    def detail(self, item: int) -> list[Line]:
+        parts = (f"{key} {quantity(time, self.unit)}" for key, time in values_at(self._table.values, item).items() if time)
+        first = [(self.name(item), BOLD), ("  " + " · ".join(parts), PLAIN)]
+        median = f"median {quantity(self._recording.step_list.median, self.unit)}"
+        if causes := step_causes(self._recording, item):
+            return [first, [(printable(f"Over the {median}: {excesses(causes, self.unit)}"), DIM)]]
+        return [first, [(f"{_odd_count(self)}, {median}", DIM)]]
+
+    def destination(self, item: int) -> Destination:
+        causes = step_causes(self._recording, item)
+        frame = causes[0].frame if causes else None
+        return Destination(frame=frame, runs=(self._recording.run,), step=self._number(item))

@@ -1,0 +1,109 @@
+"""From the command line's options to the way that the runs are looked at."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..analysis.errors import NotAvailableError
+from ..analysis.first_look import telling_kind, telling_metric
+from ..analysis.groups import KIND_GROUPS, MODULE_GROUPS, WHAT_IS_NEEDED
+from ..analysis.lens import Lens
+from ..analysis.names import COARSE_GROUPS
+from ..analysis.periods import NO_EVENTS, Period
+from ..analysis.study import Runs, Scope, Study, Transform
+from ..analysis.view import View
+from ..parsers.model.keys import self_key_of
+from .errors import UsageError
+from .lookup import frames_named
+
+_VALUES_FROM_EVENTS = ("idle", "flops", "per_second")
+
+
+def needs_events(options: Namespace) -> bool:
+    """Events take memory, so a command keeps them only if it or one of its options uses them."""
+    is_timed = options.step is not None or options.range or options.steps_by
+    is_derived = any(word in f"{options.metric} {options.sort}" for word in _VALUES_FROM_EVENTS)
+    return bool(options.needs_events or is_timed or is_derived or options.group in ("shape", *MODULE_GROUPS))
+
+
+def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace, notices: Sequence[str]) -> Lens:
+    if options.steps_by:
+        study = _with_steps_by(study, [*runs, *(base or ())], options.steps_by)
+    groups = study.groups(runs[-1])
+    if options.group in WHAT_IS_NEEDED and options.group not in groups and not _has_one_kind(study, runs, options):
+        raise UsageError(f"--group {options.group} needs {WHAT_IS_NEEDED[options.group]}")
+    scope = Scope(runs, options.group or groups[0], base=base, period=_period(study, runs, options))
+    if not len(study.view(scope).table):
+        raise UsageError("nothing was recorded in that time")
+    for verb, name in options.transforms:
+        scope = replace(scope, transforms=(*scope.transforms, _transform(study, scope, verb, name)))
+        if not len(study.view(scope).table):
+            raise UsageError(f"nothing is left after --{verb} {name}")
+    return Lens(study, scope, _metric_name(study.view(scope), options), not options.no_fold, notices)
+
+
+def _has_one_kind(study: Study, runs: Runs, options: Namespace) -> bool:
+    """A profile of the host alone is all operators."""
+    return options.group in KIND_GROUPS and len(study.view(Scope(runs, options.group)).table) > 0
+
+
+def _with_steps_by(study: Study, wanted: Sequence[int], name: str) -> Study:
+    functions = {}
+    for run, (profile, _) in enumerate(study.runs):
+        if run in wanted and not profile.events:
+            raise NotAvailableError(NO_EVENTS)
+        try:
+            functions[run] = frames_named(study.view(Scope((run,), "function")), name)
+        except UsageError:
+            if run in wanted:
+                raise
+    return study.with_steps_by(functions)
+
+
+def _period(study: Study, runs: Runs, options: Namespace) -> Period | None:
+    if options.step is not None and options.range:
+        raise UsageError("give --step or --range, not both")
+    period = options.range if options.step is None else Period(step=options.step)
+    for run in runs:
+        if period and (recording := study.recording(run)):
+            try:
+                recording.window(period)
+            except NotAvailableError as error:
+                if period.step is not None and not len(recording.steps):
+                    raise
+                raise UsageError(str(error)) from None
+    return period
+
+
+def _metric_name(view: View, options: Namespace) -> str | None:
+    names = [metric.name for metric in view.metrics]
+    if options.metric and options.metric not in names:
+        raise UsageError(f"this profile has no metric {options.metric!r}; choose from {', '.join(names)}")
+    key = self_key_of(options.sort or "")
+    return options.metric or next((m.name for m in view.metrics if m.self_key == key != "calls"), None)
+
+
+def _transform(study: Study, scope: Scope, verb: str, name: str) -> Transform:
+    def named(group: str) -> Transform:
+        grouped = replace(scope, group=group)
+        frames = frames_named(study.view(grouped), name)
+        return Transform(
+            verb, frozenset(study.shared(frame, grouped) for frame in frames), group, f"{verb} {name}"
+        )
+
+    try:
+        return named(scope.group)
+    except UsageError:
+        if scope.group not in (*COARSE_GROUPS, *KIND_GROUPS):
+            raise
+        return named("function")
+
+
+def for_first_screen(lens: Lens, options: Namespace) -> Lens:
+    """What the browser opens on. Printing commands keep their plain defaults, which programs rely on."""
+    study, scope = lens.study, lens.scope
+    metric = lens.metric_name or telling_metric(lens.view)
+    if not options.group and scope.group == "function" and "kernel" in study.groups(scope.runs[-1]):
+        split = replace(scope, group=telling_kind(lens.view, metric))
+        scope = split if len(study.view(split).table) else scope
+    return Lens(study, scope, metric, lens.folded, lens.notices)
