@@ -19,7 +19,7 @@ from .combined import Pooled, TypicalStep
 from .compared import Compared
 from .errors import NotAvailableError
 from .groups import MODULE_GROUPS, frame_grouping, groups_of
-from .matching import shared_frames
+from .matching import shared_names
 from .metrics import metrics_of
 from .periods import NO_EVENTS, TYPICAL, Period, Recording
 from .run_view import RunView
@@ -113,9 +113,7 @@ class Study:
     def _aliases(self) -> list[dict[Frame, Frame]]:
         if len(self.runs) == 1:
             return [{}]
-        profiles = [run.profile for run in self.runs]
-        frames = [[*p.rows.frames, *(p.by_shape.rows.frames if p.by_shape else ())] for p in profiles]
-        return shared_frames(frames, any(profile.meta.get("running_lines") for profile in profiles))
+        return shared_names([run.profile for run in self.runs])
 
     def shared(self, frame: Frame, scope: Scope) -> Frame:
         """A frame of the scope's view, as all runs together spell it."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..metrics import Metric
 from ..view import View
-from . import changes, code, operators, steps
+from . import changes, code, hangs, operators, steps
 from .finding import Finding
 
 
@@ -25,6 +25,7 @@ class Rule(NamedTuple):
 
 
 RULES = [
+    Rule(hangs.odd_stacks, Rank.FIRST),
     Rule(changes.odd_runs, Rank.FIRST),
     Rule(steps.odd_steps, Rank.FIRST),
     Rule(code.own_costs),

@@ -9,6 +9,7 @@ from ..metrics import Metric
 from ..view import View
 from .code import costliest_rows
 from .finding import Finding, Place
+from .hangs import are_dumps
 from .outliers import outliers, unlisted_change
 
 
@@ -28,6 +29,8 @@ def hidden_change(view: View, metric: Metric) -> Iterator[Finding]:
 
 
 def odd_runs(view: View, metric: Metric) -> Iterator[Finding]:
+    if are_dumps(view):  # These have a rule of their own.
+        return
     for odd in outliers(view, metric)[:5]:
         subject = odd.causes[0].frame if odd.causes else None
         figures = {"value": odd.value, "median": odd.median}

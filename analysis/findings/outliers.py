@@ -12,6 +12,7 @@ from ..metrics import Metric
 from ..statistics import OUTLIER_SCORE, deviation, median
 from ..view import View
 from .finding import Cause, Link
+from .hangs import are_dumps, as_shown, partings
 
 _FEWEST_RUNS = 3
 # Where most runs are nearly equal, the MAD is tiny, and a harmless difference gets a huge score.
@@ -31,6 +32,10 @@ class Outlier(NamedTuple):
 def outliers(view: View, metric: Metric) -> list[Outlier]:
     """The runs that cost far more than the median, the worst first."""
     totals = np.array([part.total(metric) for part in view.pooled], np.float64)
+    if view.pooled and are_dumps(view):  # A dump is odd for where it stands, not for how many threads it has.
+        usual = float(median(totals[:, None])[0])
+        apart = [(odd.part, Cause(as_shown(view, odd.own), 1, Link.UNDER)) for odd in partings(view)]
+        return [Outlier(part, metric, totals[part], usual, [cause]) for part, cause in apart]
     if np.count_nonzero(~np.isnan(totals)) < _FEWEST_RUNS:
         return []
     centre = median(totals[:, None])
