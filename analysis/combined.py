@@ -21,7 +21,7 @@ from .columns import Column
 from .metrics import Metric
 from .statistics import OUTLIER_SCORE, deviation, quantile
 from .transforms import FOLDED
-from .view import EDGES, GROUPED, View
+from .view import EDGES, GROUPED, STACKS, View
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -118,7 +118,7 @@ class Combined(View):
 
 
 class Pooled(Combined):
-    """Each value is the median over the runs that list it: a row that a cut table leaves out is not zero."""
+    """Medians over runs. What a call tree lacks cost nothing in that run; what a table leaves out is unknown."""
 
     def __init__(self, parts: Sequence[View]) -> None:
         super().__init__(parts)
@@ -131,6 +131,8 @@ class Pooled(Combined):
     def _combine(self, by_part: Columns, listed: Floats) -> Columns:
         columns = {}
         for key, matrix in by_part.items():
+            if is_sum(key) and self.structure == STACKS:
+                matrix[(listed == 0) & ~np.isnan(matrix).all(axis=0)] = 0
             ordered = np.sort(matrix, axis=0)
             median = columns[key] = quantile(ordered, 0.5)
             if is_sum(key):
@@ -165,7 +167,7 @@ class Pooled(Combined):
 
 
 class TypicalStep(Pooled):
-    """Medians over steps. A step is recorded whole, so what it does not hold cost nothing in it."""
+    """Medians over steps."""
 
     is_per_step = True
 
@@ -173,12 +175,6 @@ class TypicalStep(Pooled):
         """`durations` are those of all whole steps, of which `parts` may be a sample."""
         super().__init__(parts)
         self._durations = durations
-
-    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
-        for key, matrix in by_part.items():
-            if is_sum(key):
-                matrix[np.isnan(matrix) & ~np.isnan(matrix).all(axis=0)] = 0
-        return super()._combine(by_part, listed)
 
     def wall_time(self) -> float | None:
         return None if super().wall_time() is None else float(np.median(self._durations))

@@ -1,9 +1,9 @@
 """Rules about the steps of one recording."""
 
-from ..periods import Recording
 from collections.abc import Iterator
 
 from ..metrics import Metric
+from ..periods import Recording
 from ..view import View
 from .finding import Cause, Finding, Link, Place
 

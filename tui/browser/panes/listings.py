@@ -72,7 +72,9 @@ class RunListing:
         run, unit = self._state.study.runs[item], self.unit
         first = [(self.name(item), BOLD), (printable(f"  {run.source} · {run.profile.format}"), PLAIN)]
         if odd := self._runs.outliers.get(item):
-            text = f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {excesses(odd.causes, unit)}"
+            text = (
+                f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {excesses(odd.causes, unit)}"
+            )
             return [first, [(printable(text), DIM)]]
         return [first, [(_odd_count(self), DIM)]]
 
@@ -105,7 +107,11 @@ class StepListing:
         return line
 
     def detail(self, item: int) -> list[Line]:
-        parts = (f"{key} {quantity(time, self.unit)}" for key, time in values_at(self._table.values, item).items() if time)
+        parts = (
+            f"{key} {quantity(time, self.unit)}"
+            for key, time in values_at(self._table.values, item).items()
+            if time
+        )
         first = [(self.name(item), BOLD), ("  " + " · ".join(parts), PLAIN)]
         median = f"median {quantity(self._recording.step_list.median, self.unit)}"
         if causes := step_causes(self._recording, item):
