@@ -2,18 +2,25 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import __version__
-from ..parsers.formats.collapsed import OWN_HEADER
+from ..parsers.formats.collapsed import END_OF_NAME, OWN_HEADER
 from ..parsers.formats.profwalk_json import VERSION
 from ..parsers.model.arrays import Columns, Floats, levels, zeroed
-from ..parsers.model.frames import Frame
+from ..parsers.model.frames import Frame, split_location
 from ..parsers.model.profile import Profile, Table
 from ..parsers.model.tree import Tree
+from .metrics import quantity
+
+Warn = Callable[[str], None]
+_ENDS_IN_A_COUNT = re.compile(r"\s\d+(?:\.\d*)?$")
+_LEAST_TOTAL = 10_000
+_LARGEST_SCALE = 10**9
 
 
 def number(value: float) -> float | int:
@@ -99,19 +106,48 @@ def fitted_totals(tree: Tree, totals: Floats) -> Floats:
     return totals * factor[:-1]
 
 
-def _own_weights(tree: Tree, totals: Floats, unit: str) -> tuple[list[float | int], str]:
+def _own_weights(tree: Tree, totals: Floats, unit: str, warn: Warn) -> tuple[Floats, str]:
     """What each node adds to its children. Times become whole nanoseconds, since some readers want integers."""
-    totals = zeroed(totals) if unit == "bytes" else fitted_totals(tree, totals)
+    totals = zeroed(totals)
     own = totals - tree.child_sums(totals)
-    own = own if unit == "bytes" else np.maximum(own, 0)
-    if unit == "seconds":
-        return np.rint(own * 1e9).astype(np.int64).tolist(), "nanoseconds"
-    return [number(weight) for weight in own.tolist()], unit
+    negative = own < -1e-9 * np.abs(totals)
+    # Rounded times and medians let children exceed their parent by a little. Bytes are exact.
+    is_rounding = unit != "bytes" and totals.min(initial=0) >= 0 and -own[negative].sum() <= 0.01 * own.sum()
+    if negative.any() and not is_rounding:
+        lost = f"{negative.sum():,} of {len(own):,}, which add up to {quantity(own[negative].sum(), unit)}"
+        warn(f"This format cannot hold negative weights, so they were left out: {lost}. JSON keeps them.")
+    if unit != "bytes":
+        totals = fitted_totals(tree, totals)
+        own = totals - tree.child_sums(totals)
+    own = np.maximum(own, 0)
+    return (np.rint(own * 1e9), "nanoseconds") if unit == "seconds" else (own, unit)
 
 
-def as_collapsed(tree: Tree, totals: Floats, unit: str, running_lines: bool) -> Iterator[str]:
-    weights, unit = _own_weights(tree, totals, unit)
-    yield f"{OWN_HEADER}\n# unit: {unit}\n# lines: {'running' if running_lines else 'definitions'}\n"
+def _whole_counts(weights: Floats) -> tuple[list[int], int]:
+    """Weights as integers, and by how much they were multiplied so that rounding keeps their shares."""
+    scale = 1
+    while scale < _LARGEST_SCALE and weights.sum() * scale < _LEAST_TOTAL and not _are_whole(weights * scale):
+        scale *= 10
+    # Rounding the running sum keeps every subtree's total within one.
+    counts = np.diff(np.rint(np.cumsum(weights * scale)), prepend=0)
+    return [int(count) for count in counts.tolist()], scale
+
+
+def _are_whole(weights: Floats) -> bool:
+    return bool(np.allclose(weights, np.rint(weights), rtol=0, atol=1e-6))
+
+
+def as_collapsed(
+    tree: Tree, totals: Floats, unit: str, running_lines: bool, warn: Warn = lambda _: None
+) -> Iterator[str]:
+    """speedscope skips a line whose count is not a whole number, and flamegraph.pl one whose count is negative."""
+    own, unit = _own_weights(tree, totals, unit, warn)
+    weights, scale = _whole_counts(own)
+    lines = "running" if running_lines else "definitions"
+    yield f"{OWN_HEADER}\n# unit: {unit}\n# lines: {lines}\n"
+    if scale > 1:
+        warn(f"This format holds whole numbers, so the {unit} were multiplied by {scale:,}.")
+        yield f"# scale: {scale}x\n"
     names = [_collapsed_name(frame) for frame in tree.frames]
     path: list[str] = []
     for node, (frame, depth, end) in enumerate(
@@ -125,14 +161,18 @@ def as_collapsed(tree: Tree, totals: Floats, unit: str, running_lines: bool) -> 
 def _collapsed_name(frame: Frame) -> str:
     place = (frame.file or "") + ("" if frame.line is None else f":{frame.line}")
     text = f"{frame.name} ({place})" if place else frame.name
-    text = " ".join(text.replace(";", ":").splitlines())
-    return f" {text}" if text.startswith("#") else text
+    text = " ".join(text.replace(";", ":").splitlines()).rstrip()
+    if not place and (_ENDS_IN_A_COUNT.search(text[-100:]) or split_location(text, is_code=True).name != text):
+        text += END_OF_NAME
+    return f" {text}" if text.startswith(("#", "```")) else text
 
 
-def as_speedscope(tree: Tree, totals: Floats, unit: str, running_lines: bool, name: str) -> Iterator[str]:
+def as_speedscope(
+    tree: Tree, totals: Floats, unit: str, running_lines: bool, name: str, warn: Warn = lambda _: None
+) -> Iterator[str]:
     """Evented, so that the size follows the nodes and not their depth. The order in time is not real."""
-    weights, unit = _own_weights(tree, totals, unit)
-    weights = [max(weight, 0) for weight in weights]
+    own, unit = _own_weights(tree, totals, unit, warn)
+    times = [number(time) for time in np.append(0, np.cumsum(own)).tolist()]
     frames = [
         {k: v for k, v in frame._asdict().items() if k in ("name", "file", "line") and v is not None}
         for frame in tree.frames
@@ -145,15 +185,14 @@ def as_speedscope(tree: Tree, totals: Floats, unit: str, running_lines: bool, na
         "shared": {"frames": frames},
     }
     unit = unit if unit in ("nanoseconds", "bytes") else "none"
-    thread = {"type": "evented", "name": name, "unit": unit, "startValue": 0, "endValue": sum(weights)}
+    thread = {"type": "evented", "name": name, "unit": unit, "startValue": 0, "endValue": times[-1]}
     yield f'{json.dumps(head)[:-1]},\n"profiles": [{json.dumps(thread)[:-1]}, "events": [\n'
     path: list[int] = []
-    now: float = 0
     for node, (frame, depth) in enumerate(zip([*tree.frame.tolist(), -1], [*tree.depth.tolist(), 0], strict=True)):
+        now = times[node]
         while len(path) > depth:
             yield f',\n{{"type": "C", "frame": {path.pop()}, "at": {now}}}'
         if frame >= 0:
             yield (",\n" if node else "") + f'{{"type": "O", "frame": {frame}, "at": {now}}}'
             path.append(frame)
-            now += weights[node]
     yield "]}]}\n"

@@ -15,7 +15,7 @@ from ..model.units import base_unit
 from ..streams.stream import Stream
 
 OWN_HEADER = "# profwalk collapsed stacks"
-# Follows a name that ends in a number, which flamegraph.pl would take for a count. It is invisible, but no space.
+# An invisible character that is no space. It follows a name whose end would pass for a count or a location.
 END_OF_NAME = "\u200b"
 _COMMENTS = (b"#", b"```")
 _LINES_LOOKED_AT = 400
@@ -73,6 +73,7 @@ class _Dialect(NamedTuple):
     """What the file's start tells of its writer."""
 
     settings: dict[str, str]
+    is_own: bool
     is_austin: bool
     is_torch: bool
     is_python: bool
@@ -90,13 +91,15 @@ class _Dialect(NamedTuple):
         return self.settings.get("unit", unnamed)
 
     def frame(self, spelling: bytes) -> Frame:
-        text = spelling.replace(_SEMICOLON, b";").decode(errors="replace").strip().removesuffix(END_OF_NAME)
+        text = spelling.replace(_SEMICOLON, b";").decode(errors="replace").strip()
+        if text.endswith(END_OF_NAME):
+            return Frame(text.removesuffix(END_OF_NAME))
         if self.is_austin and _AUSTIN_THREAD.fullmatch(text):
             return Frame(text, kind=THREAD)
         if self.is_torch:
             return parse_frame(_with_spaces(text), is_code=True)
         # A function's name has no space, and a label such as `copy to (cuda:0)` has.
-        return parse_frame(text, is_code=self.is_austin or (self.is_python and text.count(" ") < 2))
+        return parse_frame(text, is_code=self.is_own or self.is_austin or (self.is_python and text.count(" ") < 2))
 
     def tidied(self, stack: bytes) -> bytes:
         if self.is_austin and b");L" in stack:
@@ -114,9 +117,10 @@ def _dialect(head: bytes) -> _Dialect:
     with_two = _stacks([stack.rstrip() for stack in stacks])
     return _Dialect(
         settings,
+        is_own,
         is_austin="austin" in settings or (bool(stacks) and all(map(_AUSTIN_START.match, stacks))),
         is_torch=any(map(_TORCH_FRAME.search, stacks)),
-        is_python=any(map(_PYTHON_FRAME.search, stacks)) and not (is_own and settings.get("lines") != "running"),
+        is_python=any(map(_PYTHON_FRAME.search, stacks)),
         has_commands=any(map(_COMMAND.match, stacks)),
         has_two_counts=not is_own and "austin" not in settings and len(set(with_two)) == len(stacks) > 0,
     )
@@ -139,7 +143,7 @@ def _lines(stream: Stream) -> Iterator[bytes]:
 def read(stream: Stream) -> list[Profile]:
     dialect = _dialect(stream.head)
     unit, scale = base_unit(dialect.unit)
-    if (per_unit := dialect.settings.get("scale", "")).isdecimal():
+    if (per_unit := dialect.settings.get("scale", "").removesuffix("x")).isdecimal():
         scale /= max(float(per_unit), 1)
     key, is_full = "self_memory" if unit == "bytes" else "self", dialect.mode == "full"
     builders = [StackBuilder([key, "self_memory"] if is_full else [key])]

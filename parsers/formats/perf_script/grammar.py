@@ -102,7 +102,7 @@ class Layout(NamedTuple):
         if period and not event:
             symbol_follows = not self.is_padded and rest and not _LOOSE_ADDRESS.match(rest.lstrip())
             if len(period) > _ADDRESS_WIDTH or symbol_follows:  # It is an address with no letter in it.
-                period, rest = None, period + rest
+                period, rest = None, line[time.end() :]
         nanoseconds = int(time[1] + time[2].ljust(9, b"0"))
         frame = self._own_frame(rest) if rest else b""
         return Header(line[: time.start()], nanoseconds, int(period) if period else None, event, frame)

@@ -1,0 +1,5 @@
+"""pprof's protobuf."""
+
+from .profile import detect, read
+
+__all__ = ["detect", "read"]
