@@ -12,6 +12,7 @@ from ...parsers.model.events import Events, Role, Steps, Window
 from ...parsers.model.frames import THREAD, Frame, Interned, has_kind
 from ...parsers.model.tree import depths_of, merge_paths
 from ...parsers.model.windows import device_events, host_events, lengths
+from ..device.calls import Purpose, purpose_of
 from ..names import Grouper
 from ..plumbing import plumbing_mask
 
@@ -21,9 +22,7 @@ _SMALLEST_CAUSE = 0.15  # of the step's excess
 _LITTLE_OF_STEP, _LITTLE_OF_EXCESS = 0.1, 0.25
 _MOST = 0.7
 _ALWAYS = 0.8  # What fills this share of any step grows with a step, whatever made that slow.
-_WAITS = re.compile(
-    r"Synchronize|Memcpy|<built-in method (?:acquire|get|poll|select) of (?:_thread|_queue|select)"
-)
+_WAITS = (Purpose.SYNC, Purpose.MEMCPY, Purpose.LOCK)
 _PROTOCOL = ("__next__", "__iter__", "__call__")  # These say less than what they call.
 _PRIMITIVE = re.compile(r"<built-in |\{|(?:time\.|builtins\.|posix\.)\w+$")
 
@@ -133,7 +132,7 @@ class StepComparison:
 
     def _waits(self, node: int) -> bool:
         frame = self._tree.frame_at(node)
-        return bool(_WAITS.search(frame.name)) or "run_backward" in frame.name
+        return purpose_of(frame) in _WAITS or "run_backward" in frame.name
 
     def _is_operator(self, node: int, window: Window) -> bool:
         """An operator works. Of other code, its own time may be a wait that was not recorded as one."""

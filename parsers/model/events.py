@@ -135,14 +135,16 @@ class Events:
         That is the operator around its launch, else the code that made the launch, else the launch.
         """
         launcher = self.launcher[self.host_count :]
-        if not len(launcher):
+        if not (launcher >= 0).any():
             return launcher
         parent, role = self.parent[: self.host_count], self.role[: self.host_count]
-        owner = np.append(nearest(parent, (role == Role.OPERATOR) | (role == Role.ANNOTATION)), -1)[launcher]
+        around, caller = (
+            np.append(nearest(parent, wanted), -1)[launcher]
+            for wanted in ((role == Role.OPERATOR) | (role == Role.ANNOTATION), role != Role.LAUNCH)
+        )
+        owner = np.where((around >= 0) & (role[around] == Role.OPERATOR), around, caller)
         owner[self.named_operators.event - self.host_count] = self.named_operators.value
-        if ((owner < 0) & (launcher >= 0)).any():
-            caller = np.append(nearest(parent, role != Role.LAUNCH), -1)[launcher]
-            owner = np.where(owner >= 0, owner, np.where(caller >= 0, caller, launcher))
+        owner = np.where(owner >= 0, owner, launcher)
         return owner.astype(np.int32)
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Columns, Floats, Ints, add_up, sum_known, zeroed
 from .events import Events
 from .frames import DEVICE, Frame, has_kind
-from .keys import is_total
+from .keys import includes_callees
 from .meta import Meta
 from .tree import Tree
 
@@ -84,7 +84,7 @@ def tabulate(tree: Tree, credit_launchers: bool = True) -> Table:
     count = len(tree.frames)
     values = {}
     for key, column in tree.values.items():
-        if is_total(key):
+        if includes_callees(key):
             values[key] = sum_known(tree.frame[tree.outermost], column[tree.outermost], count)
         else:
             values[key] = sum_known(tree.frame, column, count)

@@ -39,11 +39,11 @@ class DetailedArgs(Args, gc=False, frozen=True):
     concrete: msgspec.Raw = msgspec.field(default=ABSENT, name="Concrete Inputs")
     sequence: int = msgspec.field(default=-1, name="Sequence number")
     forward_thread: int = msgspec.field(default=0, name="Fwd thread id")
-    copied: int = msgspec.field(default=-1, name="bytes")
+    copied: int | str = msgspec.field(default=-1, name="bytes")
     collective: str | None = msgspec.field(default=None, name="Collective name")
     group: str | int = msgspec.field(default="", name="Process Group Name")
     seq: int = msgspec.field(default=-1, name="Seq")
-    step_num: str | int | None = None
+    step_num: int | str = -1
     address: int = msgspec.field(default=-1, name="Addr")
     device_id: int = msgspec.field(default=0, name="Device Id")
     allocated: int = msgspec.field(default=-1, name="Total Allocated")
@@ -70,6 +70,7 @@ _DECODERS: dict[bool, Callable[[bytes], Any]] = {
     False: msgspec.json.Decoder(list[Event]).decode,
     True: msgspec.json.Decoder(list[DetailedEvent]).decode,
 }
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_leniently = json.JSONDecoder(strict=False).raw_decode
 _UNDECODABLE = (msgspec.DecodeError, ValueError, RecursionError)  # In msgspec 0.19 the first is no ValueError.
 _EVENTS = re.compile(rb'"traceEvents"\s{0,99}:\s{0,99}\[')
@@ -133,6 +134,13 @@ class EventDecoder:
         events: list[Event] = _DECODERS[self._is_detailed](data)
         return events
 
+    def _decode_any_types(self, data: bytes) -> list[Event]:
+        """Only the events that have a field of an unexpected type go the slow way."""
+        try:
+            return self._decode_batch(data)
+        except msgspec.ValidationError:
+            return [event for raw in _split(data) if (event := self._event(bytes(raw)))]
+
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
             if self.is_closed:
@@ -156,7 +164,9 @@ class EventDecoder:
         while tries < 3 and (close := data.rfind(b"}", 0, close)) >= 0:
             if gap := _BETWEEN_EVENTS.match(data, close):
                 try:
-                    return self._decode_batch(b"".join((b"[", memoryview(data)[: close + 1], b"]"))), gap.end() - 1
+                    return self._decode_any_types(
+                        b"".join((b"[", memoryview(data)[: close + 1], b"]"))
+                    ), gap.end() - 1
                 except _UNDECODABLE:
                     tries += 1
         return self._one_by_one(data, is_last=False)
@@ -170,7 +180,7 @@ class EventDecoder:
                 self.is_closed = True
                 break
             try:
-                fields, end = _decode_leniently(text, position)
+                end = _decode_leniently(text, position)[1]
                 spelling = text[position:end]
             except (ValueError, RecursionError):
                 is_whole = is_last or len(text) - position > _BATCH
@@ -178,7 +188,7 @@ class EventDecoder:
                 last = _LAST_EVENT.search(text, position, resume.start() if resume else len(text))
                 ends = [gap.start() + 1 for gap in (last, resume) if gap and (is_last or gap.end() < len(text))]
                 if found := _first_valid(text, position, ends, is_whole):
-                    fields, spelling, end = found
+                    spelling, end = found
                     self.is_lenient = True
                 elif resume and is_whole:
                     self.damaged += 1
@@ -187,18 +197,19 @@ class EventDecoder:
                 else:
                     limits.check(len(text) - position, _LARGEST_EVENT, "bytes in one trace event")
                     break
-            if event := self._event(spelling.encode(errors="surrogateescape"), fields):
+            if event := self._event(spelling.encode(errors="surrogateescape")):
                 events.append(event)
             position = end
         return events, len(text[:position].encode(errors="surrogateescape"))
 
-    def _event(self, data: bytes, fields: Any) -> Event | None:
+    def _event(self, data: bytes) -> Event | None:
         try:
             return self._decode_batch(b"[%b]" % data)[0]
         except msgspec.ValidationError:
             pass
         except _UNDECODABLE:
             self.is_lenient = True
+        fields = _decode_leniently(data.decode(errors="surrogateescape"))[0]
         if not isinstance(fields, dict):
             self.damaged += 1
             return None
@@ -208,14 +219,13 @@ class EventDecoder:
         return Event(**known, args=shape(**_fitting(args if isinstance(args, dict) else {}, shape)))
 
 
-def _first_valid(text: str, start: int, ends: list[int], is_whole: bool) -> tuple[Any, str, int] | None:
-    """The fields, mended spelling and end of the event at `start`, which may have any of these ends."""
+def _first_valid(text: str, start: int, ends: list[int], is_whole: bool) -> tuple[str, int] | None:
+    """The mended spelling and end of the event at `start`, which may have any of these ends."""
     for end in ends:
         for spelling in mended(text[start:end], is_whole):
             with suppress(ValueError, RecursionError):
-                fields, used = _decode_leniently(spelling)
-                if used == len(spelling):
-                    return fields, spelling, end
+                if _decode_leniently(spelling)[1] == len(spelling):
+                    return spelling, end
     return None
 
 

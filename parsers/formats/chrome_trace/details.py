@@ -34,12 +34,12 @@ class DetailColumns:
             is_backward = ids_of([a.forward_thread for a in pick(args, numbered)]) != 0
             for table, places in (("forward", numbered[~is_backward]), ("backward", numbered[is_backward])):
                 self._tables[table].add(row=row[places], value=sequence[places])
-        if [a for a in args if a.collective or a.step_num is not None]:
+        if [a for a in args if a.collective or a.step_num != -1]:
             self._add_collectives(args, row)
-            self._add("step", row, [_step_number(str(a.step_num)) for a in args])
+            self._add("step", row, [_number(a.step_num) for a in args])
 
     def add_kernels(self, args: list[DetailedArgs], row: Ints) -> None:
-        self._add("copied", row, [a.copied for a in args])
+        self._add("copied", row, [_number(a.copied) for a in args])
         self._add_collectives(args, row)
 
     def _add_collectives(self, args: list[DetailedArgs], row: Ints) -> None:
@@ -82,8 +82,11 @@ class DetailColumns:
         return Notes(links.event, links.value, list(self._collectives))
 
 
-def _step_number(text: str) -> int:
-    return int(text) if text.isdecimal() and len(text) < 19 else -1
+def _number(value: int | str) -> int:
+    """JAX and ROCm quote their numbers."""
+    if isinstance(value, int):
+        return value
+    return int(value) if value.isdecimal() and len(value) < 19 else -1
 
 
 def _list(text: bytes) -> list[Any]:

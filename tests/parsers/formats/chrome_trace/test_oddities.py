@@ -195,3 +195,15 @@ def test_inputs_collectives_ranks_and_allocations_are_kept():
         [3, HOST_MEMORY],
     )
     assert [column[0] for column in (kept.size, kept.address, kept.allocated, kept.reserved)] == [*memory.values()]
+
+
+def test_a_kernel_launched_from_python_hangs_under_that_function():
+    events = [GPU_EVENTS[0], event("fused_add", 10, 30, "python_function"), *GPU_EVENTS[2:4]]
+    assert paths(one(trace(events)).tree, "total_device")["layer;fused_add;gemm"] == 50e-6
+
+
+def test_numbers_in_quotes_are_numbers():
+    copy = event("CopyHostToDevice", 20, 5, "kernel", 2, 0, bytes="64", correlation="70")
+    profile = with_events([copy, *GPU_EVENTS[:3], GPU_EVENTS[4]])
+    assert profile.events.details.copied_bytes.value.tolist() == [64] and not profile.warnings
+    assert "layer;aten::mm;CopyHostToDevice" in paths(profile.tree)
