@@ -5,6 +5,7 @@ from .errors import ProfileError
 from .model.profile import Profile
 from .registry import REGISTRY, Format, Signature, printed_formats
 from .streams.json_end import JsonEnd, starts_json
+from .streams.members import is_tar, is_zip
 from .streams.stream import CHUNK, Stream
 
 _OVERLAP = 16384  # longer than any signature
@@ -21,6 +22,12 @@ def detect(stream: Stream) -> Format | None:
     if found := _sniff(REGISTRY, head):
         return found
     return None if end or len(head) < CHUNK else _by_late_signature(stream)
+
+
+def is_archive(head: bytes) -> bool:
+    """Asked before `detect`, which the files inside would mislead. Only a zip's own magic can claim a zip."""
+    zipped = [each for each in REGISTRY if isinstance(each.sniff, Signature) and each.sniff.start[:2] == b"PK"]
+    return is_tar(head) or (is_zip(head) and not _sniff(zipped, head))
 
 
 def _sniff(formats: list[Format], head: bytes) -> Format | None:

@@ -10,12 +10,12 @@ from typing import BinaryIO
 import numpy as np
 
 from . import limits, unreadable
-from .detection import detect, printed_reports
+from .detection import detect, is_archive, printed_reports
 from .errors import ProfileError
 from .model.profile import Profile
 from .registry import BY_NAME, FORMATS
 from .streams.intake import Intake
-from .streams.members import is_hidden, is_tar, is_zip, natural_order
+from .streams.members import is_hidden, is_tar, natural_order
 from .streams.packing import as_utf8, packing_of, unpack, wide_encoding
 from .streams.stream import CHUNK, Spread, Stream
 
@@ -101,12 +101,10 @@ class _Reader:
         warnings = stream.warnings
         if packing := packing_of(stream.head):
             profiles = self.read(self.intake.bounded(unpack(stream, packing, warnings)), depth + 1)
-        elif is_tar(stream.head):  # Before any sniffing, which its first file's bytes would mislead.
+        elif is_archive(stream.head):
             profiles = self._archive(stream, depth, file)
         elif encoding := wide_encoding(stream.head):
             profiles = self.read(as_utf8(stream, encoding), depth + 1)
-        elif is_zip(stream.head) and not detect(stream):
-            profiles = self._archive(stream, depth, file)
         else:
             format = BY_NAME[self.forced] if self.forced else detect(stream)
             if format and (not format.is_printed or format.sniff(stream.head)):

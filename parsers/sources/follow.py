@@ -5,11 +5,10 @@ import select
 import stat
 
 from .. import limits, unreadable
-from ..detection import detect
+from ..detection import detect, is_archive
 from ..errors import ProfileError
 from ..model.profile import Run
 from ..registry import printed_formats
-from ..streams.members import is_tar, is_zip
 from ..streams.packing import packing_of, wide_encoding
 from ..streams.stream import CHUNK, Stream
 from ..text.containers import is_json_log, is_notebook, messages
@@ -28,7 +27,7 @@ def _unfollowable(head: bytes) -> str | None:
     """What an input is, if its start shows that no printed report will ever be appended to it."""
     if packing := packing_of(head):
         return f"{packing.name} data"
-    if is_tar(head) or is_zip(head):
+    if is_archive(head):
         return "an archive"
     if is_notebook(head):
         return "a notebook"

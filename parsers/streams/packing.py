@@ -1,12 +1,12 @@
 """Undoes compression, and turns UTF-16 and UTF-32 into UTF-8."""
 
-import bz2
 import codecs
-import lzma
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from .. import limits
@@ -22,37 +22,62 @@ class _Zstd:
 
     _STEP = 512  # unpacks to 16 MiB at most
 
-    def __init__(self) -> None:
-        import zstandard
-
+    def __init__(self, zstandard: Any) -> None:
         self._frame = zstandard.ZstdDecompressor(max_window_size=_WINDOW_BYTES).decompressobj()
-        self._error = zstandard.ZstdError
         self.eof, self.unconsumed_tail, self.unused_data = False, b"", b""
 
     def decompress(self, data: bytes, most: int) -> bytes:
         unpacked, used = bytearray(), 0
-        try:
-            while used < len(data) and len(unpacked) < most and not self._frame.eof:
-                unpacked += self._frame.decompress(data[used : used + self._STEP])
-                used += self._STEP
-        except self._error as error:
-            raise OSError(str(error)) from None
+        while used < len(data) and len(unpacked) < most and not self._frame.eof:
+            unpacked += self._frame.decompress(data[used : used + self._STEP])
+            used += self._STEP
         self.eof, self.unconsumed_tail = self._frame.eof, data[used:]
         self.unused_data = self._frame.unused_data + self.unconsumed_tail
         return bytes(unpacked)
 
 
+_Unpacking = tuple[Any, type[Exception]]  # a new decompressor, and what it raises on damaged data
+
+
+@cache
+def _zlib() -> Any:
+    # ISA-L takes a third of zlib's time, but is not built for every processor.
+    return import_module("isal.isal_zlib" if find_spec("isal") else "zlib")
+
+
+def _gzip() -> _Unpacking:
+    return _zlib().decompressobj(31), _zlib().error
+
+
+def _bz2() -> _Unpacking:
+    import bz2
+
+    return bz2.BZ2Decompressor(), OSError
+
+
+def _xz() -> _Unpacking:
+    import lzma
+
+    return lzma.LZMADecompressor(memlimit=_WINDOW_BYTES), lzma.LZMAError
+
+
+def _zstd() -> _Unpacking:
+    import zstandard
+
+    return _Zstd(zstandard), zstandard.ZstdError
+
+
 class Packing(NamedTuple):
     name: str
     magic: re.Pattern[bytes]
-    new_unpacker: Callable[[], Any]
+    start: Callable[[], _Unpacking]
 
 
 _PACKINGS = [
-    Packing("gzip", re.compile(rb"\x1f\x8b"), lambda: zlib.decompressobj(31)),
-    Packing("bz2", re.compile(rb"BZh[1-9](?:1AY|\x17rE)"), bz2.BZ2Decompressor),
-    Packing("xz", re.compile(rb"\xfd7zXZ\0"), lambda: lzma.LZMADecompressor(memlimit=_WINDOW_BYTES)),
-    Packing("zstd", re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), _Zstd),
+    Packing("gzip", re.compile(rb"\x1f\x8b"), _gzip),
+    Packing("bz2", re.compile(rb"BZh[1-9](?:1AY|\x17rE)"), _bz2),
+    Packing("xz", re.compile(rb"\xfd7zXZ\0"), _xz),
+    Packing("zstd", re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), _zstd),
 ]
 
 
@@ -64,12 +89,12 @@ def unpack(stream: Stream, packing: Packing, warnings: list[str]) -> Iterator[by
     """Goes on through joined files of the same packing, and leaves anything else in the stream."""
     has_produced = False
     while True:
-        unpacker = packing.new_unpacker()
+        unpacker, damage = packing.start()
         try:
             for chunk in _one_file(stream, unpacker):
                 has_produced = True
                 yield chunk
-        except (zlib.error, lzma.LZMAError, OSError) as error:
+        except damage as error:
             # A failed checksum means that what came out is not what went in.
             raise ProfileError(f"the {packing.name} data is damaged ({error})") from None
         if not unpacker.eof:

@@ -10,10 +10,13 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from profwalk.analysis.findings import findings, recording
+from profwalk.analysis.findings import findings
+from profwalk.analysis.lens import Lens
 from profwalk.analysis.study import Run, Scope, Study
 from profwalk.parsers import FORMATS, ProfileError, limits, load
 from profwalk.parsers.formats.pyinstrument import report as pyinstrument_text
+from profwalk.tui.text.facts import recording
+from profwalk.tui.text.wording import worded
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, PROFILES, exported, read, rows, trace
 
 SAMPLES = [(FIXTURES / name).read_bytes()[:30_000] for name in PROFILES] + [
@@ -62,9 +65,10 @@ def test_fuzzed_input(data, input_format):
         profiles = read(data, input_format=input_format)
         assert profiles and all(profile["rows"] for profile in exported(profiles))
         study = Study([Run(profile, "fuzzed") for profile in profiles])
-        view = study.view(Scope(study.pool(range(len(profiles))), "function"))
+        lens = Lens(study, Scope(study.pool(range(len(profiles))), "function"))
+        view = lens.view
         assert len(view.tree(folded=True)) and recording(view, view.metrics[0])
-        assert all(finding.text for finding in findings(view, view.metrics[0]))
+        assert all(worded(finding, lens).text for finding in findings(view, view.metrics[0]))
 
 
 @pytest.mark.parametrize(

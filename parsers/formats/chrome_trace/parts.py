@@ -16,8 +16,8 @@ from ...streams.stream import Stream
 from .columns import TraceColumns
 from .decoding import EventDecoder, after_opening_bracket, is_bare_array, next_event_start
 
-PART_BYTES = 4 * limits.MIB
-_PARTS_READ_ALONE = 2  # Most traces end before another process would be of use.
+PART_BYTES = 2 * limits.MIB
+_PARTS_READ_ALONE = 4  # Most traces end before another process would be of use.
 _Part = list[bytes]
 
 

@@ -10,7 +10,8 @@ import pytest
 import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from profwalk.parsers import ProfileError, limits
+from profwalk.parsers import ProfileError, detection, limits
+from profwalk.parsers.registry import Format, Signature
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, PROFILES, PROFWALK, numbers, one, read, trace
 
 TRACE = trace(GPU_EVENTS).encode()
@@ -152,3 +153,12 @@ def test_fuzzed_archives(sample, changes):
         data[place % len(data)] = byte
     with suppress(ProfileError):
         assert all(len(profile.rows) for profile in read(bytes(data)))
+
+
+def test_a_kind_of_zip_can_be_a_format(monkeypatch):
+    profiles = read(TRACE)
+    monkeypatch.setattr(detection, "REGISTRY", [Format("mine", Signature(rb"PK\x03\x04", rb"mine\.bin"), "")])
+    monkeypatch.setattr(Format, "read", lambda format, stream: profiles)
+    assert read(zipped({"mine.bin": b""})) == profiles
+    with pytest.raises(ProfileError, match="this zip archive"):
+        read(zipped({"other.bin": b""}))

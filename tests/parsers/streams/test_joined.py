@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from profwalk.parsers import ProfileError, limits
+from profwalk.parsers.streams import packing as packing_module
 from profwalk.parsers.streams.json_end import JsonEnd
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, event, numbers, one, read, rows, trace
 
@@ -86,3 +87,18 @@ def test_the_end_of_json_is_found_in_pieces_of_any_size(value, after, size):
     data, end = (json.dumps(value) + after).encode(), JsonEnd()
     ends = ((start, end.find(data[start : start + size])) for start in range(0, len(data), size))
     assert next(start + cut for start, cut in ends if cut is not None) == len(json.dumps(value))
+
+
+@pytest.mark.parametrize("library", ["zlib", "isal.isal_zlib"])
+def test_gzip_joined_cut_and_damaged_with_either_library(library, monkeypatch):
+    module = pytest.importorskip(library)
+    monkeypatch.setattr(packing_module, "_zlib", lambda: module)
+    table = gzip.compress(CUDA_TABLE.encode())
+    for size in (0, 1, limits.MIB - 1, limits.MIB, limits.MIB + 1, 3 * limits.MIB):
+        lines = gzip.compress(b"step 1\n" * (size // 7) + b"\n" * (size % 7), 1)
+        profile = one(lines + table + bytes(9))
+        assert profile.meta["line"] == size // 7 + size % 7 + 2 and not profile.warnings
+    assert "were not read: 3 " in one(table + b"bye").warnings[0]
+    assert "cut off" in one(table[:-4]).warnings[0]
+    with pytest.raises(ProfileError, match="gzip data is damaged"):
+        read(table[:-8] + bytes(8))
