@@ -37,10 +37,6 @@ def load(
     return read_input(source, input_format, progress)
 
 
-def load_with_helpers(source, input_format, progress, processes, keep_events=False):  # type: ignore[no-untyped-def]
-    return read_input(source, input_format, progress, keep_events)
-
-
 def read_input(
     source: str | os.PathLike[str] | bytes | BinaryIO,
     input_format: str | None = None,
