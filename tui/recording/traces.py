@@ -17,6 +17,8 @@ from .injected.sitecustomize.mailbox import STEP_MARK
 from .own_frames import is_own
 
 _GAP = 0.01  # microseconds; it settles which of two events holds the other
+# Older torch counts from 1970, where a float cannot hold the gap. A coarse origin is the same on every rank.
+_ORIGIN_EVERY = 10**12
 
 
 class _Event(msgspec.Struct, omit_defaults=True, gc=False):
@@ -57,6 +59,11 @@ def whole_steps(raw: bytes, script_folder: str) -> bytes:
     marks = sorted((e for e in events if e.cat == "user_annotation" and e.name.startswith(STEP_MARK)), key=_start)
     if len(marks) < 4:
         raise ValueError("it holds no whole step")
+    origin = int(marks[0].ts) // _ORIGIN_EVERY * _ORIGIN_EVERY
+    for event in events:
+        if event.ts >= origin:
+            event.ts = round(event.ts - origin, 3)
+    base = int(bytes(trace.get("baseTimeNanoseconds", b"0"))) + origin * 1000
     events = _without_recorder(events)
     bounds = _bounds(events, marks)
     steps = [
@@ -68,8 +75,10 @@ def whole_steps(raw: bytes, script_folder: str) -> bytes:
     kept = [*steps, *_cut(events, marks[0], bounds)]
     _locate_scripts(kept, script_folder)
     lines = b",\n".join(map(msgspec.json.encode, kept))
-    trace.pop("traceName", None)
-    return msgspec.json.encode({**trace, "traceEvents": msgspec.Raw(b"[\n%s\n]" % lines)})
+    head = {key: value for key, value in trace.items() if key not in ("traceName", "traceEvents")}
+    return msgspec.json.encode(
+        {**head, "baseTimeNanoseconds": base, "traceEvents": msgspec.Raw(b"[\n%s\n]" % lines)}
+    )
 
 
 def _start(event: _Event) -> float:

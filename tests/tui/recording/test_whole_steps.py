@@ -33,6 +33,14 @@ def test_a_step_ends_when_the_calls_around_its_optimizer_do():
     }
 
 
+def test_times_since_1970_are_cut_as_finely_and_keep_their_clock():
+    since = 1_798_215_076_000_000
+    events = [{**each, "ts": each["ts"] + since} for each in [*MARKS, call("train_step", 230, 90)]]
+    whole = json.loads(whole_steps(trace(events).encode(), ""))
+    (start,) = [each["ts"] for each in whole["traceEvents"] if each["name"] == "train_step"]
+    assert whole["baseTimeNanoseconds"] // 1000 + start == since + 230
+
+
 def test_a_call_that_ends_among_the_steps_is_shared_out_among_them():
     assert cut([call("epoch", 90, 260), call("epoch", 360, 200)])["epoch"] == [(200, 300), (300, 350), (360, 400)]
 
