@@ -21,7 +21,7 @@ from .columns import Column
 from .metrics import Metric
 from .statistics import OUTLIER_SCORE, deviation, quantile
 from .transforms import FOLDED
-from .view import EDGES, GROUPED, STACKS, View
+from .view import EDGES, GROUPED, View
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -118,7 +118,7 @@ class Combined(View):
 
 
 class Pooled(Combined):
-    """Medians over runs. What a call tree lacks cost nothing in that run; what a table leaves out is unknown."""
+    """Medians over the runs that list a row. Only a trace holds every call, so only there is a missing one zero."""
 
     def __init__(self, parts: Sequence[View]) -> None:
         super().__init__(parts)
@@ -129,9 +129,9 @@ class Pooled(Combined):
         return list({metric.name: metric for part in self.parts for metric in part.metrics}.values())
 
     def _combine(self, by_part: Columns, listed: Floats) -> Columns:
-        columns = {}
+        columns, lists_everything = {}, self.is_per_step or self.parts[0].is_trace
         for key, matrix in by_part.items():
-            if is_sum(key) and self.structure == STACKS:
+            if is_sum(key) and lists_everything:
                 matrix[(listed == 0) & ~np.isnan(matrix).all(axis=0)] = 0
             ordered = np.sort(matrix, axis=0)
             median = columns[key] = quantile(ordered, 0.5)

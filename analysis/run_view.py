@@ -98,9 +98,8 @@ class RunView(View):
         return self._table
 
     def wall_time(self) -> float | None:
-        """Only where calls were timed. Beside samples, a duration says how long the sampler ran."""
-        tree = self.profile.tree
-        return self.profile.meta.get("duration") if tree is not None and "calls" in tree.values else None
+        """Beside samples, a duration only says how long the sampler ran."""
+        return self.profile.meta.get("duration") if self.is_trace else None
 
     @property
     def edges(self) -> Edges | None:

@@ -123,6 +123,11 @@ class View(ABC):
             return own
         return np.maximum(own - zeroed(values.values[WAITING]), 0)
 
+    @property
+    def is_trace(self) -> bool:
+        """Whether every call was timed, and not sampled."""
+        return self.profile.tree is not None and "calls" in self.profile.tree.values
+
     def wall_time(self) -> float | None:
         """How long it took by the clock, however many threads ran."""
         return None

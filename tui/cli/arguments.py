@@ -3,9 +3,11 @@
 import os
 from argparse import REMAINDER, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 from ... import __version__
+from ...parsers import FORMATS
 from . import browse, commands
 from .options import DEFAULTS
 
@@ -49,7 +51,8 @@ class _BrowserParser(_Parser):
     def format_help(self) -> str:
         listed = ((name, commands.named(name)) for name in commands.names())
         lines = [f"  {f'{name} {command.operands}':<24}{command.summary}" for name, command in listed]
-        self.epilog = "\n".join(["commands (each has its own --help):", *lines, "", _STATUSES])
+        formats = fill(f"formats: {', '.join(FORMATS)}", 79, subsequent_indent="  ", break_on_hyphens=False)
+        self.epilog = "\n".join(["commands (each has its own --help):", *lines, "", formats, "", _STATUSES])
         return super().format_help()
 
 

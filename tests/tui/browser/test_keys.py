@@ -2,6 +2,7 @@
 
 import pytest
 from driving import KEY_NAMES
+from stepped import stepped_trace
 from support import APP_STACKS, CUDA_TABLE, FIVE_RUNS, FIXTURES, TREE_REPORT, WORKLOAD
 
 TEST_OF = {}
@@ -124,9 +125,28 @@ def test_fold(browse, key):
     assert "train › wrapper › step" in unfolded and "wrapper" not in folded
 
 
+@effect_of("}")
+def test_next_step(browse, key):
+    assert "step 2 · 30 ms" in browse(stepped_trace(10, 30, 20), f"{key} {key}").lines[0]
+
+
+@effect_of("{")
+def test_previous_step(browse, key):
+    last, whole = browse(stepped_trace(10, 30, 20), key, "=")
+    assert "step 3 · 20 ms" in last.lines[0] and whole.lines[0].endswith("chrome-trace · 60 ms")
+
+
+@effect_of("t")
+def test_slowest_call(browse, key):
+    screen = browse(stepped_trace(20, 70, 30), f"2 {key}")
+    assert (
+        screen.tab == "Timeline" and "save" in screen.lines[-3] and "60 ms" in screen.lines[-3] + screen.lines[-2]
+    )
+
+
 @effect_of("x")
 def test_metric(browse, key):
-    screen = browse(CUDA_TABLE, key)
+    screen = browse(CUDA_TABLE, key, options=["--metric", "host", "--group", "function"])
     assert "device time" in screen.lines[1] and screen.lines[0].endswith("10 ms")
 
 

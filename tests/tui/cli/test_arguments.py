@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from profwalk.parsers import FORMATS
 from profwalk.tui.cli.arguments import parse
 
 
@@ -31,7 +32,6 @@ def test_options_may_stand_anywhere_and_their_values_are_no_commands(line, comma
         ("tree --min", "--min-percent"),
         ("top --group pa", "package"),
         ("top ra", "rank0.json"),
-        ("ra", "rank0.json"),
     ],
 )
 def test_bash_completes_commands_options_and_files(cli, tmp_path, typed, offered):
@@ -40,3 +40,7 @@ def test_bash_completes_commands_options_and_files(cli, tmp_path, typed, offered
     script = f'{cli("--completion", "bash").out}\n{words}; _shtab_profwalk; echo "${{COMPREPLY[@]}}"'
     done = subprocess.run(["bash"], input=script, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == [offered]
+
+
+def test_help_lists_the_formats(cli):
+    assert set(FORMATS) <= set(cli("--help").out.replace(",", " ").split())

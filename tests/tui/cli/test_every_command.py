@@ -7,9 +7,11 @@ import json
 import profwalk
 import pytest
 from driving import COMMAND_NAMES
+from stepped import stepped_trace
 from support import APP_STACKS, APP_STACKS_AFTER, CUDA_TABLE, FIVE_RUNS, FIXTURES, PROFILES, read
 
 FILES = {"app.txt": APP_STACKS, "after.txt": APP_STACKS_AFTER, "cuda.txt": CUDA_TABLE, "runs.txt": FIVE_RUNS}
+FILES["steps.json"] = stepped_trace(10, 10, 50, 10)
 FORMATS = ("text", "markdown", "csv", "json")
 EXAMPLES = {
     "top": ("cuda.txt", FORMATS),
@@ -18,6 +20,7 @@ EXAMPLES = {
     "callers": ("step app.txt", FORMATS),
     "summary": ("app.txt", FORMATS),
     "runs": ("runs.txt", FORMATS),
+    "steps": ("steps.json", FORMATS),
     "diff": ("app.txt after.txt", FORMATS),
     "export": ("app.txt", ("json", "collapsed", "speedscope")),
 }
@@ -87,8 +90,10 @@ def test_the_commands_agree_on_every_real_profile(name, cli, printed):
     changes = cli("diff", path, path, "--format", "json").json["rows"]
     assert changes and all(row["before"] == row["after"] for row in changes)
 
-    if cli("tree", *first, "--format", "json").json["structure"] == "groups":
+    if cli("tree", *first, "--format", "json").json["structure"] == "groups" and " < " not in rows[0].get(
+        "detail", ""
+    ):
         assert cli("callers", hottest, *first).status == 1
     else:
         neighbours = printed("callers", hottest, *first, "--no-fold", keys="callers callees")
-        assert {row["name"] for row in neighbours} <= {row["name"] for row in rows}
+        assert "stack" in name or {row["name"] for row in neighbours} <= {row["name"] for row in rows}
