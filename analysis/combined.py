@@ -118,7 +118,7 @@ class Combined(View):
 
 
 class Pooled(Combined):
-    """Medians over the runs that list a row. Only a trace holds every call, so only there is a missing one zero."""
+    """Medians over the runs that list a row. A trace holds every call, so there a missing row is zero."""
 
     def __init__(self, parts: Sequence[View]) -> None:
         super().__init__(parts)

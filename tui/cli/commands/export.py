@@ -11,6 +11,7 @@ from ....analysis.flat import NO_STACKS
 from ....analysis.lens import Lens
 from ....analysis.view import STACKS
 from ..command import Command
+from ..messages import say
 from ..options import add_profile_options
 from ..output import write
 from ..printing import load
@@ -29,11 +30,15 @@ def run(options: Namespace) -> int:
     return 0
 
 
+def _warn(text: str) -> None:
+    say(f"warning: {text}")
+
+
 def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
     study, scope, view = lens.study, lens.scope, lens.view
     if options.format == "json":
         runs = scope.runs if options.run else range(len(study.runs))
-        if not scope.transforms and not options.group:
+        if not scope.transforms and not options.group and not scope.period:
             return export.as_json([study.originals[run].profile for run in runs])
         views = [study.view(replace(scope, runs=(run,))) for run in scope.runs]
         return export.as_json([each.as_profile() for each in views])
@@ -44,9 +49,9 @@ def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
     view = study.view(replace(scope, group=options.group or ("line" if has_lines else "function")))
     tree, metric = view.tree(folded=False), lens.metric
     if options.format == "collapsed":
-        return export.as_collapsed(tree, view.weights(tree, metric), metric.unit, has_lines)
+        return export.as_collapsed(tree, view.weights(tree, metric), metric.unit, has_lines, _warn)
     name = os.path.basename(study.runs[scope.runs[0]].source)
-    return export.as_speedscope(tree, view.weights(tree, metric), metric.unit, has_lines, name)
+    return export.as_speedscope(tree, view.weights(tree, metric), metric.unit, has_lines, name, _warn)
 
 
 COMMAND = Command("FILE...", "convert to JSON, collapsed stacks or speedscope", add_arguments, run)
