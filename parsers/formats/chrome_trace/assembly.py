@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask
+from ...model.arrays import Ints, Mask, add_up
 from ...model.details import Allocations, Details, Links
 from ...model.events import NO_STEPS, Events, Role, Steps, Thread
 from ...model.frames import THREAD, Frame, Interned
@@ -71,7 +71,7 @@ class _Assembly:
 
     def _launchers(self, role: Ints) -> tuple[Ints, Links]:
         spans, count = self.spans, len(self.spans.host.start)
-        link, external = self.columns.spans.pop("link"), self.columns.kernels.pop("external")
+        link = self.columns.spans.pop("link")
         launcher = np.full(len(role), -1, np.int32)
         if count == len(role):
             return launcher, Links()
@@ -82,7 +82,7 @@ class _Assembly:
 
         link = link[spans.row]
         link[self.pieces.event] = -1
-        external = external[np.searchsorted(spans.kernel_rows, spans.row[count:])]
+        external = Links(*map(self.columns.kernels.pop, ("row", "external"))).at(spans.row[count:])
         launcher[count:], named_operators = launchers(spans.host, role, link, external, by_flow)
         return launcher, named_operators
 
@@ -133,13 +133,16 @@ class _Assembly:
         number[self.pieces.event] = -1
         calls = np.flatnonzero(number >= 0)
         marked = Links(calls, number[calls]) if len(calls) else details.links("step", self.event_of_row)
-        if not len(marked):
+        on_host = marked.event < events.host_count
+        calls, number = marked.event[on_host], marked.value[on_host]
+        if not len(calls):
             return NO_STEPS
-        # Where several threads or processes mark steps, those of one are taken.
-        thread = events.thread[marked.event]
-        own = thread == np.bincount(thread).argmax()
-        events.role[marked.event] = Role.ANNOTATION
-        return with_cut_marked(events, steps_of(events, marked.event[own], marked.value[own]))
+        events.role[calls] = Role.ANNOTATION
+        # Where several threads or annotations mark steps, the one that covers the most time is taken.
+        place = events.thread[calls].astype(np.int64) * len(events.frames) + events.frame[calls]
+        _, marker = np.unique(place, return_inverse=True)
+        own = marker == add_up(marker, events.end[calls] - events.start[calls], 0).argmax()
+        return with_cut_marked(events, steps_of(events, calls[own], number[own]))
 
     def _details(self, events: Events, details: DetailColumns, head: bytes) -> Details:
         event_of_row = self.event_of_row

@@ -31,10 +31,16 @@ class Batches:
     def __len__(self) -> int:
         return len(next(iter(self._columns.values())))
 
+    def peek(self, name: str) -> NDArray[Any]:
+        """The columns cannot grow while this is in use."""
+        column = self._columns[name]
+        return np.frombuffer(column, column.typecode) if column else np.zeros(0, column.typecode)
+
     def pop(self, name: str) -> NDArray[Any]:
         """Hand a column over, so that its memory is freed when the caller is done with it."""
-        column = self._columns.pop(name)
-        return np.frombuffer(column, column.typecode) if column else np.zeros(0, column.typecode)
+        column = self.peek(name)
+        del self._columns[name]
+        return column
 
 
 def column_of(values: list[Any], code: str) -> NDArray[Any]:
@@ -64,6 +70,13 @@ class Spellings(Interned[bytes]):
 
     def renumbering(self, other: "Spellings") -> Callable[[Ints], Ints]:
         return np.array([self[key] for key in other], np.int32).__getitem__
+
+
+def whole_number(value: int | str) -> int:
+    """JAX and ROCm quote their numbers. -1 if it is none."""
+    if isinstance(value, int):
+        return value
+    return int(value) if value.isdecimal() and len(value) < 19 else -1
 
 
 def pick(items: list[Any], rows: Ints) -> list[Any]:

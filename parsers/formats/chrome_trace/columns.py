@@ -10,7 +10,7 @@ from ...model.arrays import Ints
 from ...model.details import HOST_MEMORY
 from ...model.events import Role
 from ...model.frames import Interned
-from .batches import Batches, Spellings, column_of, ids_of, pick
+from .batches import Batches, Spellings, column_of, ids_of, pick, whole_number
 from .decoding import Event
 from .details import DetailColumns
 from .sites import SAMPLER, UNREAD_PHASES, Kind, Sites
@@ -24,7 +24,7 @@ class TraceColumns:
         self.shapes = Spellings()
         # An operator's link is its external id. That of a launch or a device event is their correlation.
         self.spans = Batches(site="i", start="q", length="q", shape="i", link="q")
-        self.kernels = Batches(external="q")  # for each span on a device
+        self.kernels = Batches(row="i", external="q")  # of the spans on a device
         self.points = Batches(site="i", time="q", link="q")  # begins, ends and flows
         self.memory = Batches(site="i", time="q", size="q", device="h", address="q", allocated="q", reserved="q")
         self.details = DetailColumns() if is_detailed else None
@@ -80,8 +80,8 @@ class TraceColumns:
 
         if self.details and later.details:
             self.details.absorb(later.details, len(self.spans), shape)
+        self.kernels.absorb(later.kernels, row=lambda row: row + len(self.spans))
         self.spans.absorb(later.spans, site=site, shape=shape)
-        self.kernels.absorb(later.kernels)
         self.points.absorb(later.points, site=site, link=flow)
         self.memory.absorb(later.memory, site=site)
         self.untimed += later.untimed
@@ -93,10 +93,12 @@ class TraceColumns:
     def _add_spans(self, args: list[Any], site: Ints, start: Ints, length: Any) -> None:
         role = np.frombuffer(self.sites.role, np.int8)[site]
         link = ids_of([a.external_id for a in args])
+        if not self.sites.described[site[0]].category and (link < 0).all():
+            link = ids_of([whole_number(a.correlation_id) for a in args])
         if len(rows := np.flatnonzero(role >= Role.KERNEL)):
             kernels = pick(args, rows)
             old = ids_of([a.old_external_id for a in kernels])
-            self.kernels.add(external=np.where(link[rows] < 0, old, link[rows]))
+            self.kernels.add(row=rows + len(self.spans), external=np.where(link[rows] < 0, old, link[rows]))
             if self.details:
                 self.details.add_kernels(kernels, rows + len(self.spans))
         if len(rows := np.flatnonzero((role == Role.LAUNCH) | (role >= Role.KERNEL))):

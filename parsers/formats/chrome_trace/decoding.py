@@ -21,6 +21,7 @@ ABSENT = msgspec.Raw(b"")
 
 class Args(msgspec.Struct, gc=False, frozen=True):
     correlation: int = -1
+    correlation_id: int | str = -1
     external_id: int = msgspec.field(default=-1, name="External id")
     old_external_id: int = msgspec.field(default=-1, name="external id")
     shapes: msgspec.Raw = msgspec.field(default=ABSENT, name="Input Dims")

@@ -9,7 +9,7 @@ import numpy as np
 from ...model.arrays import Ints
 from ...model.details import Collective, Inputs, Links, Notes
 from ...model.frames import Interned
-from .batches import Batches, Spellings, ids_of, pick
+from .batches import Batches, Spellings, ids_of, pick, whole_number
 from .decoding import DetailedArgs
 
 _TABLES = ("collectives", "copied", "forward", "backward", "step")
@@ -36,10 +36,10 @@ class DetailColumns:
                 self._tables[table].add(row=row[places], value=sequence[places])
         if [a for a in args if a.collective or a.step_num != -1]:
             self._add_collectives(args, row)
-            self._add("step", row, [_number(a.step_num) for a in args])
+            self._add("step", row, [whole_number(a.step_num) for a in args])
 
     def add_kernels(self, args: list[DetailedArgs], row: Ints) -> None:
-        self._add("copied", row, [_number(a.copied) for a in args])
+        self._add("copied", row, [whole_number(a.copied) for a in args])
         self._add_collectives(args, row)
 
     def _add_collectives(self, args: list[DetailedArgs], row: Ints) -> None:
@@ -80,13 +80,6 @@ class DetailColumns:
     def collectives(self, event_of_row: Ints) -> Notes[Collective]:
         links = self.links("collectives", event_of_row)
         return Notes(links.event, links.value, list(self._collectives))
-
-
-def _number(value: int | str) -> int:
-    """JAX and ROCm quote their numbers."""
-    if isinstance(value, int):
-        return value
-    return int(value) if value.isdecimal() and len(value) < 19 else -1
 
 
 def _list(text: bytes) -> list[Any]:

@@ -57,6 +57,7 @@ _OVERLAYS = {"trace", "gpu_user_annotation", "cuda_sync", "cuda_event"}
 _LABELS = {"user_annotation", "cpu_op", "operator"}
 _FLOWS = {"ac2g", "async_gpu", "async_cpu_to_gpu", "async", "cpu_to_cuda"} | BACKWARD_FLOWS
 UNREAD_PHASES = {"P": "samples", "b": "asynchronous spans", "S": "asynchronous spans"}
+_XLA_PYTHON = re.compile(r"\$(.{1,999}?)(?::(\d{1,9}))? ([^ ]{1,999})")  # `$a.py:3 f`, or `$time sleep`
 _STEP = re.compile(r"ProfilerStep#(\d{1,9})")
 
 
@@ -74,15 +75,37 @@ def _kind(site: Site) -> int:
     return Kind.UNREAD if site.phase in UNREAD_PHASES else Kind.IGNORED
 
 
+def _device_role(site: Site) -> int:
+    return Role.COPY if site.category in _COPIES or _COPY_NAME.match(site.name) else Role.KERNEL
+
+
 def _role(site: Site) -> int:
     category = site.category
     if site.phase == "X" and (category in _KERNELS or category in _COPIES or site.process == LEGACY_DEVICE):
-        return Role.COPY if category in _COPIES or _COPY_NAME.match(site.name) else Role.KERNEL
+        return _device_role(site)
     if category in ("runtime", OVERHEAD) or category.endswith(("_runtime", "_driver")):
         return Role.LAUNCH
     if category == "user_annotation" or _STEP.fullmatch(site.name):
         return Role.ANNOTATION
-    return Role.PYTHON if category == "python_function" else Role.OPERATOR
+    is_python = category == "python_function" or (not category and _XLA_PYTHON.fullmatch(site.name))
+    return Role.PYTHON if is_python else Role.OPERATOR
+
+
+def _frame(site: Site, role: int) -> Frame:
+    if role >= Role.KERNEL:
+        return Frame(site.name, kind=DEVICE)
+    if _STEP.fullmatch(site.name):
+        return Frame("ProfilerStep*")
+    if role != Role.PYTHON:
+        return (
+            Frame(site.name)
+            if site.category in _LABELS
+            else split_location(site.name, is_code=site.category == SAMPLER)
+        )
+    if not site.category and (call := _XLA_PYTHON.fullmatch(site.name)):
+        place, line, name = call.groups()
+        return Frame(name, place, int(line)) if line else Frame(f"{place}.{name}".removeprefix("<unknown>."))
+    return split_location(with_backslashes(site.name), is_code=True)
 
 
 class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
@@ -99,24 +122,20 @@ class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
         phase, category, name, process, thread = map(str, fields)
         site = Site(phase, category.lower(), name, process, thread)
         role, step = _role(site), _STEP.fullmatch(name)
-        if role == Role.PYTHON:
-            name = with_backslashes(name)
-        if role >= Role.KERNEL:
-            frame = Frame(name, kind=DEVICE)
-        elif step:
-            frame = Frame("ProfilerStep*")
-        elif site.category in _LABELS:
-            frame = Frame(name)
-        else:
-            frame = split_location(name, is_code=role == Role.PYTHON or site.category == SAMPLER)
         self.described.append(site)
         self.kind.append(_kind(site))
         self.role.append(role)
-        self.frame.append(self.frames[frame])
+        self.frame.append(self.frames[_frame(site, role)])
         self.track.append(self.tracks[Track(role >= Role.KERNEL, process, thread)])
         self.step.append(int(step[1]) if step else -1)
         self[fields] = len(self)
         return len(self) - 1
+
+    def move_to_device(self, number: int) -> None:
+        site = self.described[number]
+        self.role[number] = role = _device_role(site)
+        self.frame[number] = self.frames[_frame(site, role)]
+        self.track[number] = self.tracks[Track(True, site.process, site.thread)]
 
     def in_category(self, *categories: str) -> Mask:
         return np.array([site.category in categories for site in self.described], bool)

@@ -10,6 +10,7 @@ from ...model.frames import Frame
 from ...model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order
 from .columns import TraceColumns
 from .sites import OVERHEAD, Kind, Track
+from .xla import find_gpu_work
 
 _LONGEST_SEARCH = 200  # for the begin that an end belongs to
 _FAR = 100  # Time zero is no real time where the rest starts this many times its own length later.
@@ -21,20 +22,21 @@ class Spans:
     def __init__(self, columns: TraceColumns, marks: tuple[Ints, Ints], warnings: list[str]) -> None:
         """`marks` are the sites and times of the begins and ends."""
         sites = self._sites = columns.sites
-        self._role_of, self._frame_of = np.array(sites.role), np.array(sites.frame)
         if unmatched := _pair_marks(columns, *marks):
             warnings.append(f"Begin and end events that have no partner were skipped: {unmatched:,}.")
         self.site, self.start, self.end = map(columns.spans.pop, ("site", "start", "length"))
-        if not len(self.site):
-            raise ProfileError("the trace has no timed events (X, or B and E)")
         self.end += self.start
         self.row_count = len(self.site)
-        self.kernel_rows = np.flatnonzero((self._role_of >= Role.KERNEL)[self.site])
+        is_overlay = find_gpu_work(columns, self.site, columns.spans.peek("link"))
+        self._role_of, self._frame_of = np.array(sites.role), np.array(sites.frame)
         self.row: Ints = np.arange(self.row_count, dtype=np.int32)
-        track = np.array(sites.track)[self.site]
-        self._place_overhead(track)
-        self._number_threads(track)
-        del track
+        self.thread: Ints = np.array(sites.track)[self.site]  # A track, until the threads are numbered.
+        if is_overlay.any():
+            self._take(np.flatnonzero(~is_overlay))
+        if not len(self.site):
+            raise ProfileError("the trace has no timed events (X, or B and E)")
+        self._place_overhead(self.thread)
+        self._number_threads(self.thread)
         if (is_lost := self._lost_times()).any():
             warnings.append(f"Events that lost their time, and stand at 0, were skipped: {is_lost.sum():,}.")
             self._take(np.flatnonzero(~is_lost))
@@ -77,7 +79,7 @@ class Spans:
         self.tracks: list[Track] = [known[number] for number in used]
         self.thread_of_track = np.full(len(known), -1, np.int32)
         self.thread_of_track[used] = np.arange(len(used))
-        self.thread: Ints = self.thread_of_track[track]
+        self.thread = self.thread_of_track[track]
 
     def _lost_times(self) -> Mask:
         is_lost: Mask = self.start == 0

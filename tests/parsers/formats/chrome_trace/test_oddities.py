@@ -207,3 +207,22 @@ def test_numbers_in_quotes_are_numbers():
     profile = with_events([copy, *GPU_EVENTS[:3], GPU_EVENTS[4]])
     assert profile.events.details.copied_bytes.value.tolist() == [64] and not profile.warnings
     assert "layer;aten::mm;CopyHostToDevice" in paths(profile.tree)
+
+
+def test_jax_has_kernels_launches_and_python_calls_without_categories():
+    def naming(kind, name, pid, tid=0):
+        return {"ph": "M", "name": f"{kind}_name", "pid": pid, "tid": tid, "args": {"name": name}}
+
+    events = [
+        event("$train.py:12 step", 0, 100, "", 701, 5),
+        event("$time sleep", 50, 40, "", 701, 5),
+        event("hipModuleLaunchKernel", 10, 5, "", 701, 5, correlation_id="243"),
+        event("fusion.kd", 20, 30, "", 1, 8, correlation_id="243"),
+        event("jit_step(15)", 20, 30, "", 1, 4),
+        naming("process", "/device:GPU:0", 1),
+        naming("thread", "Stream #8(Kernel)", 1, 8),
+        naming("thread", "XLA Modules", 1, 4),
+    ]
+    profile = one(trace(events))
+    launches = {"step": 30e-6, "step;fusion.kd": 30e-6, "step;hipModuleLaunchKernel": 0, "step;time.sleep": 0}
+    assert paths(profile.tree, "total_device") == launches and Frame("step", "train.py", 12) in profile.rows.frames
