@@ -6,6 +6,7 @@ from .flame import FlamePane
 from .runs import RunsPane
 from .summary import SummaryPane
 from .table import TablePane
+from .timeline import TimelinePane
 from .tree import TreePane
 
 PANES: list[type[Pane]] = [
@@ -15,4 +16,5 @@ PANES: list[type[Pane]] = [
     FlamePane,
     RunsPane,
     SummaryPane,
+    TimelinePane,
 ]

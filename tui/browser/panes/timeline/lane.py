@@ -1,0 +1,106 @@
+"""What the timeline asks of a lane. It never asks which kind it has."""
+
+from typing import NamedTuple
+
+from .....analysis.timeline.axis import Axis
+from .....parsers.model.arrays import Floats
+from .....parsers.model.events import Window
+from .....parsers.model.frames import Frame
+from ....text.lines import Line
+from .track import Track
+
+
+class Spot(NamedTuple):
+    """What is selected in a lane. Times are on the shared axis."""
+
+    start: int
+    end: int
+    level: int = 0
+    item: int = -1  # the lane's own number for it; -1 for a bare instant
+
+
+class Overview(NamedTuple):
+    label: str
+    shares: Floats  # from 0 to 1 for each column, or NaN for nothing
+
+
+class Lane:
+    """Some lines that draw themselves for a stretch of time. As it stands here, its spots are instants."""
+
+    def __init__(self, label: str, extent: Window, track: Track | None = None) -> None:
+        self.label, self.extent, self.track = label, extent, track
+        self.can_close, self.is_open = False, True
+        self.under: Lane | None = None  # the lane that hides this one when it is closed
+        self.is_pinned = False  # shown even then
+        self.top = 0  # the first of its levels that is on the screen
+
+    @property
+    def is_shown(self) -> bool:
+        return not self.under or self.under.is_open or self.is_pinned
+
+    @property
+    def depth(self) -> int:
+        """How many lines it can fill when it is open."""
+        return 1
+
+    def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
+        """So many lines, from the level `top` down, each as wide as the axis."""
+        raise NotImplementedError
+
+    def describe(self, spot: Spot, zero: int, width: int) -> list[Line]:
+        """The detail lines. Times count from `zero`."""
+        raise NotImplementedError
+
+    def overview(self, axis: Axis) -> Overview | None:
+        """For the strip at the top, which shows that of the first lane that has one."""
+        return None
+
+    def has_any(self, axis: Axis, level: int) -> bool:
+        """Whether a level that has no line has something on this stretch."""
+        return False
+
+    def spot_at(self, axis: Axis, time: int, level: int = 0) -> Spot:
+        """What is at an instant, or nearest to it."""
+        time = max(self.extent.start, min(time, self.extent.end))
+        return Spot(time, time)
+
+    def lowest_at(self, axis: Axis, time: int) -> Spot:
+        """Where the cursor arrives from below."""
+        return self.spot_at(axis, time)
+
+    def beside(self, axis: Axis, spot: Spot, by: int) -> Spot:
+        """What is drawn to the right (1) or left (-1)."""
+        return self.spot_at(axis, axis.middle(axis.column(spot.start) + by))
+
+    def neighbour(self, axis: Axis, spot: Spot, by: int) -> Spot:
+        """The spot so many places later, however small."""
+        return self.beside(axis, spot, by)
+
+    def above(self, spot: Spot) -> Spot | None:
+        return None
+
+    def below(self, axis: Axis, spot: Spot, time: int | None) -> Spot | None:
+        """At `time` if possible."""
+        return None
+
+    def event(self, spot: Spot) -> int | None:
+        """The event of `track` that the spot is, or is due to."""
+        return None
+
+    def link_label(self, spot: Spot) -> str:
+        """What the footer calls the other end of the spot, where it plainly has one."""
+        return ""
+
+    def call_path(self, spot: Spot) -> list[Frame]:
+        """It ends in the function that the other panes take as selected."""
+        event = self.event(spot)
+        if event is None or not self.track:
+            return []
+        return [self.track.frame(each) for each in self.track.layout.path(event)]
+
+    def values(self, spot: Spot) -> dict[str, float]:
+        return {}
+
+    def refreshed(self, spot: Spot) -> Spot:
+        """The spot after the state has changed."""
+        return spot

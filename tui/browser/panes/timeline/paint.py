@@ -1,0 +1,96 @@
+"""Bars and density as text. Colour only adds to it: the characters alone tell busy from idle."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from .....analysis.metrics import amount
+from .....analysis.names import printable
+from .....parsers.model.arrays import Floats
+from ....text.labels import fit
+from ....text.lines import Line, chart, clip, pad, plain, text_width
+from ....text.styles import DIM, FLAME_CURSOR, PLAIN
+
+_NARROWEST_NAME = 3
+_SHORT_BAR = 14  # Up to here, the start of a name says more than both its ends.
+_SELECTED_GAP = "bold yellow"
+
+
+class Patch(NamedTuple):
+    """What is drawn over some columns. The line is exactly as wide as they are."""
+
+    columns: range
+    line: Line
+
+
+def painted(density: Floats, styles: Sequence[str], patches: Sequence[Patch]) -> Line:
+    """A chart with a style for each column, under patches. Where two patches meet, the later one shows."""
+    glyphs, owners = chart(density.tolist(), 1)[0], [-1] * len(density)
+    for number, patch in enumerate(patches):
+        owners[patch.columns.start : patch.columns.stop] = [number] * len(patch.columns)
+    line: Line = []
+    for owner, run in groupby(range(len(owners)), owners.__getitem__):
+        columns = list(run)
+        if owner < 0:
+            line += [(glyphs[column], styles[column]) for column in columns]
+        else:
+            line += pad(patches[owner].line, len(columns))
+    return [(plain(list(run)), style) for style, run in groupby(line, key=lambda span: span[1])]
+
+
+def bar(columns: range, name: str, style: str, edge: str = "▏") -> Patch:
+    """`style` has a background. The rest of the bar is filled in that colour, so it shows only without colour."""
+    text, background = _labelled(edge, name, len(columns)), style.rpartition(" ")[2]
+    rest = len(columns) - text_width(text)
+    if rest == 1 and len(text) > 1:
+        return Patch(columns, [(text + " ", style)])
+    fill = "=" * rest if len(text) == 1 else " ".ljust(rest, "=")[:rest]
+    return Patch(columns, [(text, style), (fill, f"{background} on {background}")])
+
+
+def cursor(columns: range, name: str) -> Patch:
+    text = _labelled("▸", name, len(columns))
+    return Patch(columns, [(plain(pad([(text, PLAIN)], len(columns))), FLAME_CURSOR)])
+
+
+def gap(columns: range, nanoseconds: int, is_selected: bool = False) -> Patch:
+    """A dimension line, with as much of a label as fits. It is never solid, which would look busy."""
+    room, length = len(columns) - 2, duration(nanoseconds)
+    label = next((text for text in (f" idle {length} ", f" {length} ", length) if len(text) <= room), "")
+    left = (room - len(label)) // 2
+    before, after = "─" * left, "─" * (room - len(label) - left) + "┤" if room >= 0 else ""
+    if is_selected:
+        line = [("▸", FLAME_CURSOR), (before, _SELECTED_GAP), (label, FLAME_CURSOR), (after, _SELECTED_GAP)]
+        return Patch(columns, line)
+    return Patch(columns, [(f"├{before}{label}{after}", DIM)])
+
+
+def _labelled(edge: str, name: str, width: int) -> str:
+    if width <= _NARROWEST_NAME:
+        return edge
+    name = printable(name[:300])
+    if text_width(name) >= width:  # What tells `aten::mm` from its neighbours is its end.
+        name = name.rpartition(": ")[2].replace("ProfilerStep#", "Step#")
+        scope, _, rest = name.rpartition("::")
+        name = rest if scope.replace("::", "_").isidentifier() and rest else name
+    return edge + (fit(name, width - 1) if width > _SHORT_BAR else plain(clip([(name, PLAIN)], width - 1)))
+
+
+def duration(nanoseconds: int) -> str:
+    return amount(nanoseconds / 1e9, "seconds")
+
+
+def instant(nanoseconds: int, precision: int) -> str:
+    """With the digits that it takes to tell instants apart that differ by `precision`."""
+    digits, unit = next(
+        (digits, unit)
+        for digits, unit in ((9, "s"), (6, "ms"), (3, "us"), (0, "ns"))
+        if abs(nanoseconds) >= 10**digits or not digits
+    )
+    decimals = max(digits - len(str(max(precision, 1))) + 1, 0)
+    text = f"{nanoseconds / 10**digits:.{decimals}f}"
+    return f"{text.rstrip('0').rstrip('.') if decimals else text} {unit}" if nanoseconds else "0"
+
+
+def timing(start: int, length: int) -> str:
+    return f"{duration(length)} at {instant(start, max(min(length, abs(start)) // 100, 1))}"

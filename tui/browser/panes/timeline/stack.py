@@ -1,0 +1,109 @@
+"""The lanes one under another: how many lines each has, and the labels beside them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .....analysis.names import printable
+from .....analysis.timeline.axis import Axis
+from ....text.lines import Line, pad, text_width
+from ....text.styles import ACCENT, BOLD, PLAIN
+from .lane import Lane
+from .scene import Place
+
+_USUAL_GUTTER = 14
+_FEWEST_SPARE = 2
+
+
+class Slot(NamedTuple):
+    lane: Lane
+    lines: int
+
+
+def gutter_width(lanes: Sequence[Lane], width: int) -> int:
+    wanted = min(max(text_width(_title(lane)) for lane in lanes) + 1, width // 6)
+    return max(wanted, min(width // 4, _USUAL_GUTTER))
+
+
+def _title(lane: Lane) -> str:
+    if lane.under:
+        return printable(f"  {lane.label}")
+    mark = "▾" if lane.is_open else "▸"
+    name = lane.track.name if lane.track else ""
+    return printable(" ".join(filter(None, (mark if lane.can_close else " ", name, lane.label))))
+
+
+def share_out(lanes: Sequence[Lane], room: int) -> list[int]:
+    """Lines for each lane. Open lanes take turns at what is left, so a deep one pushes none off the screen."""
+    depths = [lane.depth if lane.is_open else 1 for lane in lanes]
+    spare = room - len(lanes)
+    if spare < _FEWEST_SPARE:
+        return [min(depth, max(room // 3, 1)) for depth in depths]
+    lines = [1] * len(lanes)
+    # A recording's first lane is its busiest, and gets two turns.
+    turns = [n for n, lane in enumerate(lanes) if not n or lane.track is not lanes[n - 1].track]
+    turns += range(len(lanes))
+    while spare and (turns := [n for n in turns if lines[n] < depths[n]]):
+        for n in turns:
+            if spare and lines[n] < depths[n]:
+                lines[n], spare = lines[n] + 1, spare - 1
+    return lines
+
+
+class Stack:
+    """It scrolls, between lanes and inside them, only where the selection would be off the screen."""
+
+    def __init__(self) -> None:
+        self.slots: list[Slot] = []
+        self.hidden = 0, 0  # lanes above and below the screen
+        self._first = 0
+
+    def arrange(self, lanes: Sequence[Lane], room: int, selected: Place) -> None:
+        lines, current = share_out(lanes, room), lanes.index(selected.lane)
+        first = min(self._first, current)
+        while sum(lines[first : current + 1]) > room:
+            first += 1
+        while first and sum(lines[first - 1 :]) <= room:
+            first -= 1
+        self._first, self.slots = first, []
+        for lane, count in zip(lanes[first:], lines[first:], strict=True):
+            if room:
+                self.slots.append(Slot(lane, min(count, room)))
+                room -= self.slots[-1].lines
+        self.hidden = first, len(lanes) - first - len(self.slots)
+        for lane, count in self.slots:
+            if lane is selected.lane and not lane.top <= selected.spot.level < lane.top + count:
+                lane.top = selected.spot.level - count // 2
+            lane.top = max(min(lane.top, lane.depth - count), 0) if lane.is_open else 0
+
+    def show_level(self, lane: Lane, level: int) -> None:
+        """Scroll a lane that need not hold the selection."""
+        lines = next((slot.lines for slot in self.slots if slot.lane is lane), 1)
+        if not lane.top <= level < lane.top + lines:
+            lane.top = level - lines // 2
+
+    def at(self, y: int) -> tuple[Lane, int] | None:
+        """The lane on a line, and which of its lines that is."""
+        for lane, lines in self.slots:
+            if 0 <= y < lines:
+                return lane, y
+            y -= lines
+        return None
+
+    def draw(self, axis: Axis, gutter: int, selected: Place) -> list[Line]:
+        drawn = []
+        for lane, lines in self.slots:
+            labels = _labels(lane, lines, axis)
+            body = lane.draw(axis, lines, selected.spot if lane is selected.lane else None)
+            drawn += [
+                [*pad(label, gutter - 1), (" ", PLAIN), *line] for label, line in zip(labels, body, strict=True)
+            ]
+        return drawn
+
+
+def _labels(lane: Lane, lines: int, axis: Axis) -> list[Line]:
+    labels: list[Line] = [[(_title(lane), PLAIN if lane.under else BOLD)], *([] for _ in range(lines - 1))]
+    if lines > 1 and lane.has_any(axis, lane.top + lines):
+        labels[-1] = [("  ↓ deeper", ACCENT)]
+    if lines > 1 and lane.top:
+        labels[1] = [(f"  ↑ {lane.top} more", ACCENT)]
+    return labels

@@ -1,0 +1,131 @@
+"""The lane of a host thread, with nested calls, or of a device's stream."""
+
+import numpy as np
+
+from .....analysis.names import location, printable
+from .....analysis.timeline.axis import Axis
+from .....analysis.timeline.calls import call_extent
+from .....analysis.timeline.rows import Row
+from .....parsers.model.events import Role
+from ....text.labels import fit
+from ....text.lines import Line, text_width
+from ....text.styles import BOLD, DIM, FLAME_MATCH, PLAIN
+from . import paint
+from .lane import Lane, Spot
+from .track import COMPUTE, Track
+
+_HOST_DENSITY, _STREAM_DENSITY = "dim cyan", f"dim {COMPUTE}"
+
+
+class ThreadLane(Lane):
+    """A spot's item is an event."""
+
+    track: Track
+
+    def __init__(self, track: Track, thread: int, label: str) -> None:
+        super().__init__(label, track.extent, track)
+        self.thread = thread
+        self.is_host = track.events.threads[thread].device is None
+        self.can_close = bool(track.events.parent[slice(*track.events.bounds[thread : thread + 2])].max() >= 0)
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.track.layout.rows(self.thread)
+
+    @property
+    def depth(self) -> int:
+        return len(self.rows)
+
+    def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
+        return [self._line(axis, level, selected) for level in range(self.top, self.top + lines)]
+
+    def _line(self, axis: Axis, level: int, selected: Spot | None) -> Line:
+        track = self.track
+        bars, density = self.rows[level].cells(track.own(axis))
+        styles, patches = track.bar_styles(np.array([bar.item for bar in bars], np.int32)), []
+        for (event, columns), style in zip(bars, styles, strict=True):
+            if event in track.marked or (track.state.matches and track.frame(event) in track.state.matches):
+                patches.append(paint.bar(columns, track.label(event), FLAME_MATCH, "*"))
+            else:
+                patches.append(paint.bar(columns, track.label(event), style))
+        if selected and selected.level == level and (columns := axis.visible(selected.start, selected.end)):
+            patches.append(paint.cursor(columns, track.label(selected.item)))
+        return paint.painted(density, [_HOST_DENSITY if self.is_host else _STREAM_DENSITY] * axis.columns, patches)
+
+    def has_any(self, axis: Axis, level: int) -> bool:
+        own = self.track.own(axis)
+        return level < self.depth and self.rows[level].has_any(own.start, own.end)
+
+    def spot_of(self, event: int) -> Spot:
+        """A folded event gives that of its nearest caller."""
+        track = self.track
+        event = track.layout.path(event)[-1]
+        start, end = self.rows[0].extent(event)
+        return Spot(start + track.shift, end + track.shift, track.layout.level(event), event)
+
+    def spot_at(self, axis: Axis, time: int, level: int = 0) -> Spot:
+        while level and not self.has_any(axis, level):
+            level -= 1
+        return self.spot_of(self.rows[level].at(self.track.own(axis), time - self.track.shift))
+
+    def lowest_at(self, axis: Axis, time: int) -> Spot:
+        own = self.track.own(axis)
+        column = axis.column(time)
+        event = self.track.layout.holder(self.thread, own.time(column), own.time(column + 1), 0.5)
+        return self.spot_of(event) if event is not None and self.is_open else self.spot_at(axis, time)
+
+    def beside(self, axis: Axis, spot: Spot, by: int) -> Spot:
+        return self.spot_of(self.rows[spot.level].drawn_beside(spot.item, self.track.own(axis), by))
+
+    def neighbour(self, axis: Axis, spot: Spot, by: int) -> Spot:
+        return self.spot_of(self.rows[spot.level].neighbour(spot.item, by))
+
+    def above(self, spot: Spot) -> Spot | None:
+        return self.spot_of(self.track.layout.path(spot.item)[-2]) if spot.level else None
+
+    def below(self, axis: Axis, spot: Spot, time: int | None) -> Spot | None:
+        own, time = self.track.own(axis), None if time is None else time - self.track.shift
+        child = self.track.layout.child(spot.item, own.start, own.end, time)
+        return None if child is None else self.spot_of(child)
+
+    def event(self, spot: Spot) -> int:
+        return spot.item
+
+    def link_label(self, spot: Spot) -> str:
+        if not self.is_host:
+            return "launch"
+        return "kernel" if self.track.events.role[spot.item] == Role.LAUNCH else ""
+
+    def refreshed(self, spot: Spot) -> Spot:
+        return self.spot_of(spot.item)
+
+    def values(self, spot: Spot) -> dict[str, float]:
+        start, end = call_extent(self.track.events, spot.item)
+        return {"duration": (end - start) / 1e9}
+
+    def describe(self, spot: Spot, zero: int, width: int) -> list[Line]:
+        track, event = self.track, spot.item
+        start, end = call_extent(track.events, event)
+        about = "~" if track.events.is_sampled else ""
+        times = f"  {about}{paint.timing(start + track.shift - zero, end - start)}"
+        name = fit(track.label(event), max(width - len(times), width // 3))
+        frame = track.recorded_frame(event)
+        place = printable("  ".join(filter(None, (self._shapes(event), location(frame, short=True)))))
+        if not self.is_host:
+            return [[(name, BOLD), (times, PLAIN)], [(printable(self._launch(event)), DIM)]]
+        callers = track.crumbs(track.layout.path(event)[:-1], width - text_width(place) - 5)
+        second = [(f"{place}  " if place else "", PLAIN), (f"in {callers}" if callers else "", DIM)]
+        if not place and not callers:
+            second = [(printable(f"on {track.events.threads[self.thread].frame.name}"), DIM)]
+        return [[(name, BOLD), (times, PLAIN)], second]
+
+    def _shapes(self, event: int) -> str:
+        return self.track.recorded_frame(event).detail[:300]
+
+    def _launch(self, event: int) -> str:
+        events = self.track.events
+        launch, owner = int(events.launcher[event]), int(events.owner[event - events.host_count])
+        if launch < 0:
+            return "its launch was not recorded"
+        wait = paint.duration(max(int(events.start[event] - events.start[launch]), 0))
+        return f"launched {wait} earlier by {self.track.label(owner)[:200]}  {self._shapes(owner)}".rstrip()
