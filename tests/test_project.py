@@ -67,7 +67,7 @@ def test_docs_name_the_api_the_formats_and_the_version():
 @pytest.mark.parametrize("command", [[], *([name] for name in commands.names())], ids=str)
 def test_docs_name_every_option(cli, command):
     options = set(re.findall(r"(?<![\w-])--[a-z-]+", cli(*command, "--help").out))
-    assert options and options <= set(re.findall(r"--[a-z-]+", doc("docs/commands.md")))
+    assert options and options <= set(re.findall(r"--[a-z-]+", doc("docs/commands.md") + doc("docs/recording.md")))
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable
 
 from ..errors import UsageError
+from ..signals import ending_cleanly
 
 
 def write(pieces: Iterable[str], path: str | None = None, inputs: Iterable[str] = ()) -> None:
@@ -27,6 +28,7 @@ def write(pieces: Iterable[str], path: str | None = None, inputs: Iterable[str] 
         raise OSError(error.errno, error.strerror, path) from None
 
 
+@ending_cleanly()
 def _replace_whole(path: str, pieces: Iterable[str]) -> None:
     descriptor, temporary = tempfile.mkstemp(prefix=".profwalk-", dir=os.path.dirname(path))
     try:

@@ -1,0 +1,19 @@
+"""Turns the signals that end a process into an exception, so that whatever is under way cleans up."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def ending_cleanly() -> Iterator[None]:
+    endings = [signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        endings.append(signal.SIGHUP)
+    before = [signal.signal(ending, lambda number, _: sys.exit(128 + number)) for ending in endings]
+    try:
+        yield
+    finally:
+        for ending, handler in zip(endings, before, strict=True):
+            signal.signal(ending, handler)
