@@ -4,6 +4,7 @@ A part starts where an event seems to. It is used only if the part before it end
 guess costs time and nothing else.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +19,8 @@ from .decoding import EventDecoder, after_opening_bracket, is_bare_array, next_e
 
 PART_BYTES = 2 * limits.MIB
 _PARTS_READ_ALONE = 4  # Most traces end before another process would be of use.
+_EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
+_KINETO_START = re.compile(rb'\{\s*"schemaVersion"')
 _Part = list[bytes]
 
 
@@ -41,6 +44,8 @@ def read_columns(stream: Stream) -> tuple[TraceColumns, EventDecoder]:
     columns.add(decoder.flush(is_last=True))
     if decoder.is_closed:
         decoder.pending = _tail(stream, b"".join([decoder.pending, *chain(*unread)]))
+    elif rest := b"".join(chain(*unread)):  # This trace was cut off, and another was joined to it.
+        stream.put_back(rest if rest.startswith(b"{") else b"{" + rest)
     return columns, decoder
 
 
@@ -49,6 +54,12 @@ def _parts(chunks: Iterator[bytes], unread: deque[_Part]) -> Iterator[_Part]:
     part: _Part = []
     unread.append(part)
     for chunk in chunks:
+        # The next trace's events must never pass for this one's. `in` takes half the pattern's time.
+        if b'"traceEvents"' in chunk and (key := _EVENTS_KEY.search(chunk)):
+            cut = (_KINETO_START.search(chunk, 0, key.start()) or key).start()
+            part.append(chunk[:cut])
+            unread.append([chunk[cut:]])
+            break
         if sum(map(len, part)) < PART_BYTES:
             part.append(chunk)
             continue

@@ -102,3 +102,11 @@ def test_gzip_joined_cut_and_damaged_with_either_library(library, monkeypatch):
     assert "cut off" in one(table[:-4]).warnings[0]
     with pytest.raises(ProfileError, match="gzip data is damaged"):
         read(table[:-8] + bytes(8))
+
+
+@pytest.mark.parametrize("header", [{}, {"schemaVersion": 1, "distributedInfo": {"rank": 1}}])
+def test_a_trace_that_is_cut_off_does_not_take_the_next_ones_events(header):
+    first, second = (trace([event(name, n, 1) for n in range(9)], **header) for name in "ab")
+    cut, whole = read(first[:-40] + second)
+    assert rows(cut).keys() == {"a"} and "cut off" in cut.warnings[0]
+    assert numbers([whole]) == numbers(read(second)) and whole.meta == one(second).meta
