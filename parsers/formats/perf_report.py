@@ -23,8 +23,13 @@ _MODULE = re.compile(r"(?:\[JIT\] tid \d+|\S+(?: \(deleted\))?)$")
 _STARTS = re.compile(rf"{_SHARES.pattern}|(?<!\S)[|#]")
 # Joined lines were already split at each `#`, so the rows follow the last one.
 _JOINED = re.compile(rf"{_HEADER.pattern}|^# \d{{1,3}}\.\d\d% ")
+_BRANCH = re.compile(r"\|(?:$| \||--)|---?[^-]")
 _CLOCK = re.compile(r"(?:cpu|task)-clock\b")
 _LINES_BEFORE_HEADER = 8
+
+
+def _key(event: str) -> str:
+    return "self_" + re.sub(r"\W", "_", event)
 
 
 class _Reader:
@@ -54,6 +59,8 @@ class _Reader:
                 if self.rows_in_table:
                     break
                 self.labels, self.has_commas = _LABEL.findall(line), "," in line
+            elif self.rows and not self.labels and not samples and self.lines.untaken > _LINES_BEFORE_HEADER:
+                break  # Without a header, nothing else tells one list from the next.
             elif (shares := _SHARES.match(line)) and self._add(shares):
                 self.rows_in_table += 1
                 self.in_graph = False
@@ -79,11 +86,8 @@ class _Reader:
         """A call graph can be thousands of lines long, and a blank line ends it."""
         if not self.rows_in_table or line.startswith("#"):
             return False
-        self.in_graph = line.startswith(("|", "-")) or (self.in_graph and not self.lines.after_blank)
-        return self.in_graph or " " not in line
-
-    def _key(self, event: str) -> str:
-        return "self" if not self.events or event == self.events[0] else "self_" + re.sub(r"\W", "_", event)
+        self.in_graph = bool(_BRANCH.match(line)) or (self.in_graph and not self.lines.after_blank)
+        return self.in_graph or (self.lines.untaken == 1 and " " not in line)
 
     def _add(self, shares: re.Match[str]) -> bool:
         percents = [float(share[:-1]) for share in shares[1].split()]
@@ -101,7 +105,7 @@ class _Reader:
             return False
         values = self.rows.setdefault((frame, _SYMBOL.split(text)[0]), {})
         for index, event in enumerate(group):
-            key = self._key(event)
+            key = _key(event)
             own = percents[index + len(group)] if has_children else percents[index]
             values[key] = values.get(key, 0.0) + own
             if has_children:
@@ -125,8 +129,14 @@ class _Reader:
         values = columns_from(list(self.rows.values()))
         units, names = {}, {}
         meta: Meta = {}
-        for event in self.events or [""]:
-            key, whole = self._key(event), self.counts.get(event)
+        events = [event for event in self.events or [""] if _key(event) in values]
+        # A hybrid processor counts the same thing once for each kind of core. The busier kind leads.
+        twins = [event for event in events if event.partition("/")[2] == events[0].partition("/")[2] != ""]
+        main = max(twins or events[:1], key=lambda event: self.counts.get(event, 0))
+        renamed = {_key(main): "self", total_key(_key(main)): "total"}
+        values = {renamed.get(key, key): column for key, column in values.items()}
+        for event in events:
+            key, whole = renamed.get(_key(event), _key(event)), self.counts.get(event)
             units[key] = "percent" if whole is None else event.partition(":")[0]
             if whole is not None and _CLOCK.match(event):
                 whole, units[key] = whole / 1e9, "seconds"

@@ -14,7 +14,7 @@ _HEADER = re.compile(rf"(?<!\S){_LABEL}(?: {{1,999}}{_LABEL}){{2,4}}(?!\S)")
 _CLOCK = re.compile(r"Clock type: (CPU|WALL)(?!\S)")
 _ORDER = re.compile(r"Ordered by: (\w+)")
 _THREAD_HEADER = re.compile(r"name (?:id )?(?:tid )?ttot scnt")
-_CUT_ROW = re.compile(r"(?:\.\.|\S*\.py:\d)\S*(?: \S+){0,4}")
+_CUT_ROW = re.compile(r"(?:\.\.\S*\w|\S*\.py:\d)\S*(?: \S+){0,4}")
 _LOCATED = re.compile(r"(.*):(\d{1,9}) (\S+)")
 _LINES_BEFORE_HEADER = 5
 
