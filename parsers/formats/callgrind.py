@@ -96,6 +96,8 @@ class _Dump:
             kind = _NAME_KINDS[key]
             name = self._expand(kind, value)
             if key == "fn":
+                if not self.events:
+                    raise ProfileError("the callgrind file is damaged: a function comes before its list of events")
                 self._function, self._callee = self.functions[self._place(self._current), name], {}
             elif key.startswith("c"):
                 self._callee[kind] = name

@@ -109,6 +109,7 @@ def _read(lines: Lines) -> Profile | None:
                 has_ended = True
                 if not has_sizes:
                     lines.warn("a table that is not a summary of time was not read")
+                has_sizes = False
         elif not has_ended and (cells := layout.cells.match(line)):
             try:
                 frame, values, percent = _row(layout, cells)

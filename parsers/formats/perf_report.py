@@ -23,7 +23,7 @@ _MODULE = re.compile(r"(?:\[JIT\] tid \d+|\S+(?: \(deleted\))?)$")
 _STARTS = re.compile(rf"{_SHARES.pattern}|(?<!\S)[|#]")
 # Joined lines were already split at each `#`, so the rows follow the last one.
 _JOINED = re.compile(rf"{_HEADER.pattern}|^# \d{{1,3}}\.\d\d% ")
-_BRANCH = re.compile(r"\|(?:$| \||--)|---?[^-]")
+_BRANCH = re.compile(r"\||---?[^-]")
 _CLOCK = re.compile(r"(?:cpu|task)-clock\b")
 _LINES_BEFORE_HEADER = 8
 

@@ -152,11 +152,11 @@ def test_scalene_gives_each_lines_share_of_the_elapsed_time():
     text = gzip.decompress((FIXTURES / "scalene.json.gz").read_bytes()).decode()
     document, profile = json.loads(text), one(text)
     (file,) = document["files"].values()
-    shares = {
-        each["line"]: each["n_cpu_percent_python"] + each["n_cpu_percent_c"] + each["n_sys_percent"]
-        for each in file["functions"]
-    }
-    assert own_costs(profile) == approx({f: share / 100 * document["elapsed_time_sec"] for f, share in shares.items()})
+    line = file["lines"][10]
+    share = line["n_cpu_percent_python"] + line["n_cpu_percent_c"] + line["n_sys_percent"]
+    assert profile.rows.values["self"][1] == approx(share / 100 * document["elapsed_time_sec"])
+    assert sum(own_costs(profile).values()) == approx(document["elapsed_time_sec"])
+    assert [frame.name for frame in profile.rows.frames] == ["checksum", "checksum", "compress", "compress"]
     assert profile.rows.frames[1].detail == "total += number * number % 7"
     assert numbers(read(f"<html><script>const profile = {text}\n</script></html>")) == numbers([profile])
 
@@ -175,7 +175,12 @@ def test_a_pickle_that_only_starts_like_lprof_is_refused():
 
 def edges(profile):
     names = [frame.name for frame in profile.rows.frames]
-    columns = (profile.edges.caller, profile.edges.callee, profile.edges.values["calls"], profile.edges.values["total"])
+    columns = (
+        profile.edges.caller,
+        profile.edges.callee,
+        profile.edges.values["calls"],
+        profile.edges.values["total"],
+    )
     return {(names[a], names[b]): (calls, total) for a, b, calls, total in zip(*columns, strict=True)}
 
 
@@ -209,7 +214,8 @@ def test_callgrind_positions_jumps_inlined_files_and_several_events():
 
 
 def test_a_total_that_a_cycle_inflates_is_blank():
-    calls = "fn=main\n1 1\ncfn=a\ncalls=1 1\n1 9\nfn=a\n1 5\ncfn=b\ncalls=3 1\n1 15\nfn=b\n1 4\ncfn=a\ncalls=2 1\n1 5\n"
+    calls = "fn=main\n1 1\ncfn=a\ncalls=1 1\n1 9\nfn=a\n1 5\ncfn=b\ncalls=3 1\n1 15\n"
+    calls += "fn=b\n1 4\ncfn=a\ncalls=2 1\n1 5\n"
     profile = one("events: Ticks\n" + calls)
     assert "total" not in rows(profile)["a"] and "cannot be told" in profile.warnings[0]
 
@@ -222,7 +228,8 @@ def test_callgrind_files_that_are_cut_garbled_or_joined():
 
 
 @pytest.mark.parametrize(
-    "name", ["flamegraph-root-at-top.svg", "pyinstrument-page.html", "sampling-page.html", "line-profiler-dump.lprof"]
+    "name",
+    ["flamegraph-root-at-top.svg", "pyinstrument-page.html", "sampling-page.html", "line-profiler-dump.lprof"],
 )
 def test_a_file_that_is_cut_off_says_so(name):
     data = (FIXTURES / name).read_bytes()

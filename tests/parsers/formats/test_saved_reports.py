@@ -44,7 +44,9 @@ def test_each_process_of_a_dump_is_a_run():
 def test_each_column_of_the_sampler_has_its_own_unit():
     text = fixture("sampling-cut-list.txt")
     first = one(text.replace("cumtime (ms)", "cumtime (s)").replace("tottime (ms)", "tottime (μs)"))
-    assert next(iter(first.rows))[1] == approx({"self": 73e-6, "total": 73, "self_samples": 73, "total_samples": 73})
+    assert next(iter(first.rows))[1] == approx(
+        {"self": 73e-6, "total": 73, "self_samples": 73, "total_samples": 73}
+    )
 
 
 def test_the_samplers_total_holds_the_rows_that_are_not_listed():
@@ -63,7 +65,9 @@ def test_yappi_counts_that_were_cut_are_unknown_and_threads_are_no_rows():
 
 
 def test_yappi_columns_in_another_order():
-    profile = one("ttot  ncall  name\n0.50  12/3  a b.py:4 f\n0.25  9/1..  builtins.<method 'join' of 'str' objects>\n")
+    profile = one(
+        "ttot  ncall  name\n0.50  12/3  a b.py:4 f\n0.25  9/1..  builtins.<method 'join' of 'str' objects>\n"
+    )
     assert [(frame[:3], values) for frame, values in profile.rows] == [
         (("f", "a b.py", 4), {"total": 0.5, "calls": 12, "primitive_calls": 3}),
         (("builtins.<method 'join' of 'str' objects>", None, None), {"total": 0.25, "calls": 9}),
@@ -73,13 +77,17 @@ def test_yappi_columns_in_another_order():
 def test_a_test_is_the_sum_of_its_phases():
     profile = recorded("pytest-odd-ids.txt")
     phases = {"self_call": 0.11, "self_setup": 0.05, "self_teardown": 0.02}
-    assert rows(profile)["test_workload.py::test_compress[c::d]"] == approx({"self": 0.18, "total": 0.18, **phases})
+    assert rows(profile)["test_workload.py::test_compress[c::d]"] == approx(
+        {"self": 0.18, "total": 0.18, **phases}
+    )
     assert len(profile.rows) == 3 and profile.meta["self_total"] == 0.37
 
 
 def test_lightning_actions_have_totals_only_and_shares_of_the_run():
     extended, plain = recorded("lightning-extended.txt"), recorded("lightning-plain.txt")
-    assert rows(extended)["run_training_batch"] == approx({"total": 0.0837, "calls": 20, "total_avg": 0.00419}, 1e-2)
+    assert rows(extended)["run_training_batch"] == approx(
+        {"total": 0.0837, "calls": 20, "total_avg": 0.00419}, 1e-2
+    )
     assert "Total" not in rows(extended) and extended.meta["self_total"] == approx(0.2018, 1e-3)
     assert set(rows(plain)) == set(rows(extended)) and plain.meta["self_total"] is None
     assert set(plain.rows.values) == {"total", "total_avg"}
@@ -119,7 +127,7 @@ def test_the_tables_of_nsys_are_one_profile():
     "table",
     [
         'Time (%),Total Time (ns),Instances,Avg (ns),Name\n100.0,2500,1000,2.5,"f(int, int)"',
-        "Time(%)  Total Time  Instances  Average  Minimum  Maximum  Name\n100.0  2500  1000  2.5  1  9  f(int, int)",
+        "Time(%) Total Time Instances Average Minimum Maximum Name\n100.0  2500  1000  2.5  1  9  f(int, int)",
         "Time (%)  Total Time (ns)  Instances  Avg (ns)  Name\n100,0  2.500  1.000  2,5  f(int, int)",
         "| Time (%) | Total Time (us) | Instances | Name |\n+---+---+\n| 100.0 | 2.500 | 1,000 | f(int, int) |",
         "Time (%) Total Time (ns) Instances GridXYZ BlockXYZ Name\n100.0 2,500 1,000  8 1 1  256 1 1 f(int, int)",
@@ -128,7 +136,10 @@ def test_the_tables_of_nsys_are_one_profile():
 )
 def test_other_layouts_of_nsys(table):
     profile = one(table)
-    assert costs(profile) == {"f(int, int)": {"self_device": 2.5e-6}} and rows(profile)["f(int, int)"]["calls"] == 1000
+    assert (
+        costs(profile) == {"f(int, int)": {"self_device": 2.5e-6}}
+        and rows(profile)["f(int, int)"]["calls"] == 1000
+    )
 
 
 def test_a_cut_list_of_kernels_keeps_its_whole():
@@ -181,7 +192,11 @@ def test_each_event_of_perf_is_a_metric():
     profile = one(text)
     assert rows(profile)["_start"] == {"self_page_faults": 45} and profile.meta["self_total"] == 0.36
     assert len(read(text * 2)) == 2
-    hybrid = one(text.replace("cpu-clock", "cpu_atom/cycles/").replace("page-faults", "cpu_core/cycles/").replace("48\n", "9" * 10 + "\n"))
+    hybrid = one(
+        text.replace("cpu-clock", "cpu_atom/cycles/")
+        .replace("page-faults", "cpu_core/cycles/")
+        .replace("48\n", "9" * 10 + "\n")
+    )
     assert hybrid.meta["names"]["self"] == "cpu_core/cycles/" and "self" in rows(hybrid)["_start"]
 
 
@@ -196,7 +211,11 @@ def test_each_event_of_perf_is_a_metric():
 def test_perf_rows_without_a_count_stay_percentages(text):
     profile = one(text)
     ((frame, values),) = profile.rows
-    assert (frame[:2], values["self"], profile.meta["units"]) == (("f(int, int)", "libm.so"), 60, {"self": "percent"})
+    assert (frame[:2], values["self"], profile.meta["units"]) == (
+        ("f(int, int)", "libm.so"),
+        60,
+        {"self": "percent"},
+    )
 
 
 def test_pprofs_top_agrees_with_the_profile_that_it_was_made_from():
@@ -249,5 +268,7 @@ def test_prose_with_a_reports_words_is_no_profile(text):
 
 def test_a_reader_is_imported_only_for_text_that_holds_its_cue():
     code = "import sys; from profwalk.parsers import load; load(sys.argv[1]); print(*sys.modules)"
-    run = subprocess.run([sys.executable, "-c", code, FIXTURES / "pprof-top-cpu.txt"], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", code, FIXTURES / "pprof-top-cpu.txt"], capture_output=True, text=True
+    )
     assert ".pprof_top" in run.stdout and not re.search("nsys_stats|yappi|perf_report|defusedxml", run.stdout)
