@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from ..errors import ProfileError
@@ -26,7 +26,7 @@ _THREAD = re.compile(r'tid:\d+|T\d+:(?:0x)?[\da-f]+|thread \((?:0x[\da-fA-F]+|\d
 
 # py-spy does not escape a command line. It ends at the quote before the next frame.
 _NEXT_FRAME = rb"process \d|thread \(|[^; ][^;]{0,999} \([^;]{0,999}\)(?:;|$)"
-_COMMAND = re.compile(rb'(?<![^;])process \d+:".{0,20000}?"(?=$|;(?:%b))' % _NEXT_FRAME)
+_COMMAND = re.compile(rb'process (?<![^;]process )\d+:".{0,20000}?"(?=$|;(?:%b))' % _NEXT_FRAME)
 _SEMICOLON = b"\x01"
 _AUSTIN_START = re.compile(rb"(?:P\d+;T|Thread )(?:\d+:)?(?:0x)?[\da-f]+(?:;|$)")
 _AUSTIN_THREAD = re.compile(r"P\d+|T(?:hread )?(?:\d+:)?(?:0x)?[\da-f]+")
@@ -102,11 +102,9 @@ class _Dialect(NamedTuple):
         return parse_frame(text, is_code=self.is_own or self.is_austin or (self.is_python and text.count(" ") < 2))
 
     def tidied(self, stack: bytes) -> bytes:
-        if self.is_austin and b");L" in stack:
+        if self.is_austin:
             return _AUSTIN_2_LINE.sub(rb":\1)", stack)
-        if stack.startswith(b"process "):
-            return _COMMAND.sub(lambda command: command[0].replace(b";", _SEMICOLON), stack)
-        return stack
+        return _COMMAND.sub(lambda command: command[0].replace(b";", _SEMICOLON), stack)
 
 
 def _dialect(head: bytes) -> _Dialect:
@@ -135,11 +133,6 @@ def _with_spaces(text: str) -> str:
     return _TORCH_SPACE.sub(" ", text)
 
 
-def _lines(stream: Stream) -> Iterator[bytes]:
-    for block in stream.line_blocks():
-        yield from io.BytesIO(block) if b"\n" in block else block.splitlines()
-
-
 def read(stream: Stream) -> list[Profile]:
     dialect = _dialect(stream.head)
     unit, scale = base_unit(dialect.unit)
@@ -151,8 +144,10 @@ def read(stream: Stream) -> list[Profile]:
         builders.append(StackBuilder([key]))
     builders[-1].frames = builders[0].frames
     ids = FrameIds(builders[0].frames, dialect.frame)
+    has_two_counts, needs_tidying = dialect.has_two_counts, dialect.is_austin or dialect.has_commands
     skipped = first_skipped = 0
-    for number, line in enumerate(_lines(stream), 1):
+    blocks = (io.BytesIO(block) if b"\n" in block else block.splitlines() for block in stream.line_blocks())
+    for number, line in enumerate(chain.from_iterable(blocks), 1):
         if line.startswith(_COMMENTS):
             continue
         stack, _, weight = line.rstrip().rpartition(b" ")
@@ -160,7 +155,7 @@ def read(stream: Stream) -> list[Profile]:
             if is_full:
                 time, _, memory = map(float, weight.split(b","))
                 weights: tuple[float, ...] = (time * scale, memory)
-            elif dialect.has_two_counts:
+            elif has_two_counts:
                 stack, _, before = stack.rstrip().rpartition(b" ")
                 weights = (float(before) * scale, float(weight) * scale)
             else:
@@ -171,8 +166,9 @@ def read(stream: Stream) -> list[Profile]:
             if line.strip():
                 skipped, first_skipped = skipped + 1, first_skipped or number
             continue
-        stack = dialect.tidied(stack)
-        if not dialect.has_two_counts:
+        if needs_tidying:
+            stack = dialect.tidied(stack)
+        if not has_two_counts:
             builders[0].add_joined(stack, ids, *weights)
             continue
         for builder, count in zip(builders, weights, strict=True):

@@ -208,7 +208,7 @@ def _names_event(line: bytes) -> bool:
     return bool(_ANY_EVENT.search(line, 0, _HEADER_BYTES))
 
 
-def detect(head: bytes) -> bool:
+def is_perf_script(head: bytes) -> bool:
     """Most of the first lines must fit the grammar, and many must hold what other text would not."""
     lines = [line for line in _first_lines(head) if line]
     if not any(is_frame(line) or _addresses(line) or _TIME.search(line) for line in lines[:20]):

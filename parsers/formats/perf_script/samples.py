@@ -1,5 +1,6 @@
 """Gathers the lines of `perf script` into samples, and those into a profile with a metric for each event."""
 
+import itertools
 import re
 from array import array
 from collections.abc import Iterable, Iterator
@@ -48,13 +49,13 @@ class _Reader:
         self._lost = self._skipped = self._first_skipped = 0
         self._is_cut = False
 
-    def samples(self, blocks: Iterable[bytes]) -> Iterator[tuple[Header, list[int]]]:
+    def samples(self, lines: Iterable[bytes]) -> Iterator[tuple[Header, list[int]]]:
         """Each sample's header, and its call chain from the leaf up."""
         layout, ids = self._layout, self._ids
         header: Header | None = None
         chain: list[int] = []
         after_blank, is_double_spaced, line = True, False, b""
-        for number, line in enumerate((line for block in blocks for line in block.splitlines()), 1):
+        for number, line in enumerate(lines, 1):
             if header and not after_blank and line[:1] == b"\t" and (frame := ids[line]) != _NO_FRAME:
                 chain.append(frame)
                 continue
@@ -113,14 +114,16 @@ def _event_name(spelling: bytes) -> str:
     return f"{unit}/{names[0]}" if names else unit
 
 
-def read(stream: Stream) -> list[Profile]:
+def read_samples(stream: Stream) -> Profile:
     builder = StackBuilder()
     reader = _Reader(layout_of(stream.head), builder.frames)
     thread_id = FrameIds[bytes](builder.frames, lambda start: Frame(thread_of(start)[0], kind=THREAD))
     events: Interned[tuple[bytes, bool]] = Interned()
     event_of, times = array("i"), array("q")
     has_frames = False
-    for header, stack in reader.samples(stream.line_blocks()):
+    for header, stack in reader.samples(
+        itertools.chain.from_iterable(map(bytes.splitlines, stream.line_blocks()))
+    ):
         stack = stack or reader.own_frame(header)
         has_frames = has_frames or bool(stack)
         stack = stack or [builder.frames[UNKNOWN]]
@@ -150,12 +153,12 @@ def read(stream: Stream) -> list[Profile]:
     meta: Meta = {"units": {key: unit for key, (_, unit) in metrics.items()}}
     profile = tree_profile("perf-script", without_lone_thread(with_totals(shape, leaves, own)), meta, warnings)
     if len(times) < len(leaves):
-        return [profile]
+        return profile
     threads, thread = threads_of(shape, leaves)
     start = np.frombuffer(times, np.int64)
     period = nanoseconds(own["self"]) if metrics["self"][1] == "seconds" else np.zeros_like(start)
     end = _ends(thread, start, period)
-    return [replace(profile, events=events_from_samples(shape, threads, thread, leaves, start, end, own))]
+    return replace(profile, events=events_from_samples(shape, threads, thread, leaves, start, end, own))
 
 
 def _ends(thread: Ints, start: Ints, period: Ints) -> Ints:

@@ -16,7 +16,6 @@ from ...model.profile import Profile, tree_profile
 from ...model.stacks import EMPTY_STACK
 from ...model.tree import Tree, depths_of, merge_paths, with_totals
 from ...model.units import base_unit
-from ...streams.stream import Stream
 from .paths import Paths
 from .wire import SIZED, Fields, each_field, fields_of
 
@@ -27,10 +26,7 @@ _MOST_TYPES = 32
 _BATCH_BYTES = limits.MIB // 4  # of samples; their arrays then stay in the processor's cache
 
 
-def detect(head: bytes) -> bool:
-    # Text can pass for protobuf, but a profile is full of small numbers.
-    if sum(byte < 9 for byte in head[:256]) < 4:
-        return False
+def has_known_fields(head: bytes) -> bool:
     tags: list[int] = []
     try:
         with suppress(IndexError):
@@ -41,9 +37,9 @@ def detect(head: bytes) -> bool:
     return len(tags) >= 3 and all(n <= 15 and (n == 13 or sized == (n in _MESSAGE_FIELDS)) for n, sized in fields)
 
 
-def read(stream: Stream) -> list[Profile]:
+def read_profiles(data: bytes) -> list[Profile]:
     try:
-        return [_profile(fields) for fields in _documents(fields_of(stream.whole()))]
+        return [_profile(fields) for fields in _documents(fields_of(data))]
     except (LookupError, ValueError):
         raise ProfileError("the pprof profile is cut off or damaged") from None
 

@@ -247,6 +247,7 @@ def _each_edge(profile: Profile, row: list[int]) -> list[tuple[tuple[int, int], 
 
 
 _ROW_SHAPE = re.compile(rf"\.\d\d\d{_GAP}{_TIME}{_GAP}{_TIME}{_GAP}{_TIME}(?!\S)")
+_ROW_END = re.compile(r":\d{1,9}\(.{0,300}\)[ |]{0,200}(?![^\n\r\v])")
 FORMAT = TextFormat(
     "pstats-text",
     [
@@ -255,7 +256,7 @@ FORMAT = TextFormat(
         Anchor(_HEADER),
         Anchor(_LISTING, hints="F"),
         Anchor(_ROW_SHAPE, _ROW, is_header=False, hints="({"),
-        Anchor(re.compile(r":\d{1,9}\("), re.compile(_CALLS + _SHORT_TIMES), is_header=False, hints="("),
+        Anchor(_ROW_END, re.compile(_CALLS + _SHORT_TIMES), is_header=False, hints="("),
     ],
     lambda lines: _Reader(lines).read(),
     is_table=True,
