@@ -1,182 +1,179 @@
 """Why a step was slow: the outermost calls that hold its excess and little else."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...parsers.model.aggregate import NANOSECONDS
-from ...parsers.model.arrays import Floats, Mask, add_up
+from ...parsers.model.arrays import Floats, Ints, Mask, add_up
 from ...parsers.model.events import Events, Role, Steps, Window
-from ...parsers.model.frames import THREAD, Frame, Interned, has_kind
-from ...parsers.model.tree import depths_of, merge_paths
-from ...parsers.model.windows import device_events, host_events, lengths
+from ...parsers.model.frames import DEVICE, THREAD, Frame, has_kind
+from ...parsers.model.tree import Tree
+from ...parsers.model.windows import device_events
 from ..device.calls import Purpose, purpose_of
-from ..names import Grouper
 from ..plumbing import plumbing_mask
+from .step_tree import StepTree
 
 _MOST_CAUSES = 3
 _SMALLEST_CAUSE = 0.15  # of the step's excess
 # What a caller may usually spend beside the callee that holds the excess, and still be named for it.
 _LITTLE_OF_STEP, _LITTLE_OF_EXCESS = 0.1, 0.25
-_MOST = 0.7
-_ALWAYS = 0.8  # What fills this share of any step grows with a step, whatever made that slow.
+_MOST_OF_EXCESS = 0.7  # for a function that grew a little at many places
+# Whatever runs all along grows as the step does. A cause grows at least this many times faster.
+_FASTER_THAN_STEP = 1.25
 _WAITS = (Purpose.SYNC, Purpose.MEMCPY, Purpose.LOCK)
+_WAIT_NAME = re.compile(r"\b(?:acquire|wait|run_backward|try_to_block)\b")
 _PROTOCOL = ("__next__", "__iter__", "__call__")  # These say less than what they call.
-_PRIMITIVE = re.compile(r"<built-in |\{|(?:time\.|builtins\.|posix\.)\w+$")
+_BUILT_IN = re.compile(r"<built-in |\{|(?:time|builtins|posix)\.\w+$")
 
 
 class StepCause(NamedTuple):
-    frame: Frame
+    frame: Frame  # the step's own, if the excess lies in code that was not recorded
     excess: float  # seconds more than in a usual step
     on_device: bool  # the excess is in the kernels that it launched
     event: int  # its longest call in the step, or its longest kernel
 
 
-class _Excess(NamedTuple):
-    """One kind of time, by node with its callees, in nanoseconds."""
+class _Excess:
+    """Where one step has more host or device time than usual. Nanoseconds are by node, with callees."""
 
-    usual: Floats
-    extra: Floats
-    on_device: bool
+    def __init__(
+        self, tree: Tree, is_named: Mask, usual: Floats, extra: Floats, step: tuple[float, float]
+    ) -> None:
+        """`step` is the usual step's duration, and this one's excess over it."""
+        self._tree, self._is_named, self.usual, self.extra = tree, is_named, usual, extra
+        self._duration, excess = step
+        self._little = min(_LITTLE_OF_STEP * self._duration, _LITTLE_OF_EXCESS * excess)
+        holds = extra >= _SMALLEST_CAUSE * excess
+        rest = extra - tree.child_sums(np.where(holds, extra, 0))
+        is_innermost = tree.child_sums(holds.astype(np.float64)) == 0
+        # The nodes that hold a part of the excess which none of their callees holds alone.
+        self.holders: Ints = np.flatnonzero(holds & (is_innermost | (rest >= 2 * _SMALLEST_CAUSE * excess)))
+
+    def beside(self, node: int, others: Ints) -> float:
+        """A node's excess, without that of any of `others` under it."""
+        below = others[(others > node) & (others < self._tree.end[node])]
+        return float(self.extra[node] - self.extra[self._tree.outermost_of(below)].sum())
+
+    def held_by(self, holders: Sequence[int]) -> float:
+        return sum(self.beside(node, self.holders) for node in holders)
+
+    def by_function(self, holders: Sequence[int]) -> Iterator[tuple[Ints, float]]:
+        """The nodes of each function that is named for these holders, and their excess, which is listed once."""
+        named = np.unique([node for holder in holders for node in self._named_for(holder)]).astype(np.int64)
+        nodes = defaultdict(list)
+        for node in named.tolist():
+            nodes[self._tree.frame[node]].append(node)
+        return ((np.array(own), sum(self.beside(node, named) for node in own)) for own in nodes.values())
+
+    def _named_for(self, holder: int) -> Ints:
+        usual = self.usual
+        if (usual[holder] > self._little or not self._is_named[holder]) and len(calls := self._spread(holder)):
+            return calls
+        path = [node for node in self._tree.path(holder) if self._is_named[node]]
+        close = [place for place, node in enumerate(path) if usual[node] - usual[holder] <= self._little]
+        if not close:
+            return np.array([holder])
+        # What is most of every step says too little, so there the innermost call is named.
+        place = next((place for place in close if usual[path[place]] < self._duration / 2), close[-1])
+        # Nobody names `sleep` or a kernel where its caller is still mostly excess.
+        while place and _is_primitive(self._tree.frame_at(path[place])):
+            caller = path[place - 1]
+            if place - 1 not in close and usual[caller] > min(self._duration / 2, self.extra[caller]):
+                break
+            place -= 1
+        return np.array([path[place]])
+
+    def _spread(self, holder: int) -> Ints:
+        """The calls of one function, if any, that together hold most of a holder's excess."""
+        tree, under = self._tree, np.arange(holder + 1, self._tree.end[holder])
+        for other in self.holders[self.holders > holder].tolist():
+            under = under[(under < other) | (under >= tree.end[other])]
+        calls = tree.outermost_by_frame(under[self._is_named[under]])
+        extra, usual = (add_up(tree.frame[calls], c[calls], len(tree.frames)) for c in (self.extra, self.usual))
+        holds = np.flatnonzero(extra >= _MOST_OF_EXCESS * self.held_by([holder]))
+        if not len(holds):
+            return holds
+        # The one that holds the least else, and of those that hold as little, the outermost.
+        holds = holds[usual[holds] <= usual[holds].min() + self._little]
+        return calls[np.flatnonzero(tree.frame[calls] == holds[np.argmax((usual + extra)[holds])])]
+
+
+def _is_primitive(frame: Frame) -> bool:
+    return frame.kind == DEVICE or bool(_BUILT_IN.match(frame.name))
 
 
 class StepComparison:
-    """Compares a step with usual ones, path by path. A path starts at the step, wherever that was called from."""
+    """Compares a step with usual ones, path by path."""
 
-    def __init__(self, events: Events, steps: Steps, usual: Sequence[Window]) -> None:
-        self._events, plain = events, events.paths.plain
-        frames: Interned[Frame] = Interned()
-        group = Grouper(events.is_sampled, False).group
-        frame = np.array([frames[group(each, "function")] for each in plain.frames], np.int32)[plain.frame]
-        step_frames = frame[events.paths.plain_node[events.paths.node[steps.event]]]
-        is_step = np.isin(frame, step_frames)
-        parent = np.where(is_step & (plain.covering(is_step) == 1), -1, plain.parent)
-        self._tree, self._node = merge_paths(list(frames), parent, frame, depths_of(parent))
-        self._is_step = np.isin(self._tree.frame, step_frames) & (self._tree.parent < 0)
-        self._in_step = self._tree.covering(self._is_step) > 0
-        is_plumbing = plumbing_mask(self._tree.frames) | has_kind(self._tree.frames, THREAD)
-        is_plumbing |= np.array([frame.name in _PROTOCOL for frame in self._tree.frames])
-        self._is_unnamed = is_plumbing[self._tree.frame] | self._is_step
-        self._duration = float(np.median([window.end - window.start for window in usual]))
-        self._usual = np.median([self._times(window) for window in usual], axis=0)
+    def __init__(self, events: Events, steps: Steps, usual: Sequence[int]) -> None:
+        self._events, self._steps, self._times = events, steps, StepTree(events, steps)
+        tree = self._tree = self._times.tree
+        self._in_step = tree.covering(self._times.is_step) > 0
+        is_plumbing = plumbing_mask(tree.frames) | has_kind(tree.frames, THREAD)
+        is_plumbing |= np.array([frame.name in _PROTOCOL for frame in tree.frames])
+        self._is_named = ~is_plumbing[tree.frame] & ~self._times.is_step
+        windows = [steps.window(index) for index in usual]
+        self._duration = float(np.median([window.end - window.start for window in windows]))
+        self._on_host = np.median([self._times.host_time(window) for window in windows], axis=0)
+        self._on_device = np.median([self._times.device_time(window) for window in windows], axis=0)
 
-    def _times(self, window: Window) -> tuple[Floats, Floats]:
-        """Host and device time by node, with callees. What runs in a step delays it, whoever launched it."""
-        events, window = self._events, window._replace(by_launch=False)
-        plain, sums = events.paths.plain, []
-        for batches in (host_events(events, window), device_events(events, window)):
-            sums.append(np.zeros(len(plain)))
-            for batch in batches:
-                node = events.paths.plain_node[events.paths.node[batch]]
-                np.add.at(sums[-1], node, lengths(events, batch, window).astype(np.float64))
-        own = np.where(sums[0] > 0, sums[0] - plain.child_sums(sums[0]), 0), sums[1]
-        host, device = (self._tree.subtree_sums(add_up(self._node, column, len(self._tree))) for column in own)
-        return host, device
-
-    def causes(self, window: Window) -> list[StepCause]:
-        excess = window.end - window.start - self._duration
-        host, device = (
-            _Excess(usual, time - usual, on_device)
-            for usual, time, on_device in zip(self._usual, self._times(window), (False, True), strict=True)
+    def causes(self, index: int) -> list[StepCause]:
+        window = self._steps.window(index)
+        step = self._duration, window.end - window.start - self._duration
+        host = _Excess(
+            self._tree, self._is_named, self._on_host, self._times.host_time(window) - self._on_host, step
         )
-        holders = self._holders(host, excess)
-        own = [node for node in holders if self._in_step[node]]
-        elsewhere = [(node, host) for node in holders if not self._in_step[node] and not self._waits(node)]
-        elsewhere += [(node, device) for node in self._holders(device, excess)]
+        device = _Excess(self._tree, self._is_named, self._on_device, self._extra_on_device(index), step)
+        own = [node for node in host.holders.tolist() if self._in_step[node]]
+        beside = [node for node in host.holders.tolist() if not self._in_step[node] and not self._waits(node)]
+        kernels = device.holders.tolist()
         if not any(self._waits(node) for node in own):
-            elsewhere = [(node, side) for node, side in elsewhere if side.usual[node] < _ALWAYS * self._duration]
+            growth = _FASTER_THAN_STEP * step[1] / max(self._duration, 1)
+            beside = [node for node in beside if host.extra[node] > growth * host.usual[node]]
         # Where the step's thread only waited, the cause is the work that it waited for.
-        waited = [node for node in own if self._waits(node) or not self._is_operator(node, window)]
-        unexplained = sum(self._own_extra(node, host, holders) for node in waited)
-        worked = sum(self._own_extra(node, side, holders if side is host else []) for node, side in elsewhere)
-        chosen = [(node, host) for node in own]
-        if waited and worked >= unexplained / 2:
-            chosen = [(node, host) for node in own if node not in waited] + elsewhere
-        named = {}
-        for holder, side in chosen:
-            node = self._named(holder, side, excess)
-            for place in self._spread(holder, side, holders) if node == holder else [node]:
-                named[place, side.on_device] = side
-        return self._listed(named, window)
+        waited = [node for node in own if self._waits(node) or self._may_wait(node, window)]
+        if waited and host.held_by(beside) + device.held_by(kernels) >= host.held_by(waited) / 2:
+            own = [node for node in own if node not in waited] + beside
+        else:
+            kernels = []
+        causes = [
+            StepCause(
+                self._tree.frame_at(nodes[0]),
+                extra / NANOSECONDS,
+                side is device,
+                self._times.longest_event(nodes, window, side is device),
+            )
+            for side, holders in ((host, own), (device, kernels))
+            for nodes, extra in side.by_function(holders)
+            if extra > 0
+        ]
+        return sorted(causes, key=lambda cause: -cause.excess)[:_MOST_CAUSES]
 
-    def _holders(self, side: _Excess, excess: float) -> list[int]:
-        """The nodes that hold a part of the excess which none of their callees holds alone."""
-        holds = side.extra >= _SMALLEST_CAUSE * excess
-        rest = side.extra - self._tree.child_sums(np.where(holds, side.extra, 0))
-        is_innermost = self._tree.child_sums(holds.astype(np.float64)) == 0
-        return list(np.flatnonzero(holds & (is_innermost | (rest >= 2 * _SMALLEST_CAUSE * excess))).tolist())
-
-    def _spread(self, holder: int, side: _Excess, holders: list[int]) -> list[int]:
-        """The calls of one function that together hold most of a holder's excess, or else the holder."""
-        tree, under = self._tree, np.arange(holder + 1, self._tree.end[holder])
-        for other in holders:
-            if other > holder and not side.on_device:
-                under = under[(under < other) | (under >= tree.end[other])]
-        calls = tree.outermost_by_frame(under[~self._is_unnamed[under]])
-        extra, usual = (
-            add_up(tree.frame[calls], column[calls], len(tree.frames)) for column in (side.extra, side.usual)
+    def _extra_on_device(self, index: int) -> Floats:
+        """What ran in a step beyond the usual. The usual work of earlier steps, caught up on, does not count."""
+        events, steps = self._events, self._steps
+        during = steps.window(index)._replace(by_launch=False)
+        first = index
+        for batch in device_events(events, during):
+            launcher = events.launcher[batch]
+            launched = events.start[launcher[launcher >= 0]].min(initial=during.start)
+            first = min(first, max(int(np.searchsorted(steps.start, launched, "right")) - 1, 0))
+        launched_since = self._times.device_time(Window(int(steps.start[first]), during.end, by_launch=True))
+        extra: Floats = np.minimum(
+            self._times.device_time(during) - self._on_device,
+            launched_since - (index - first + 1) * self._on_device,
         )
-        holds = np.flatnonzero(extra >= _MOST * self._own_extra(holder, side, [] if side.on_device else holders))
-        if not len(holds):
-            return [holder]
-        # The one that holds the least else, and of those that hold as little, the outermost.
-        holds = holds[usual[holds] <= usual[holds].min() + _LITTLE_OF_STEP * self._duration]
-        function = holds[np.argmax((usual + extra)[holds])]
-        return list(calls[tree.frame[calls] == function].tolist())
-
-    def _own_extra(self, node: int, side: _Excess, holders: list[int]) -> float:
-        below = np.array([other for other in holders if node < other < self._tree.end[node]], np.int64)
-        return float(side.extra[node] - side.extra[self._tree.outermost_of(below)].sum())
+        return extra
 
     def _waits(self, node: int) -> bool:
         frame = self._tree.frame_at(node)
-        return purpose_of(frame) in _WAITS or "run_backward" in frame.name
+        return purpose_of(frame) in _WAITS or bool(_WAIT_NAME.search(frame.name))
 
-    def _is_operator(self, node: int, window: Window) -> bool:
-        """An operator works. Of other code, its own time may be a wait that was not recorded as one."""
-        event = self._longest(np.arange(len(self._tree)) == node, window, on_device=False)
-        return event >= 0 and self._events.role[event] == Role.OPERATOR and not self._tree.frame_at(node).file
-
-    def _named(self, holder: int, side: _Excess, excess: float) -> int:
-        tree, usual = self._tree, side.usual
-        path = [node for node in tree.path(holder) if not self._is_unnamed[node]]
-        little = min(_LITTLE_OF_STEP * self._duration, _LITTLE_OF_EXCESS * excess)
-        place = next((n for n, node in enumerate(path) if usual[node] - usual[holder] <= little), None)
-        if place is None:
-            return holder
-        # Nobody names `sleep` where its caller says more, and is still mostly excess.
-        while place and _PRIMITIVE.match(tree.frame_at(path[place]).name):
-            if usual[path[place - 1]] > min(self._duration / 2, side.extra[path[place - 1]]):
-                break
-            place -= 1
-        return path[place]
-
-    def _listed(self, named: dict[tuple[int, bool], _Excess], window: Window) -> list[StepCause]:
-        """One cause for each function, the largest first, with no time listed twice."""
-        tree = self._tree
-        by_function: dict[tuple[int, bool], tuple[float, list[int]]] = {}
-        for (node, on_device), side in named.items():
-            below = sorted(other for other, kind in named if kind == on_device and other != node)
-            extra, nodes = by_function.get((int(tree.frame[node]), on_device), (0.0, []))
-            by_function[int(tree.frame[node]), on_device] = (
-                extra + self._own_extra(node, side, below),
-                [*nodes, node],
-            )
-        causes = []
-        for (frame, on_device), (extra, nodes) in by_function.items():
-            is_marked = np.isin(np.arange(len(tree)), nodes)
-            event = self._longest(tree.covering(is_marked) > 0 if on_device else is_marked, window, on_device)
-            causes.append(StepCause(tree.frames[frame], extra / NANOSECONDS, on_device, event))
-        return sorted((cause for cause in causes if cause.excess > 0), key=lambda c: -c.excess)[:_MOST_CAUSES]
-
-    def _longest(self, is_marked: Mask, window: Window, on_device: bool) -> int:
-        events, window = self._events, window._replace(by_launch=False)
-        is_wanted, found, longest = is_marked[self._node][events.paths.plain_node], -1, -1
-        for batch in (device_events if on_device else host_events)(events, window):
-            length = np.where(is_wanted[events.paths.node[batch]], lengths(events, batch, window), -1)
-            if length.max(initial=-1) > longest:
-                place, longest = int(length.argmax()), int(length.max())
-                found = batch.start + place if isinstance(batch, slice) else int(batch[place])
-        return found
+    def _may_wait(self, node: int, window: Window) -> bool:
+        """An annotation's own time is code that was not recorded, and a launch is held while the queue is full."""
+        role = self._events.role[self._times.longest_event(np.array([node]), window, on_device=False)]
+        return self._events.is_sampled or role in (Role.ANNOTATION, Role.LAUNCH)

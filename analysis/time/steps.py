@@ -104,10 +104,9 @@ class StepList:
         if not self.is_outlier[index]:
             return []
         if index not in self._causes:
-            self._causes[index] = self._comparison.causes(self.window(index))
+            self._causes[index] = self._comparison.causes(index)
         return self._causes[index]
 
     @cached_property
     def _comparison(self) -> StepComparison:
-        usual = [self.window(index) for index in self.sample(_STEPS_COMPARED, with_outliers=False)]
-        return StepComparison(self.events, self.steps, usual)
+        return StepComparison(self.events, self.steps, self.sample(_STEPS_COMPARED, with_outliers=False))

@@ -132,3 +132,51 @@ def test_calls_on_other_threads_during_a_step_are_counted():
 def test_jax_numbers_its_steps_in_an_argument():
     events = with_events([event("train", n * 10, 8, "", step_num=str(n + 7)) for n in range(3)]).events
     assert events.steps.number.tolist() == [7, 8, 9]
+
+
+def test_a_call_that_is_most_of_every_step_is_named_and_not_its_wrapper():
+    def body(length):
+        return [("prepare", 10, (SLEEP, length)), ("update", 200)]
+
+    assert with_odd(*body(350_000), usual=body(50_000)) == {"prepare": 300}
+
+
+def test_a_new_call_is_named_however_its_time_is_spread_inside():
+    parts = [(f"part{n}", 10, ("write", 9990)) for n in range(10)]
+    assert with_odd(*USUAL, ("save", 10, *parts)) == {"save": 100}
+
+
+def test_unrecorded_code_is_not_put_down_to_a_thread_that_polls():
+    events, start = [], 0
+    for index, length in enumerate([50_000, 50_000, 200_000, 50_000]):
+        events.append(event(f"ProfilerStep#{index}", start, length, "user_annotation"))
+        events += [event("poll", time, 700, tid=2) for time in range(start, start + length, 1000)]
+        start += length
+    assert causes(StepList(with_events(events).events)) == {"ProfilerStep*": 150}
+
+
+def queued(kernels, waits):
+    """Each step launches one kernel, and some then wait for the device."""
+    events, start, free = [], 0, 0
+    for index, length in enumerate(kernels):
+        free = max(free, start + 200) + length
+        end = free + 10 if index in waits else start + 1000
+        events += [
+            event(f"ProfilerStep#{index}", start, end - start, "user_annotation"),
+            event("aten::mm", start + 10, 100),
+            event("cudaLaunchKernel", start + 20, 10, "cuda_runtime", correlation=index),
+            event("gemm", free - length, length, "kernel", 0, 7, correlation=index),
+        ]
+        if index in waits:
+            events.append(event("aten::item", start + 200, free - start - 195))
+            events.append(event("cudaStreamSynchronize", start + 210, free - start - 210, "cuda_runtime"))
+        start = end
+    return StepList(with_events(events).events)
+
+
+def test_a_step_that_waits_for_the_usual_work_of_earlier_steps_blames_the_wait():
+    assert causes(queued([30_000] * 5, waits={2})) == {"aten::item": 88}
+
+
+def test_a_step_that_waits_for_a_slow_kernel_of_an_earlier_step_blames_that():
+    assert causes(queued([500, 90_000, 500, 500, 500], waits={2})) == {"aten::mm": 89}
