@@ -52,11 +52,11 @@ class SamplingRecorder(Recorder):
         self, folder: str, destination: Destination, say: Callable[[str], None], sampling: Sampling
     ) -> None:
         super().__init__(folder, destination, say)
-        self._how = sampling
+        self._sampling = sampling
         self._counts: Counter[str] = Counter()
         self._starting: list[Sampler] = []
-        self._sampling: dict[int, Sampler] = {}
-        self._has_fallen_back = self._is_stopped = False
+        self._running: dict[int, Sampler] = {}
+        self._has_sampled = self._has_fallen_back = self._is_stopped = False
         # Until a process reports, py-spy searches the whole program: its Python may not load the recorder.
         self._search: Sampler | None = None
         self._search_from: float | None = time.monotonic() + _SECONDS_TO_REPORT
@@ -69,28 +69,27 @@ class SamplingRecorder(Recorder):
             has_ended = sampler.has_ended  # Asked first, since it may begin and end between the two questions.
             if sampler.has_begun:
                 self._starting.remove(sampler)
-                self._sampling[sampler.pid] = sampler
+                self._running[sampler.pid], self._has_sampled = sampler, True
                 self._answer(sampler.pid, mailbox.PY_SPY)
             elif has_ended:
                 self._starting.remove(sampler)
                 self._fall_back(sampler.pid, refusal(sampler.pid, sampler.log))
                 sampler.finish()
-        for sampler in list(self._sampling.values()):
+        for sampler in list(self._running.values()):
             if sampler.has_ended:
-                self._collect(self._sampling.pop(sampler.pid))
+                self._collect(self._running.pop(sampler.pid))
         self._go_on_searching(pid)
 
     def _welcome(self, pid: int) -> None:
         self._end_search()
-        self._collect(self._sampling.pop(pid, None))  # It has replaced itself, by exec.
-        self.why_empty = "the program ended before the first sample: --with cprofile sees every call"
+        self._collect(self._running.pop(pid, None))  # It has replaced itself, by exec.
         if self._is_stopped:
             self._answer(pid, mailbox.PY_SPY)
         elif self._has_fallen_back:
             self._fall_back(pid, "")
         else:
             try:
-                self._starting.append(Sampler(pid, self._how))
+                self._starting.append(Sampler(pid, self._sampling))
             except RecordingError as error:
                 self._fall_back(pid, str(error))
 
@@ -112,7 +111,7 @@ class SamplingRecorder(Recorder):
         if self._search_from is not None and time.monotonic() > self._search_from:
             self._search_from = None
             with suppress(RecordingError):
-                self._search = Sampler(pid, self._how)
+                self._search = Sampler(pid, self._sampling)
 
     def _end_search(self) -> None:
         self._collect(self._search)
@@ -129,13 +128,15 @@ class SamplingRecorder(Recorder):
         self._end_search()
         for sampler in self._starting:
             self._answer(sampler.pid, mailbox.PY_SPY)
-        for sampler in [*self._starting, *self._sampling.values()]:
+        for sampler in [*self._starting, *self._running.values()]:
             self._collect(sampler)
-        self._starting, self._sampling = [], {}
+        self._starting, self._running = [], {}
 
     def save(self) -> None:
-        if self._counts:
-            self.destination.save(collapsed(self._counts, self._how.rate), ".collapsed")
+        if self._has_sampled and not self._counts:
+            self.note("the program ended before the first sample; --with cprofile sees every call")
+        if self._has_sampled or self._counts:
+            self.destination.save(collapsed(self._counts, self._sampling.rate), ".collapsed")
         super().save()
 
 
@@ -148,7 +149,9 @@ class StepRecorder(Recorder):
         is_first = not self.destination.saved
         self.save()
         if is_first and self.destination.saved:
-            self._say("the steps are recorded, and the program goes on; Ctrl+C ends it and shows them")
+            self._say(
+                f"the steps are recorded ({self.destination.saved[0]}); Ctrl+C ends the program and shows them"
+            )
 
     def save(self) -> None:
         for _, note in mailbox.take_all(self.folder, mailbox.NOTE):

@@ -43,4 +43,6 @@ def collapsed(counts: Counter[str], rate: int) -> bytes:
     for (process, thread, frames), count in stacks:
         line = f"{named.get((process, thread), thread)};{frames} {count * 1_000_000 // rate}"
         lines.append(line if is_one_process else f"{process};{line}")
+    if not stacks:
+        lines.append("[no samples] 0")
     return "".join(f"{line}\n" for line in lines).encode()

@@ -187,6 +187,12 @@ def test_a_program_that_outlasts_ctrl_c_is_ended_when_asked_again(saved, tmp_pat
     assert "was ended by SIGTERM" in result.stderr and "slow" in result.stdout
 
 
+@needs_py_spy
+def test_a_program_too_short_to_sample_still_succeeds_and_is_saved(tmp_path):
+    result = profwalk(tmp_path, "run", "--rate", 1, sys.executable, "-c", "import os; os._exit(0)")
+    assert result.returncode == 0 and recording(result, tmp_path).format == "collapsed"
+
+
 def test_an_existing_file_is_kept_unless_forced(saved, tmp_path):
     kept = saved("precious", "out.prof")
     saved("print('ran')", "job.py")
