@@ -12,7 +12,7 @@ from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
 from ..model.stacks import EMPTY_STACK, StackBuilder
 from ..model.units import base_unit
-from ..streams.stream import Stream
+from ..streams.stream import CHUNK, Stream
 
 OWN_HEADER = "# profwalk collapsed stacks"
 # An invisible character that is no space. It follows a name whose end would pass for a count or a location.
@@ -39,7 +39,8 @@ _PYTHON_FRAME = re.compile(rb"\.py\w?[:(]|<module>")
 
 
 def _first_lines(head: bytes) -> list[bytes]:
-    lines = (line.rstrip() for line in head.split(b"\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT])
+    whole = head.rpartition(b"\n")[0] if len(head) >= CHUNK else head
+    lines = (line.rstrip() for line in (whole or head).split(b"\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT])
     return [line for line in lines if line and not line.startswith(_COMMENTS)]
 
 
@@ -113,6 +114,9 @@ def _dialect(head: bytes) -> _Dialect:
     is_own = head.startswith(OWN_HEADER.encode())
     # difffolded.pl prints each stack once, whereas `step 1` and `step 2` are the same without their numbers.
     with_two = _stacks([stack.rstrip() for stack in stacks])
+    has_two_counts = not is_own and "austin" not in settings and len(set(with_two)) > 0.9 * len(stacks)
+    if with_two and len(_stacks(with_two)) == len(stacks) and all(map(_AUSTIN_START.match, stacks)):
+        raise ProfileError("Austin 2's --full output is not read; record without it, or with Austin 3")
     return _Dialect(
         settings,
         is_own,
@@ -120,7 +124,7 @@ def _dialect(head: bytes) -> _Dialect:
         is_torch=any(map(_TORCH_FRAME.search, stacks)),
         is_python=any(map(_PYTHON_FRAME.search, stacks)),
         has_commands=any(map(_COMMAND.match, stacks)),
-        has_two_counts=not is_own and "austin" not in settings and len(set(with_two)) == len(stacks) > 0,
+        has_two_counts=has_two_counts,
     )
 
 

@@ -21,12 +21,14 @@ _HEADER = re.compile(rf"(?:(?:{_NAMES})[ |,]{{1,40}}){{1,24}}Function(?!\S)")
 _CENTRING = 7
 _RULE = re.compile(r"(?<!\S):?(?:={3,}|-{3,}):?(?!\S)")
 _ROW = re.compile(r"(?<![TPIX])([TPIX]+)(w+)")
+_SIGNED = re.compile(r"[-+]\d")  # a cell of `--diff`, whose times are no costs
 _CSV_NUMBER = re.compile(r"\d{1,20}(?:\.\d{1,9})?%?")
 _SOURCE = r" \[([^\[\]]{1,1000}):(\d{1,9})\]"
 _NAME_BEFORE_PROSE = re.compile(rf"(?:operator \S+|\S+(?: \([^()]{{1,40}}\))?)(?:{_SOURCE})?")
-# Where the output of `uftrace graph` or `uftrace replay` starts.
+# Where another uftrace command, or its output, starts.
 OTHER_OUTPUT = re.compile(
-    r"[\s#=]{0,60}(?:Function Call Graph|FUNCTION CALL GRAPH|calling functions|DURATION +TID)"
+    r"[\s#=]{0,60}(?:Function Call Graph|FUNCTION CALL GRAPH|TASK GRAPH|calling functions|DURATION +TID"
+    r"|uftrace diff|\$ uftrace |Total time.{0,200}(?:Task name|\(diff\)))"
 )
 _GRAPH_ROW = re.compile(rf"\s*(?:{TIME} +)+: [ |+(]")
 
@@ -126,7 +128,7 @@ def _read(lines: Lines) -> Profile | None:
             matched = aligned or _by_elimination(columns, cells, span)
             if "T" not in row[1] and not aligned and (" " in name or (lines.untaken > 1 or lines.after_blank)):
                 continue  # A sentence that starts with a number.
-            if not matched or not name:
+            if not matched or not name or _SIGNED.match(name):
                 lines.skip_damaged(cells.text(span.start, min(row.end(), len(cells.types))))
                 continue
             if is_joined and row is found[-1]:

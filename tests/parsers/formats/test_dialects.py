@@ -237,3 +237,13 @@ def test_joined_pprof_files_are_runs():
 def test_a_pprof_sample_of_an_unknown_location_is_damage():
     with pytest.raises(ProfileError, match="damaged"):
         read(pprof_file([([1, 0], 5)]))
+
+
+def test_one_damaged_line_does_not_hide_two_counts():
+    before, after = read("".join(f"a;f{n} 1 2\n" for n in range(20)) + "a;cut 1\n")
+    assert (rows(before)["a"]["total"], rows(after)["a"]["total"]) == (20, 40) and "1 line" in after.warnings[0]
+
+
+def test_austins_three_counts_are_not_taken_for_two():
+    with pytest.raises(ProfileError, match="Austin 2"):
+        read("P7;T7f3a;main (a.py);L4 1000 64 0\n")

@@ -170,3 +170,14 @@ def test_a_blank_self_time_in_a_uftrace_graph_is_not_the_next_cell(spacing):
   145.096 ms  145.096 ms  145.096 ms : (1) main
 """
     assert rows(one(spacing(text)))["app"] == approx({"total": 0.145096, "calls": 1})
+
+
+@pytest.mark.parametrize("title", ["$ uftrace report --task", "# uftrace diff", "Total time   TID  Task name"])
+def test_a_uftrace_report_ends_where_other_output_starts(title):
+    profile = one(f"{UFTRACE}\n{title}\n    4.395 us    4.395 us       28662  worker\n")
+    assert len(profile.rows) == 2 and not profile.warnings
+
+
+def test_a_uftrace_diff_is_not_read_as_costs():
+    with pytest.raises(ProfileError):
+        read("  Total time   Self time       Calls  Function\n    4.395 us    4.395 us          +2  main\n")
