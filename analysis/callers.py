@@ -6,7 +6,7 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns, Ints, Mask, sum_known
 from ..parsers.model.frames import Frame
-from ..parsers.model.keys import is_self, is_total
+from ..parsers.model.keys import includes_callees, is_self
 from ..parsers.model.profile import Edges, Table
 from ..parsers.model.tree import Tree
 from .transforms import FOLDED
@@ -18,6 +18,13 @@ def frame_mask(frames: Sequence[Frame], wanted: Frame) -> Mask:
 
 def places(tree: Tree, frame: Frame) -> Ints:
     return np.flatnonzero(frame_mask(tree.frames, frame)[tree.frame])
+
+
+def own_values(tree: Tree, frame: Frame) -> dict[str, float]:
+    """A function's self costs, over all its places."""
+    nodes = places(tree, frame)
+    own = {key: column[nodes] for key, column in tree.values.items() if is_self(key)}
+    return {key: float(np.nansum(column)) for key, column in own.items() if not np.isnan(column).all()}
 
 
 def tree_callers(tree: Tree, path: Sequence[Frame]) -> Table:
@@ -53,7 +60,7 @@ def tree_callees(tree: Tree, path: Sequence[Frame]) -> Table:
     is_nested = np.ones(len(tree), bool)
     is_nested[tree.outermost_by_frame(nodes)] = False
     values = {
-        key: np.where(is_nested[nodes], np.nan, column[nodes]) if is_total(key) else column[nodes]
+        key: np.where(is_nested[nodes], np.nan, column[nodes]) if includes_callees(key) else column[nodes]
         for key, column in tree.values.items()
         if key != FOLDED
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parsers.model.arrays import Floats, Ints
-from ..parsers.model.keys import Aspect, aspect_of, label_of, self_key_of, with_aspect
+from ..parsers.model.keys import FIGURES, Aspect, aspect_of, label_of, self_key_of, short_label_of, with_aspect
 from ..parsers.model.profile import Table
 from ..parsers.model.tree import Tree
 from .metrics import Metric, amount
@@ -59,15 +59,25 @@ class ColumnMaker(NamedTuple):
         return [column, Column(Aspect.SHARE.of(column.key), "%", "percent", 100 * column.values / self.whole)]
 
     def remaining(self, taken: Sequence[str]) -> list[Column]:
-        """The other values: the metric's total, the calls, the metric's statistics, then the rest."""
+        """The metric's total and its parts, a rate, the calls, the metric's statistics, then the rest."""
         metric = self.metric
         keys = [key for key in with_aspect(self.data.values, None) if key not in taken]
-        keys.sort(key=lambda key: (key != metric.total_key, key != "calls", self_key_of(key) != metric.self_key))
+        first = [metric.total_key, *self._part_keys(), "flops_per_second", "calls"]
+        keys.sort(key=lambda key: ([*first, key].index(key), self_key_of(key) != metric.self_key))
         return [self.plain(key) for key in keys]
 
+    def _part_keys(self) -> list[str]:
+        parts = (key for key, figure in FIGURES.items() if figure.part_of == self.metric.total_key)
+        return [key for key in parts if key in self.data.values]
+
+    def parts(self) -> list[Column]:
+        """What the metric's total divides into, such as a module's forward and backward time."""
+        return [self.plain(key) for key in self._part_keys()]
+
     def change(self, key: str, rank: Floats) -> list[Column]:
-        before, after = self.plain(Aspect.BEFORE.of(key), "before"), self.plain(key, "after")
-        change = self.plain(Aspect.DELTA.of(key), "change")._replace(rank=rank)
+        what = short_label_of(key)
+        before, after = self.plain(Aspect.BEFORE.of(key), f"{what} was"), self.plain(key, f"{what} now")
+        change = self.plain(Aspect.DELTA.of(key), f"{what} +/-")._replace(rank=rank)
         ratio = Column(Aspect.RATIO.of(key), "ratio", "ratio", _ratio(after.values, before.values))
         return [change, before, after, ratio]
 
@@ -91,6 +101,13 @@ class ColumnMaker(NamedTuple):
                 self.plain(Aspect.DELTA.of(metric.total_key), "total +/-"),
             ]
         return columns
+
+
+def neighbour_columns(columns: list[Column], upward: bool) -> list[Column]:
+    """Beside a caller stand the costs of the function that it calls, and not its own. The labels say so."""
+    if not upward:
+        return columns
+    return [c._replace(label=f"its {c.label}") if c.label in ("total", "self") else c for c in columns]
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

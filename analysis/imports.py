@@ -74,14 +74,14 @@ def module_name(frame: Frame) -> str:
     return parts[-1] if is_rooted else ".".join(parts)
 
 
-def namer(view: View, shorten: bool = True) -> Namer:
+def namer(view: View) -> Namer:
     """What a view's frames are called: `import torch`, a script by its file, and others by their short name."""
-    return partial(_name, view, shorten)
+    return partial(_name, view)
 
 
-def _name(view: View, shorten: bool, frame: Frame) -> str:
+def _name(view: View, frame: Frame) -> str:
     if not _is_module(frame):
-        return short_name(frame) if shorten else frame.name
+        return short_name(frame)
     is_imported = _modules(view).get(frame)
     if is_imported or _is_library(frame):
         return f"import {module_name(frame)}"

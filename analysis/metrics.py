@@ -8,7 +8,7 @@ from ..parsers.model.keys import is_self, measure_of, self_key_of, total_key, un
 from ..parsers.model.profile import Profile
 
 _NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
-_BYTE_UNITS = (" B", " KB", " MB", " GB", " TB", " PB")
+_BYTE_UNITS = (" B", " KiB", " MiB", " GiB", " TiB", " PiB")
 
 
 class Metric(NamedTuple):
@@ -40,7 +40,7 @@ def metrics_of(profile: Profile) -> list[Metric]:
         candidates = sums + [with_statistic(key, statistic) for statistic in ("avg", "max", "min") for key in sums]
         unit, name = unit_of(own, profile.meta.get("units", {})), _NAMES.get(own, measure_of(own))
         label = profile.meta.get("names", {}).get(own) or name.replace("-", " ")
-        if own in ("self", "self_device"):
+        if own in ("self", "self_device", "self_idle"):
             label = f"{name} time" if unit in ("seconds", "percent", "ticks") else unit
         if cost := next((key for key in candidates if key in keys), None):
             metrics.append(Metric(name, own, total_key(own), unit, cost, label))
@@ -59,10 +59,14 @@ def amount(value: float | None, unit: str, signed: bool = False) -> str:
     value = abs(value)
     if unit in ("seconds", "bytes"):
         text = _time(value) if unit == "seconds" else _scaled(value, 1024, _BYTE_UNITS)
-        if sign and not signed and len(text) > 7:  # The column has no room set aside for a sign.
+        if (
+            sign and not signed and len(text) > (7 if unit == "seconds" else 8)
+        ):  # The column has no room set aside for a sign.
             number, name = text.split()
             text = f"{float(number):.0f} {name}"
         return text if text == "0" else sign + text
+    if unit == "bytes/s":
+        return f"{sign}{_scaled(value, 1024, _BYTE_UNITS)}/s"
     if unit == "percent":
         return "<0.1" if not sign and 0 < value < 0.05 else f"{sign}{value:.1f}"
     if unit == "ratio":
@@ -75,9 +79,11 @@ def amount(value: float | None, unit: str, signed: bool = False) -> str:
 def quantity(value: float | None, unit: str, signed: bool = False) -> str:
     """An amount for a sentence, where no column header names the unit."""
     text = amount(value, unit, signed)
-    if not text or unit in ("", "seconds", "bytes", "ratio", "id"):
+    if not text or unit in ("", "seconds", "bytes", "bytes/s", "ratio", "id"):
         return text
-    return f"{text}%" if unit == "percent" else f"{text} {unit}"
+    if unit == "percent":
+        return f"{text}%"
+    return f"{text} {unit.removesuffix('s') if abs(value or 0) == 1 and '/' not in unit else unit}"
 
 
 def with_share(value: float, unit: str, whole: float | None) -> str:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from ..parsers.model.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
 from .short_names import short_name
 
-GROUPINGS = ("function", "line", "shape", "file", "package")
 COARSE_GROUPS = ("file", "package")
 _COMMON_NAMES = {"forward", "backward", "__init__", "__call__", "wrapper", "inner", "_"}
 _INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")

@@ -1,6 +1,7 @@
 """Fuzzy search over frames. Every term must match the name or its location.
 
-Matches rank in tiers: substring, then abbreviation, then typo. Within a tier, cost decides.
+Matches rank in tiers: substring, then abbreviation, then typo. Within a tier, cost decides. A costly
+function whose initials are the query ranks with the substrings.
 """
 
 import re
@@ -21,6 +22,7 @@ SUBSTRING, ABBREVIATION, TYPO = range(3)
 _TYPO_SCORE, _TYPO_LETTERS = 80, 5
 _LONGEST_TERM, _LONGEST_ABBREVIATION, _LONGEST_TEXT = 200, 24, 1000
 _BLOCK = 2048
+_COSTLY, _MOST_COSTLY = 0.001, 2000  # of the largest cost, and frames
 # A bit for each letter and digit, and one for all other characters.
 _BIT_OF = np.array([1 << (ascii_letters + digits).find(chr(code)) + 1 for code in range(256)], np.uint64)
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z\d])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])|(?<=[a-zA-Z])\d")
@@ -111,10 +113,13 @@ class _Sieve:
 
 
 class SearchIndex:
+    """Frames, ready to be searched. Those with a negative cost come after all others of their tier."""
+
     def __init__(self, frames: Sequence[Frame], cost: Floats) -> None:
         # In order of cost, a search can stop as soon as it has enough.
         self._order: list[int] = np.argsort(-cost, kind="stable").tolist()
         self._frames = [frames[index] for index in self._order]
+        self._costly = min(int((cost > _COSTLY * cost.max(initial=0)).sum()), _MOST_COSTLY)
 
     def __len__(self) -> int:
         return len(self._frames)
@@ -152,9 +157,20 @@ class SearchIndex:
             marked += data.tobytes().decode().split("\n")
         return marked
 
+    @cached_property
+    def _acronyms(self) -> list[str]:
+        """The first letters of the words in each costly name."""
+        names = (frame.name[:_LONGEST_TEXT] for frame in self._frames[: self._costly])
+        return ["".join(_WORD_START.findall(name)).lower() for name in names]
+
+    def _with_acronym(self, term: _Term) -> list[int]:
+        if len(term.text) < 3 or not term.allows_abbreviation:
+            return []
+        return [row for row, acronym in enumerate(self._acronyms) if term.text in acronym]
+
     def prepare(self) -> None:
         """Do now what the first search would have to."""
-        _ = self._sieve, self._initial_sieve
+        _ = self._sieve, self._initial_sieve, self._acronyms
         import_module("rapidfuzz.process")
 
     def search(
@@ -185,6 +201,7 @@ class SearchIndex:
         pairs = [a + b for a, b in pairwise(text)] or [text]
         shared = sieve.count(pairs)
         masks = [shared == len(pairs), *[np.zeros(len(self), bool)] * tier]
+        masks[0][self._with_acronym(term)] = True
         if tier >= ABBREVIATION and term.allows_abbreviation:
             masks[1] = self._initial_sieve.having(letters[0].upper()).copy()
             for before, letter in pairwise(letters):
@@ -204,7 +221,7 @@ class SearchIndex:
 
     def _containing(self, term: _Term, rows: list[int]) -> list[int]:
         texts = self._texts
-        return [row for row in rows if term.text in texts[row]]
+        return [row for row in rows if term.text in texts[row]] + self._with_acronym(term)
 
     def _abbreviated(self, term: _Term, rows: list[int]) -> list[int]:
         from rapidfuzz import process

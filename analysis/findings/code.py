@@ -1,15 +1,17 @@
 """Rules about where a program's own cost lies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...parsers.model.arrays import Mask, add_up, nearest, zeroed
 from ...parsers.model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
+from ...parsers.model.stacks import EMPTY_STACK
 from ...parsers.model.tree import Tree
 from ..callers import places
+from ..imports import import_mask, is_loader
 from ..metrics import Metric
-from ..names import COARSE_GROUPS, bare_name
+from ..names import COARSE_GROUPS
 from ..view import GROUPED, STACKS, View, grouper_of
 from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
 
@@ -17,10 +19,15 @@ _SPREAD_SHARE = 0.05  # of the total, missed by looking at the largest call site
 _MANY_CALLS, _CHEAP_SECONDS = 10_000, 20e-6
 
 
+def _is_label(frames: Sequence[Frame]) -> Mask:
+    """What stands above the code, or in its place, is no function that anyone could speed up."""
+    return np.fromiter((frame.kind == THREAD or frame == EMPTY_STACK for frame in frames), bool, len(frames))
+
+
 def costliest_rows(view: View, metric: Metric, count: int) -> Iterator[tuple[int, float]]:
-    """Rows with their own cost. After the first, only those that are notable."""
+    """Rows with their own cost, which waiting is not. After the first, only those that are notable."""
     table = view.table
-    weight = view.weights(table, metric, own=True)
+    weight = view.work(table, metric) * ~_is_label(table.frames)
     if metric.name == "device":
         weight = weight * ~has_kind(table.frames, OVERLAY)
         # The kernels repeat their operators' time.
@@ -55,6 +62,7 @@ def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Caus
             above = tree.frame_at(ancestor)
             # What holds most of the program explains nothing.
             is_specific = total[ancestor] < 0.6 * (view.total(metric) or 0) and above != frame
+            is_specific &= above.kind != THREAD
             if held >= 0.9 * own.sum() and held >= 0.5 * total[ancestor] and is_specific:
                 return [Cause(above, held, Link.UNDER)]
     callers = view.neighbours([frame], upward=True, folded=folded)
@@ -77,6 +85,7 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
     total, largest = add_up(frame, weight[nodes], count), np.zeros(count)
     np.maximum.at(largest, frame, weight[nodes])
     is_spread = (total - largest >= _SPREAD_SHARE * whole) & (largest <= 0.75 * total)
+    is_spread &= ~_is_label(tree.frames) & ~import_mask(view, tree)
     shown = 0
     for index in sorted(np.flatnonzero(is_spread).tolist(), key=lambda index: -total[index]):
         sites = nodes[frame == index]
@@ -87,6 +96,8 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         if is_spread[caller] and through[caller] >= 0.9 * max(total[caller], total[index]):
             continue
         function = tree.frames[index]
+        if function not in view.table.frames:  # A kernel among operators, or the reverse.
+            continue
         cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
         inside = np.zeros(len(tree), bool)
         inside[sites] = True
@@ -102,22 +113,19 @@ def imports(view: View, metric: Metric) -> Iterator[Finding]:
     if metric.name != "host" or view.group in COARSE_GROUPS:
         return
     whole, table = view.total(metric), view.table
-    loaders = [row for row, frame in enumerate(table.frames) if bare_name(frame) == "_find_and_load"]
+    loaders = [row for row, frame in enumerate(table.frames) if is_loader(frame)]
     cost = float(zeroed(table.column(metric.total_key))[loaders].max(initial=0))
     subject, packages = table.frames[loaders[0]] if loaders else None, []
     if view.structure == STACKS:
-        tree, all_are_modules = view.tree(folded=False), grouper_of(view.profile).names_are_modules
-        is_module = np.array([all_are_modules or f.name in ("<module>", "<module?>") for f in tree.frames])
-        is_module = is_module[tree.frame]
-        is_import = np.array([bare_name(f) == "_find_and_load" for f in tree.frames])[tree.frame]
-        if not loaders:  # pyinstrument hides importlib; the first module on a stack is the script.
-            is_import = is_module & (tree.covering(is_module) > (0 if all_are_modules else 1))
-        outer, total = tree.outermost_of(np.flatnonzero(is_import)), view.weights(tree, metric)
-        if len(outer):
-            cost = cost if loaders else float(total[outer].sum())
-            is_module &= tree.covering(is_import) > 0
-            packages = _heaviest_packages(view, metric, tree, is_module)
+        tree = view.tree(folded=False)
+        is_imported = import_mask(view, tree) | grouper_of(view.profile).names_are_modules
+        if is_imported.any():
+            is_module, total = is_imported[tree.frame], view.weights(tree, metric)
+            # importlib's own frames count too, where the profiler shows them.
+            is_import = is_module | np.array([is_loader(frame) for frame in tree.frames])[tree.frame]
+            cost = float(total[tree.outermost_of(np.flatnonzero(is_import))].sum())
             if len(modules := np.flatnonzero(is_module)):
+                packages = _heaviest_packages(view, metric, tree, is_module)
                 subject = tree.frame_at(int(modules[np.argmax(total[modules])]))
     if whole and cost >= NOTABLE * whole:
         yield Finding("imports", subject, cost, metric, whole, packages)
@@ -140,7 +148,7 @@ def cheap_calls(view: View, metric: Metric) -> Iterator[Finding]:
     if metric.name != "host" or metric.unit != "seconds" or view.group in COARSE_GROUPS:
         return
     whole, table = view.total(metric), view.table
-    calls, cost = zeroed(table.column("calls")), view.weights(table, metric, own=True)
+    calls, cost = zeroed(table.column("calls")), view.work(table, metric)
     is_cheap = (
         (calls >= _MANY_CALLS) & (cost <= _CHEAP_SECONDS * calls) & (cost >= NOTABLE * (whole or cost.sum()))
     )

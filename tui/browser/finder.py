@@ -63,4 +63,5 @@ def _say_where(space: Workspace, places: int) -> None:
     where = f"match {search.result + 1} of {len(search.results)}"
     if places > 1:
         where = f"place {search.place + 1} of {places}"
-    space.state.message = space.state.message or f"{where}: {describe(search.results[search.result].frame)}"
+    frame = search.results[search.result].frame
+    space.state.message = space.state.message or f"{where}: {describe(frame, space.pane.name_of(frame))}"

@@ -1,9 +1,15 @@
 """The last line: the keys that matter here, as many as fit."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+import numpy as np
+
+from ...analysis.errors import NotAvailableError
 from ...analysis.names import printable
-from ...analysis.view import GROUPED
+from ...analysis.remembering import remembered
+from ...analysis.view import GROUPED, View
+from ..source_files import find_source
 from ..text.lines import Line, clip, spread, width_of
 from ..text.styles import ACCENT, BOLD, DIM
 from .action import Hint
@@ -12,6 +18,7 @@ from .panes.base import Pane
 from .workspace import Workspace
 
 _ALWAYS = (Hint("help", "help"), Hint("quit", "quit"))
+_COSTLY_ROWS, _COSTLY_FILES = 30, 6
 
 
 def footer(space: Workspace, pane: Pane) -> Line:
@@ -36,15 +43,26 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
         (space.search.results, Hint("next_place", "next")),
         (True, Hint("search", "search")),
         *((True, hint) for hint in own[:3]),
-        (is_timed and pane.name != "timeline" and pane.selection(), Hint("slowest_call", "timeline")),
+        (is_timed and pane.shows_costs and pane.selection(), Hint("slowest_call", "timeline")),
+        (_has_source(state.view, tuple(space.source_roots)), Hint("source", "source")),
         (is_timed and state.study.has_steps(state.scope.runs), Hint("next_step", "step", "{ }")),
         (len(state.study.runs) > 1, Hint("next_run", "run", "[ ]")),
-        (len(state.view.metrics) > 1, Hint("metric", "metric")),
+        (len(state.view.metrics) > 1 and pane.shows_costs, Hint("metric", "metric")),
         *((True, hint) for hint in own[3:]),
-        (True, Hint("group", "group")),
-        (True, Hint("source", "source")),
+        (pane.shows_costs, Hint("group", "group")),
     ]
     return [hint for applies, hint in offers if applies]
+
+
+@remembered
+def _has_source(view: View, roots: tuple[str, ...]) -> bool:
+    """Judged by the costliest files, not by the selection, so that the footer is still as the cursor moves."""
+    frames, weight = view.table.frames, view.weights(view.table, view.metrics[0])
+    costliest = (frames[row] for row in np.argsort(-weight)[:_COSTLY_ROWS].tolist())
+    for frame in list({frame.file: frame for frame in costliest}.values())[:_COSTLY_FILES]:
+        with suppress(NotAvailableError):
+            return bool(find_source(frame, roots))
+    return False
 
 
 def _fitted(pane: Pane, hints: Sequence[Hint], width: int, always: Sequence[Hint] = ()) -> Line:

@@ -1,17 +1,33 @@
 """The answer, above the pane."""
 
 from ...analysis.names import printable
+from ..text.labels import fit
 from ..text.lines import Line, clip, text_width, width_of
-from ..text.styles import BOLD, DIM, PLAIN
-from ..text.wording import Sentence
+from ..text.sentence import Sentence
+from ..text.styles import BOLD, DIM, FIGURE, PLAIN
+
+
+def figure(sentence: Sentence) -> Line:
+    return [(" ".join(filter(None, sentence.figure)), FIGURE), ("  ", PLAIN)] if sentence.figure else []
 
 
 def headline(sentence: Sentence, width: int) -> Line:
-    """A long name gives way, so that its cost stays on the screen."""
-    lead, name = (sentence.lead, DIM), (printable(sentence.name), BOLD)
-    cost = printable(f"  {sentence.cost}" if sentence.name else sentence.cost)
-    line = [lead, name, (cost + printable(sentence.rest), PLAIN), (printable(sentence.aside), DIM)]
-    room = width - text_width(sentence.lead + cost)
-    if width_of(line) <= width or not sentence.name or text_width(name[0]) < room:
-        return clip(line, width)
-    return clip([lead, *clip([name], max(room, 10)), (cost, PLAIN)], width)
+    """The cost comes first, so no width can cut it. A long name gives way to what is said about it."""
+    if sentence.figure:
+        start = figure(sentence)
+    elif sentence.name:
+        start = [(sentence.lead, DIM), (printable(sentence.cost), FIGURE), ("  ", PLAIN)]
+    else:
+        return _ended([(sentence.lead, DIM), (printable(sentence.cost), PLAIN)], sentence, width)
+    room = width - width_of(start)
+    name = sentence.name or sentence.title.lower()
+    name = fit(name, max(room - text_width(sentence.rest + sentence.aside), 2 * room // 3))
+    return _ended([*start, (name, BOLD)], sentence, width)
+
+
+def _ended(start: Line, sentence: Sentence, width: int) -> Line:
+    """Of a list that is too long, whole items are left out, since half a number would mislead."""
+    rest, room = printable(sentence.rest), width - width_of(start)
+    while text_width(rest) > room and (last := rest.rfind(", ")) > 0:
+        rest = rest[:last]
+    return clip([*start, (rest, PLAIN), (printable(sentence.aside), DIM)], width)

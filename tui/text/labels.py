@@ -98,11 +98,15 @@ def _way(callers: Sequence[Frame], name_of: Namer, room: int) -> str:
     return "…" + _LINK if room > len(_LINK) else ""
 
 
+def _is_number(word: str) -> bool:
+    return word.removeprefix("#").isdigit()
+
+
 def _differences(frames: Collection[Frame], name_of: Namer) -> dict[Frame, str]:
-    """For each frame, its word wherever it parts from those that were like it until there."""
+    """For each frame, its word wherever it parts from those that were like it until there. Numbers say least."""
     words = {
         frame: [
-            *_WORD.findall(f"{name_of(frame)} {frame.name}"[:_LONGEST]),
+            *sorted(_WORD.findall(f"{name_of(frame)} {frame.name}"[:_LONGEST]), key=_is_number),
             location(frame, short=True),
             *frame.detail[:_LONGEST].split(),
             *reversed(re.split(r"[/\\]", frame.file or "")),

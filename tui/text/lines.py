@@ -6,9 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from ...analysis.names import location, printable
-from ...parsers.model.frames import GROUP, THREAD, Frame
-from .styles import BAR, BOLD, CURSOR, DIM, MATCH, PLAIN
+from ...analysis.names import printable
+from .styles import BAR, CURSOR, MATCH, PLAIN
 
 Span = tuple[str, str]  # text, style
 Line = list[Span]
@@ -89,15 +88,6 @@ def marked(text: str, style: str, positions: Collection[int], offset: int = 0) -
     return [(printable("".join(char for _, char in run)), MATCH if hit else style) for hit, run in runs]
 
 
-def frame_label(frame: Frame, is_match: bool = False) -> Line:
-    """The name, then where it is."""
-    style = BOLD if frame.kind in (GROUP, THREAD) else PLAIN
-    if is_match:
-        style = MATCH
-    rest = "  ".join(filter(None, (location(frame, short=True), frame.detail[:300])))
-    return [(printable(frame.name[:500]), style), *([("  " + printable(rest), DIM)] if rest else [])]
-
-
 def bar(share: float, width: int) -> str:
     eighths = round(min(abs(share), 1.0) * width * 8) if math.isfinite(share) else 0
     return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()).ljust(width)
@@ -145,3 +135,17 @@ def wrap(text: str, width: int, indent: str = "") -> list[str]:
         lines.append(text[:cut].rstrip())
         text = indent + text[cut:].lstrip()
     return [*lines, text]
+
+
+def wrap_line(line: Line, width: int, indent: str = "") -> list[Line]:
+    """Like `wrap`, with every character keeping its style."""
+    text, styles = plain(line), [style for part, style in line for _ in part]
+    lines, at = [], 0
+    for number, wrapped in enumerate(wrap(text, width, indent)):
+        words = wrapped.removeprefix(indent) if number else wrapped
+        at = text.index(words, at)
+        runs = groupby(enumerate(words, at), key=lambda item: styles[item[0]])
+        spans = [("".join(char for _, char in run), style) for style, run in runs]
+        lines.append([(indent if number else "", PLAIN), *spans])
+        at += len(words)
+    return lines

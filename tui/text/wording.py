@@ -1,95 +1,102 @@
-"""Findings in words. A sentence keeps its parts, so that each front can style and shorten them."""
+"""Findings in words."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from itertools import islice
 
 from ...analysis.findings import leading
 from ...analysis.findings.changes import hidden_change, odd_runs
 from ...analysis.findings.finding import Cause, Finding
+from ...analysis.findings.foremost import foremost
+from ...analysis.findings.hangs import odd_stacks
+from ...analysis.findings.steps import odd_steps
+from ...analysis.imports import namer
 from ...analysis.lens import Lens
 from ...analysis.metrics import amount, quantity, with_share
 from ...analysis.names import describe
+from ...parsers.model.frames import Frame
+from ...parsers.model.keys import label_of
+from .sentence import Sentence, aligned
 
-
-class Sentence(NamedTuple):
-    """Reads `title: name  cost` and the rest. Any part may be empty."""
-
-    title: str = ""
-    name: str = ""
-    cost: str = ""
-    rest: str = ""
-    aside: str = ""  # less important than all before it
-    finding: Finding | None = None  # what it words, which knows where the evidence is
-
-    @property
-    def lead(self) -> str:
-        return f"{self.title}: " if self.title else ""
-
-    @property
-    def body(self) -> str:
-        name = f"{self.name}  " if self.name else ""
-        return f"{name}{self.cost}{self.rest}{self.aside}"
-
-    @property
-    def text(self) -> str:
-        return self.lead + self.body
+__all__ = ["Sentence", "excesses", "headlines", "worded"]
+_MOST_HEADLINES = 3
 
 
 def excesses(causes: Sequence[Cause], unit: str) -> str:
     return ", ".join(f"{quantity(c.cost, unit, signed=True)} {c.link.value} {describe(c.frame)}" for c in causes)
 
 
-def _name(finding: Finding) -> str:
-    return describe(finding.subject) if finding.subject else ""
+def _called(frame: Frame, lens: Lens) -> str:
+    return describe(frame, namer(lens.view)(frame))
+
+
+def _name(finding: Finding, lens: Lens) -> str:
+    return _called(finding.subject, lens) if finding.subject else ""
 
 
 def _cost(finding: Finding) -> str:
     return with_share(finding.cost, finding.metric.unit, finding.whole)
 
 
-def _because(causes: Sequence[Cause]) -> str:
-    return "".join(f", {cause.link.value} {describe(cause.frame)}" for cause in causes)
+def _costed(finding: Finding, title: str, name: str = "", rest: str = "") -> Sentence:
+    """A sentence whose cost is the finding's own."""
+    unit, share = finding.metric.unit, ""
+    if finding.whole and unit != "percent":
+        share = f"{finding.cost / finding.whole:.0%}" if finding.cost >= 0.005 * finding.whole else "<1%"
+    return Sentence(title, name, _cost(finding), rest, figure=(quantity(finding.cost, unit), share))
 
 
-def _any_kind(finding: Finding, _: Lens) -> Sentence:
-    return Sentence(finding.kind.capitalize(), _name(finding), _cost(finding), _because(finding.causes))
+def _because(causes: Sequence[Cause], lens: Lens) -> str:
+    return "".join(f", {cause.link.value} {_called(cause.frame, lens)}" for cause in causes)
+
+
+def _any_kind(finding: Finding, lens: Lens) -> Sentence:
+    return _costed(finding, finding.kind.capitalize(), _name(finding, lens), _because(finding.causes, lens))
 
 
 def _own_cost(finding: Finding, lens: Lens) -> Sentence:
-    name, cost, metric = _name(finding), _cost(finding), finding.metric
+    name, metric, because = _name(finding, lens), finding.metric, _because(finding.causes, lens)
     if lens.scope.group == "line" and finding.subject and finding.subject.line:
-        name += f":{finding.subject.line}"
-    if metric.cost_key != metric.self_key:
-        cost += f" {metric.cost_key.replace('_', ' ')}"
-    return Sentence("Own cost", name, cost, _because(finding.causes))
+        name = name.removesuffix(f":{finding.subject.line}") + f":{finding.subject.line}"
+    if metric.cost_key == metric.self_key:
+        return _costed(finding, "Own cost", name, because)
+    if metric.cost_key == metric.total_key:
+        return _costed(finding, "Total", name, f", with what it calls{because}")
+    return _costed(finding, "Per call", name, f", {label_of(metric.cost_key)}{because}")
 
 
-def _spread(finding: Finding, _: Lens) -> Sentence:
-    return Sentence("Adds up", _name(finding), _cost(finding), f" over {finding.figures['sites']} call sites")
+def _spread(finding: Finding, lens: Lens) -> Sentence:
+    return _costed(finding, "Adds up", _name(finding, lens), f", over {finding.figures['sites']} call sites")
 
 
-def _imports(finding: Finding, _: Lens) -> Sentence:
-    packages = ", ".join(f"{c.frame.name} {quantity(c.cost, finding.metric.unit)}" for c in finding.causes)
-    return Sentence("Imports", cost=_cost(finding), rest=f"; most in {packages}" if packages else "")
+def _imports(finding: Finding, lens: Lens) -> Sentence:
+    unit = finding.metric.unit
+    packages = ", ".join(f"{cause.frame.name} {amount(cause.cost, unit)}" for cause in finding.causes)
+    return _costed(
+        finding, "Imports", rest=f", most in {packages}" if packages else f", in {_name(finding, lens)}"
+    )
 
 
-def _cheap_calls(finding: Finding, _: Lens) -> Sentence:
+def _cheap_calls(finding: Finding, lens: Lens) -> Sentence:
     calls = finding.figures["calls"]
     each = quantity(finding.cost / calls, finding.metric.unit)
-    return Sentence("Many cheap calls", _name(finding), f"{quantity(calls, 'calls')} of {each}, {_cost(finding)}")
+    return _costed(finding, "Many cheap calls", _name(finding, lens), f", {quantity(calls, 'calls')} of {each}")
 
 
 def _kind_of_work(title: str) -> Callable[[Finding, Lens], Sentence]:
-    return lambda found, _: Sentence(title, "", _cost(found), f" of {found.metric.label}, most in {_name(found)}")
+    def word(finding: Finding, lens: Lens) -> Sentence:
+        clock = f", in {finding.metric.label}" if finding.metric != lens.metric else ""
+        return _costed(finding, title, rest=f"{clock}, most in {_name(finding, lens)}")
+
+    return word
 
 
-def _host_and_device(finding: Finding, _: Lens) -> Sentence:
+def _host_and_device(finding: Finding, lens: Lens) -> Sentence:
     text = f"Host {quantity(finding.figures['host'], 'seconds')} against device {_cost(finding)}"
     if not finding.causes:
         return Sentence(cost=text)
     top, *above = finding.causes
     cost = with_share(top.cost, "seconds", finding.cost)
-    return Sentence(cost=text, rest=f"; on the device: {describe(top.frame)}  {cost}{_because(above)}")
+    return Sentence(cost=text, rest=f"; on the device: {describe(top.frame)}  {cost}{_because(above, lens)}")
 
 
 def _busy(finding: Finding, _: Lens) -> Sentence:
@@ -112,12 +119,25 @@ def _slow_step(finding: Finding, _: Lens) -> Sentence:
     return Sentence("Slow step", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
 
 
-def _change(finding: Finding, _: Lens) -> Sentence:
+def _apart(finding: Finding, lens: Lens) -> Sentence:
+    run = lens.study.run_names(lens.scope.runs)[finding.place.part or 0]
+    usual, figures = finding.causes[0], finding.figures
+    own, other = f"{_name(finding, lens)}:{figures['line']}", f"{describe(usual.frame)}:{figures['usual_line']}"
+    return Sentence("Odd one", cost=f"{run} is in {own}", rest=f"; {usual.cost} of {finding.whole} in {other}")
+
+
+def _together(finding: Finding, lens: Lens) -> Sentence:
+    return Sentence(
+        "No odd one", cost=f"all {finding.cost} are in {_name(finding, lens)}:{finding.figures['line']}"
+    )
+
+
+def _change(finding: Finding, lens: Lens) -> Sentence:
     if finding.causes:
         return Sentence("Not listed", cost=excesses(finding.causes, finding.metric.unit))
     change = quantity(finding.figures.get("change"), finding.metric.unit, signed=True)
     status = f"({finding.status})" if finding.status else ""
-    return Sentence(name=_name(finding), cost=f"{change} {status}".strip())
+    return Sentence(name=_name(finding, lens), cost=f"{change} {status}".strip())
 
 
 # A kind that has no line here is worded from its subject, cost and causes.
@@ -132,6 +152,8 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "busy": _busy,
     "outlier": _outlier,
     "step": _slow_step,
+    "apart": _apart,
+    "together": _together,
     "change": _change,
 }
 
@@ -141,16 +163,29 @@ def worded(finding: Finding, lens: Lens) -> Sentence:
 
 
 def headlines(lens: Lens) -> list[Sentence]:
-    """The answer before any key is pressed, and what to keep in mind about it."""
+    """The answer before any key is pressed, and what to keep in mind about it. The most important comes first."""
     view, metric = lens.view, lens.metric
-    sentences = []
-    if top := leading(view, metric, lens.folded):
-        sentence = worded(top, lens)._replace(title="Largest change" if view.base else "Hottest")
-        device = next((other for other in view.metrics if other.name == "device"), None)
-        if device and metric.name == "host" and not view.base and (there := leading(view, device, lens.folded)):
-            sentence = sentence._replace(aside=f"; on the device: {worded(there, lens).body}")
-        sentences.append(sentence)
-    sentences += [worded(odd, lens) for odd in (*odd_runs(view, metric), *hidden_change(view, metric))][:1]
+    answers = [worded(odd, lens) for odd in odd_stacks(view, metric)][:2] or _costliest(lens)
+    remarks = [worded(odd, lens) for odd in (*odd_runs(view, metric), *hidden_change(view, metric))][:1]
+    slow = [worded(odd, lens) for odd in islice(odd_steps(view, metric), 0 if view.base else 1)]
     if coverage := view.coverage(metric):
-        sentences.append(Sentence("Cut list", aside=coverage))
+        remarks.append(Sentence("Cut list", aside=coverage))
+    return aligned(slow + answers[: max(_MOST_HEADLINES - len(slow + remarks), 1)] + remarks)
+
+
+def _costliest(lens: Lens) -> list[Sentence]:
+    view, metric = lens.view, lens.metric
+    top = leading(view, metric, lens.folded)
+    if view.base:
+        return [worded(top, lens)._replace(title="Largest change")] if top else []
+    found = foremost(view, metric, lens.folded)
+    device = next((other for other in view.metrics if other.name == "device"), None)
+    if device and metric.name == "host" and (there := leading(view, device, lens.folded)):
+        found = [*found[:1], there]
+    sentences: list[Sentence] = []
+    for finding in found:
+        sentence = worded(finding, lens)
+        if finding.metric == device and (metric != device or not sentences):
+            sentence = sentence._replace(aside=", on the device")
+        sentences.append(sentence._replace(title="Hottest") if finding == top else sentence)
     return sentences

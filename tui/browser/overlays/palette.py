@@ -28,7 +28,16 @@ class Palette(Picker):
         self.found = self.find("")
 
     def find(self, query: str, cancelled: Callable[[], bool] = lambda: False) -> list[int]:
-        return super().find(query) if query.strip() else list(range(len(self._choices)))
+        if not (typed := query.strip().lower()):
+            return list(range(len(self._choices)))
+
+        def remoteness(choice: int) -> tuple[bool, bool]:
+            """An action that is called so comes before one whose help only mentions the word."""
+            action = self._choices[choice]
+            name = action.name.removeprefix("view_").replace("_", " ")
+            return name != typed, not (name.startswith(typed) or action.help.lower().startswith(typed))
+
+        return sorted(super().find(query), key=remoteness)
 
     def choose(self) -> None:
         self._act(self._choices[self.found[self.cursor]])

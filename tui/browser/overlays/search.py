@@ -9,16 +9,19 @@ import numpy as np
 from ....analysis.metrics import amount
 from ....analysis.names import library_path, location
 from ....analysis.search import SearchIndex, matched_letters
+from ....analysis.searchable import as_searched, search_costs
 from ....analysis.study import Scope
 from ....parsers.model.arrays import zeroed
 from ....parsers.model.frames import Frame
 from ....parsers.model.keys import Aspect, aspect_of, plain_key, short_label_of, unit_of
 from ....parsers.model.profile import values_at
 from ...text.facts import counted
-from ...text.lines import Line, marked
+from ...text.lines import Line, marked, width_of
 from ...text.styles import ACCENT, DIM, PLAIN
 from ..state import State
 from .picker import MOST_RESULTS, Picker, Stage
+
+_CELL = 10
 
 
 class Result(NamedTuple):
@@ -32,9 +35,9 @@ class Catalogue:
 
     def __init__(self, state: State) -> None:
         self.signature = state.view, state.metric
-        view, study, scope = state.view, state.study, state.scope
+        view, study, scope = state.unsplit_view, state.study, state.scope
         self._table = view.table
-        frames, cost = list(view.table.frames), [view.relevance(state.metric)]
+        frames, cost = list(view.table.frames), [search_costs(state, view)]
         self._elsewhere: list[Result] = []
         others = sorted(set(range(len(study.runs))) - {*scope.runs, *(scope.base or ())})
         seen = {study.shared(frame, scope) for frame in frames} if others else set()
@@ -45,7 +48,8 @@ class Catalogue:
                     seen.add(shared)
                     self._elsewhere.append(Result(frame, values, run))
         cost.append(zeroed(np.array([r.values.get(state.metric.total_key, 0.0) for r in self._elsewhere])))
-        self.index = SearchIndex(frames + [result.frame for result in self._elsewhere], np.concatenate(cost))
+        self.searched = as_searched(view, frames + [result.frame for result in self._elsewhere])
+        self.index = SearchIndex(self.searched, np.concatenate(cost))
 
     def __getitem__(self, item: int) -> Result:
         if item >= len(self._table):
@@ -91,22 +95,26 @@ class SearchPicker(Picker):
             return [[("Type part of a name or a path. Initials and small typos work too.", DIM)]]
         if not self.found:
             return [[("No match.", DIM)]]
-        labels = "".join(_label(key).rjust(9) for key in self._keys)
+        labels = "".join(_label(key).rjust(_CELL) for key in self._keys)
         is_cut = len(self.found) == MOST_RESULTS
         count = f"{MOST_RESULTS}+ matches" if is_cut else counted(len(self.found), "match", "matches")
         return [[(f"{labels}  {count}", DIM)]]
 
     def row(self, index: int) -> Line:
-        frame, values, run = self.catalogue[self.found[index]]
+        _, values, run = self.catalogue[self.found[index]]
+        frame = self.catalogue.searched[self.found[index]]
         profile = self.state.view.profile if run is None else self.state.study.runs[run].profile
         units = profile.meta.get("units", {})
         amounts = (
             amount(values.get(key), unit_of(key, units), aspect_of(key) is Aspect.DELTA) for key in self._keys
         )
-        costs = "".join(text.rjust(9) for text in amounts)
+        costs = "".join(text.rjust(_CELL) for text in amounts)
         letters, place = matched_letters(frame, self.answered), location(frame)
         line = [(costs + "  ", PLAIN), *([] if run is None else [(f"run {run + 1} ", ACCENT)])]
-        line += marked(frame.name[:500], PLAIN, letters)
+        # A long name starts where its match can be seen.
+        room, first = self.width - width_of(line), min(letters, default=0)
+        skipped = first - room // 3 if room - len(self.answered) <= first < len(frame.name) else 0
+        line += [("…" if skipped else "", PLAIN), *marked(frame.name[skipped:][:500], PLAIN, letters, skipped)]
         start = len(frame.name) + 2
         if place:
             # The install prefix is shown only if the match is in it.

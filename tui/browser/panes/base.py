@@ -45,6 +45,7 @@ class Pane:
     has_detail: ClassVar[bool] = True
     shows_functions: ClassVar[bool] = True  # so that a search result can be shown in it
     shows_places: ClassVar[bool] = False  # one function at several places, which `n` walks
+    shows_costs: ClassVar[bool] = True  # of the chosen metric and group, as opposed to events in time
     shows_changes: ClassVar[bool] = True
 
     def __init__(self, state: State) -> None:

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from itertools import zip_longest
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.columns import Column
+from ....analysis.callers import own_values
+from ....analysis.columns import Column, neighbour_columns
 from ....analysis.errors import NotAvailableError
 from ....analysis.findings import leading
 from ....analysis.view import EDGES, STACKS
 from ....parsers.model.frames import Frame
+from ....parsers.model.keys import is_self, plain_key
 from ....parsers.model.profile import Table, values_at
 from ...text.facts import value_text
-from ...text.lines import Line, by_size, clip, frame_label, pad, wrap
+from ...text.labels import Label, fit, labelled
+from ...text.lines import Line, by_size, clip, pad, width_of, wrap
 from ...text.styles import BOLD, DIM, PLAIN
 from ..action import Hint
 from ..state import State
@@ -54,7 +58,7 @@ class _Side(ListPane):
     def _next_to(self, path: tuple[Frame, ...]) -> list[_Row]:
         view, metric = self.state.view, self.state.metric
         table = view.neighbours(path, self.upward, self.folded)
-        columns = view.tree_columns(table, metric)
+        columns = neighbour_columns(view.tree_columns(table, metric), self.upward)
         return [
             _Row((*path, table.frames[i]), table, columns, i)
             for i in np.argsort(-view.weights(table, metric)).tolist()
@@ -72,14 +76,20 @@ class _Side(ListPane):
             return [[(f"  {title} nothing that was recorded", DIM)]]
         return [[*header_cells(self._shown(self.rows[0]), None, True), (f"  {title}", BOLD)]]
 
-    def row(self, index: int) -> Line:
-        row = self.rows[index]
+    def draw(self, page: range) -> list[Line]:
+        rows = self.rows[page.start : page.stop]
+        starts = list(map(self._start, rows))
+        labels = [
+            Label(row.path[-1], self.width - width_of(start)) for row, start in zip(rows, starts, strict=True)
+        ]
+        return list(map(add, starts, labelled(labels, self.name_of, self.state.matches)))
+
+    def _start(self, row: _Row) -> Line:
         mark = {True: "▾ ", False: "▸ ", None: "  "}[self._is_open.get(row.path, False)]
         level = len(row.path) - 2
         indent = " " * (2 * level) if level < 8 else f"{level}›".rjust(15) + " "
         line = [*cells(self._shown(row), row.position), ("  " + indent + mark, DIM)]
-        line += status_tag(values_at(row.table.values, row.position), self.state.metric.total_key)
-        return line + frame_label(row.path[-1], row.path[-1] in self.state.matches)
+        return line + status_tag(values_at(row.table.values, row.position), self.state.metric.total_key)
 
     def open(self) -> None:
         path = self.rows[self.cursor].path
@@ -114,6 +124,7 @@ class CallersPane(Pane):
         self.side = self.sides[0]
         self.problem = ""
         self.has_moved = False
+        self._centre_values: dict[str, float] = {}
 
     def rebuild(self) -> None:
         if self.centre is None or not self.select(self.centre):
@@ -126,6 +137,7 @@ class CallersPane(Pane):
             return False
         self.centre, self.problem, self.has_moved = frame, "", False
         folded = self.state.can_fold_around(frame)
+        self._centre_values = self._values_of(frame, folded)
         for side in self.sides:
             side.rows = []
         try:
@@ -156,11 +168,24 @@ class CallersPane(Pane):
         return lambda: centre and self.select(centre)
 
     def values(self) -> dict[str, float]:
-        return values_at(row.table.values, row.position) if (row := self._row()) else self._centre_values()
+        return values_at(row.table.values, row.position) if (row := self._row()) else self._centre_values
 
-    def _centre_values(self) -> dict[str, float]:
-        table = self.state.view.table
-        return values_at(table.values, table.frames.index(self.centre)) if self.centre else {}
+    def _values_of(self, frame: Frame, folded: bool) -> dict[str, float]:
+        """Folded plumbing counts as its caller's own cost in the rows, and so it must above them."""
+        view = self.state.view
+        values = values_at(view.table.values, view.table.frames.index(frame))
+        if not folded:
+            return values
+        if view.pooled or view.base:  # The medians of a function's places do not add up to its median.
+            return {key: value for key, value in values.items() if not is_self(plain_key(key))}
+        return values | own_values(view.tree(folded), frame)
+
+    def detail(self) -> list[Line]:
+        lines, row = super().detail(), self._row()
+        if row and self.side.upward:
+            whose = f"{fit(self.name_of(row.path[0]), self.width // 3)} by this way: "
+            lines[1] = [(whose, PLAIN), (value_text(self.state, self.values()), DIM)]
+        return lines
 
     def call_path(self) -> list[Frame]:
         row = self._row()
@@ -170,9 +195,8 @@ class CallersPane(Pane):
 
     def _title(self) -> list[Line]:
         assert self.centre
-        name, *place = frame_label(self.centre)
-        values = value_text(self.state, self._centre_values())
-        lines = [[(name[0], BOLD), *place], [(values, DIM)]]
+        name = labelled([Label(self.centre, self.width, is_stressed=True)], self.name_of)[0]
+        lines = [name, [(value_text(self.state, self._centre_values), DIM)]]
         if self.state.view.structure == EDGES and any(
             len(row.path) > 2 for side in self.sides for row in side.rows
         ):

@@ -8,9 +8,11 @@ from ....analysis.names import printable
 from ...text.lines import Line
 from ...text.styles import BETTER, DIM, PLAIN, SORTED, WORSE
 
+_WIDTHS = {"percent": 6, "runs": 5, "ratio": 8, "bytes": 10, "bytes/s": 12}
+
 
 def cell_width(column: Column) -> int:
-    return max({"percent": 6, "runs": 5, "ratio": 8}.get(column.unit, 9 + column.signed), len(column.label) + 2)
+    return max(_WIDTHS.get(column.unit, 9) + column.signed, len(column.label) + 2)
 
 
 def cells(columns: Sequence[Column], index: int) -> Line:

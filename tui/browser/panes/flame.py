@@ -1,6 +1,7 @@
 """An icicle chart: callers above, callees below, each as wide as its cost."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ....analysis.view import STACKS, grouper_of
 from ....parsers.model.frames import GROUP, Frame
 from ....parsers.model.keys import Aspect
 from ....parsers.model.profile import values_at
+from ...text.labels import fit
 from ...text.lines import Line, clip, pad, plain
 from ...text.styles import DIM, FLAME_CURSOR, FLAME_MATCH, FLAME_OTHER, FLAME_PACKAGES, PLAIN
 from ..action import Hint
@@ -50,7 +52,15 @@ class FlamePane(NodePane):
         self.go_to(node if (node := self._find(path)) >= 0 else int(self.siblings.of(-1)[0]))
 
     def _find(self, path: list[Frame]) -> int:
-        return follow_path(self.tree, self.siblings, self.weight, path)
+        return follow_path(self.tree, self.weight, path)
+
+    def exact_bookmark(self) -> Callable[[], None]:
+        place = self.node, self.root, self.top
+
+        def put_back() -> None:
+            self.node, self.root, self.top = place
+
+        return put_back
 
     def _under(self, cell: _Cell) -> list[_Cell]:
         """The children that are at least a column wide."""
@@ -139,10 +149,18 @@ class FlamePane(NodePane):
             if delta is not None and abs(delta[node]) > 0:
                 sign = "-" if delta[node] < 0 else "+"
             width = round(right) - start
-            text = plain(pad([(edge + sign + printable(frame.name[:300]) if width > 3 else edge, PLAIN)], width))
+            name = sign + self._name(frame, width - len(edge + sign)) if width > 3 else ""
+            text = plain(pad([(edge + name, PLAIN)], width))
             line += [(" " * (start - x), PLAIN), (text, style)]
             x = round(right)
         return line
+
+    def _name(self, frame: Frame, width: int) -> str:
+        """By line, several cells have one name, and the number is what tells them apart."""
+        number = f":{frame.line}" if self.state.scope.group == "line" and frame.line else ""
+        if len(number) > width:
+            return ""
+        return fit(self.name_of(frame)[:500], width - len(number)) + number
 
     def hints(self) -> list[Hint]:
         return [

@@ -16,7 +16,7 @@ class ListPane(Pane):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.cursor = self.top = 0
-        self._drawn: dict[int, Line] = {}
+        self._drawn: list[Line] = []
         self._drawn_for: Any = None
 
     def count(self) -> int:
@@ -24,6 +24,10 @@ class ListPane(Pane):
 
     def row(self, index: int) -> Line:
         raise NotImplementedError
+
+    def draw(self, page: range) -> list[Line]:
+        """For rows that depend on each other, a subclass gives this in place of `row`."""
+        return [self.row(index) for index in page]
 
     def header(self) -> list[Line]:
         return []
@@ -47,15 +51,14 @@ class ListPane(Pane):
         if not self.top <= self.cursor < self.top + room:
             self.top = self.cursor - room // 2
         self.top = max(0, min(self.top, count - room))
-        key = self.layout(), self.width, self._signature, self.state.matches
-        if key != self._drawn_for or len(self._drawn) > 1000:
-            self._drawn, self._drawn_for = {}, key
-        lines = []
-        for index in range(self.top, min(self.top + room, count)):
-            if index not in self._drawn:
-                self._drawn[index] = clip(self.row(index), self.width)
-            line = self._drawn[index]
-            lines.append(as_cursor(line, self.width) if index == self.cursor and show_cursor else line)
+        page = range(self.top, min(self.top + room, count))
+        key = self.layout(), page, self.width, self._signature, self.state.matches
+        if key != self._drawn_for:
+            self._drawn, self._drawn_for = [clip(line, self.width) for line in self.draw(page)], key
+        lines = [
+            as_cursor(line, self.width) if index == self.cursor and show_cursor else line
+            for index, line in zip(page, self._drawn, strict=True)
+        ]
         return [clip(line, self.width) for line in self.header()] + lines
 
     def move(self, by: int, with_page: bool = False) -> None:

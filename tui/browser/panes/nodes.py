@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ....analysis.callers import places
-from ....analysis.outline import Siblings
+from ....analysis.outline import children_of
 from ....analysis.view import EDGES, GROUPED
 from ....parsers.model.arrays import Floats, Ints
 from ....parsers.model.frames import Frame
@@ -21,22 +21,22 @@ def frames_to(tree: Tree, node: int) -> list[Frame]:
     return [tree.frames[frame] for frame in tree.frame[tree.path(node)].tolist()]
 
 
-def child_with(tree: Tree, siblings: Siblings, node: int, frame: Frame) -> int | None:
-    children = siblings.of(node)
+def child_with(tree: Tree, node: int, frame: Frame) -> int | None:
+    children = children_of(tree, node)
     for child, index in zip(children.tolist(), tree.frame[children].tolist(), strict=True):
         if tree.frames[index] == frame:
             return int(child)
     return None
 
 
-def follow_path(tree: Tree, siblings: Siblings, weight: Floats, path: Sequence[Frame]) -> int:
+def follow_path(tree: Tree, weight: Floats, path: Sequence[Frame]) -> int:
     """The node closest to a path from another tree, which may have more frames or fewer. -1 if none is."""
     node = -1
-    index = {frame: number for number, frame in enumerate(tree.frames)}
+    index = {frame: number for number, frame in enumerate(tree.frames)} if path else {}
     for frame in path:
         if frame not in index:
             continue
-        children = siblings.of(node)
+        children = children_of(tree, node)
         found = children[tree.frame[children] == index[frame]]
         if not len(found):
             stop = len(tree) if node < 0 else tree.end[node]
@@ -92,11 +92,21 @@ class NodePane(Pane):
             if len(nodes := self.places(frame)):
                 self.go_to(int(nodes[0]))
 
+    def exact_bookmark(self) -> Callable[[], None]:
+        """Returns what puts the pane back, provided that its tree is the same again."""
+        raise NotImplementedError
+
     def bookmark(self) -> Callable[[], object]:
-        path = self.zoom_path()
+        def subject() -> object:
+            return self.state.scope, self.state.folded, self.state.threshold, len(self.tree), self.state.study
+
+        before, path, put_back = subject(), self.zoom_path(), self.exact_bookmark()
 
         def restore() -> None:
-            if self.zoom_path() != path:
+            self.sync()
+            if subject() == before:
+                put_back()
+            elif self.zoom_path() != path:
                 self.zoom_to(path)
 
         return restore

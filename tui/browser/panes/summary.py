@@ -1,21 +1,42 @@
-"""What was recorded, and the findings."""
+"""The findings, and below them what was recorded."""
 
 from collections.abc import Callable
-from functools import partial
 
 from ....analysis.findings import findings
 from ....analysis.findings.finding import Finding
+from ....analysis.findings.foremost import nested, without_repeats
 from ....analysis.names import printable
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import values_at
 from ...text.facts import recording
-from ...text.lines import Line, as_cursor, wrap
+from ...text.labels import fit
+from ...text.lines import Line, as_cursor, clip, width_of, wrap, wrap_line
+from ...text.sentence import Sentence, aligned
 from ...text.styles import BOLD, DIM, PLAIN
 from ...text.wording import worded
 from ..action import Hint
+from ..headline import figure
 from ..state import State
 from .base import Destination, Pane
 from .evidence import evidence
+
+
+def _paragraph(sentence: Sentence, depth: int, width: int) -> list[Line]:
+    """A finding that is part of the one above it hangs from that."""
+    start = [*figure(sentence), ("  " * (depth - 1) + "└ " if depth else "", DIM)]
+    room = width - width_of(start)
+    name = fit(sentence.name, max(room - 2, 1))
+    if not sentence.figure:
+        text = [(sentence.lead, BOLD), (sentence._replace(name=name).body, PLAIN)]
+    else:
+        text = [(name or sentence.title.lower(), BOLD), (sentence.rest + sentence.aside, PLAIN)]
+    first, *rest = wrap_line([(printable(part[:600]), style) for part, style in text], room, "  ")
+    return [[*start, *first], *([(" " * width_of(start), PLAIN), *line] for line in rest)]
+
+
+def _are_apart(above: Sentence, below: Sentence) -> bool:
+    """Costs stand together, as a table. A blank line parts them from findings that are whole sentences."""
+    return bool(above.below) or bool(above.figure) != bool(below.figure)
 
 
 class SummaryPane(Pane):
@@ -29,12 +50,16 @@ class SummaryPane(Pane):
         self.findings: list[Finding] = []
         self.facts: list[str] = []
         self.cursor = self.top = 0
+        self._worded: list[tuple[Sentence, int]] = []  # each with its depth
         self._owners: list[int] = []  # the finding on each line, or -1
 
     def rebuild(self) -> None:
-        state = self.state
-        self.facts = recording(state.view, state.metric)
-        self.findings = findings(state.view, state.metric)
+        state, view = self.state, self.state.view
+        self.facts = recording(view, state.metric)
+        rows = nested(view, state.metric, without_repeats(findings(view, state.metric)))
+        self.findings = [finding for finding, _ in rows]
+        sentences = aligned([worded(finding, state) for finding in self.findings])
+        self._worded = [(sentence, depth) for sentence, (_, depth) in zip(sentences, rows, strict=True)]
         self.move(0)
 
     @property
@@ -45,31 +70,38 @@ class SummaryPane(Pane):
         return self.finding.subject if self.finding else None
 
     def values(self) -> dict[str, float]:
-        table, frame = self.state.view.table, self.selection()
+        table, frame = self.state.unsplit_view.table, self.selection()
         return values_at(table.values, table.frames.index(frame)) if frame in table.frames else {}
 
     def render(self) -> list[Line]:
-        lines: list[Line] = [
-            [(text, DIM)] for fact in self.facts for text in wrap(printable(fact), self.width, "  ")
-        ]
-        lines.append([] if self.findings else [("Nothing stands out.", PLAIN)])
+        lines: list[Line] = [] if self.findings else [[("Nothing stands out.", PLAIN)]]
         self._owners = [-1] * len(lines)
-        for index, finding in enumerate(self.findings):
-            sentence, number = worded(finding, self.state), f"{index + 1:>2} "
-            first, *rest = wrap(number + printable(sentence.text[:400]), self.width, " " * 5)
-            bold = len(number + sentence.lead) if sentence.title else 0
-            for line in [[(first[:bold], BOLD), (first[bold:], PLAIN)], *([(text, PLAIN)] for text in rest)]:
-                lines.append(as_cursor(line, self.width) if index == self.cursor else line)
-                self._owners.append(index)
+        for index, (sentence, depth) in enumerate(self._worded):
+            if index and _are_apart(self._worded[index - 1][0], sentence):
+                lines.append([])
+                self._owners.append(-1)
+            first, *rest = _paragraph(sentence, depth, self.width)
+            rest += sentence.below(self.width) if sentence.below else []
+            lines += [as_cursor(first, self.width) if index == self.cursor else first, *rest]
+            self._owners += [index] * (1 + len(rest))
         own = [y for y, owner in enumerate(self._owners) if owner == self.cursor] or [0]
-        self.top = max(min(self.top if self.cursor else 0, own[0]), own[-1] - self.height + 1)
-        return lines[self.top :]
+        lines += [[], *([(text, DIM)] for fact in self.facts for text in wrap(printable(fact), self.width, "  "))]
+        # The last finding brings what follows it into view.
+        end = len(lines) if 0 < self.cursor == len(self.findings) - 1 else own[-1] + 1
+        self.top = min(max(self.top if self.cursor else 0, end - self.height), own[0])
+        return [clip(line, self.width) for line in lines[self.top :]]
 
     def enter(self) -> Destination | None:
         return evidence(self.finding, self.state) if self.finding else None
 
     def bookmark(self) -> Callable[[], object]:
-        return partial(self.state.show_runs, self.state.scope.runs)
+        place = self.cursor, self.top
+
+        def restore() -> None:
+            self.cursor, self.top = place
+            self.move(0)
+
+        return restore
 
     def hints(self) -> list[Hint]:
         return [

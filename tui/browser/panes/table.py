@@ -1,27 +1,34 @@
 """The flat table."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from ....analysis.columns import Column
+from ....analysis.device.efficiency import input_types
+from ....analysis.names import printable
 from ....analysis.view import GROUPED
-from ....parsers.model.arrays import Ints
+from ....parsers.model.arrays import Ints, zeroed
 from ....parsers.model.frames import Frame
 from ....parsers.model.keys import plain_key
 from ....parsers.model.profile import Table, values_at
-from ...text.lines import Line, by_size, frame_label, sparkline, spread
-from ...text.styles import BAR, DIM, PLAIN, SORTED
+from ...text.labels import Label, labelled
+from ...text.lines import Line, by_size, sparkline, spread, width_of
+from ...text.styles import ACCENT, BAR, DIM, PLAIN, SORTED
 from ..action import Hint
 from ..state import State
 from .cells import cell_width, cells, header_cells, sort_mark, status_tag
 from .lists import SortedPane
 
+_WIDE = 120  # from where locations come before further columns
+_FIRST_ROWS = 40  # which decide the width of the names, and which columns are nearly empty
 
-def _label_width(frame: Frame) -> int:
-    if frame.detail:
-        return len(frame.name) + 2 + len(frame.detail)
-    return len(frame.name) + (14 if frame.file else 0)
+
+def _is_nearly_empty(column: Column, rows: Ints) -> bool:
+    return bool(np.count_nonzero(zeroed(column.values[rows])) <= len(rows) // 5)
 
 
 class TablePane(SortedPane):
@@ -35,7 +42,9 @@ class TablePane(SortedPane):
         self.table = Table([], {})
         self.order: Ints = np.zeros(0, np.int32)
         self.first_column = 0
-        self._name_width = 0
+        self._name_width = self._label_width = 0
+        self._types: dict[Frame, str] = {}  # of the inputs, which explain a rate
+        self._minor: set[str] = set()
 
     def rebuild(self) -> None:
         # A cursor that is on the hottest row stays on the hottest row, unless the change is not the user's.
@@ -43,20 +52,42 @@ class TablePane(SortedPane):
         self.table = self.state.view.table
         keys = [column.key for column in self.columns]
         self.set_columns(self.state.view.table_columns(self.state.metric))
+        first = self.columns[0].order()[:_FIRST_ROWS]
+        self.columns[2:] = sorted(self.columns[2:], key=partial(self._is_minor, first))
+        self._minor = {column.key for column in self.columns[2:] if self._is_minor(first, column)}
         if keys != [column.key for column in self.columns]:
             self.first_column = 0
         self._sort()
-        heaviest = [self.table.frames[row] for row in self.order[:30].tolist()]
-        widths = [_label_width(f) for f in heaviest]
-        self._name_width = int(np.percentile(widths, 90 if self.state.scope.group == "shape" else 75))
+        self._name_width, self._label_width = self._widths([self.table.frames[row] for row in first.tolist()])
+        recording = self.state.view.recording
+        self._types = input_types(recording.events) if recording and "flops" in self.table.values else {}
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
+
+    def _widths(self, frames: list[Frame]) -> tuple[int, int]:
+        """What nearly all the names take, and what the longest takes with its location."""
+        names = [len(self.name_of(frame)) + (len(frame.detail) + 16 if frame.detail else 0) for frame in frames]
+        labels = labelled([Label(frame, 200) for frame in frames], self.name_of)
+        return int(np.percentile(names, 90)), max(map(width_of, labels))
+
+    def _is_minor(self, rows: Ints, column: Column) -> bool:
+        return column.key != self.sort_key and not self.state.view.base and _is_nearly_empty(column, rows)
+
+    def bookmark(self) -> Callable[[], object]:
+        selected, line, first = self.selection(), self.cursor - self.top, self.first_column
+
+        def restore() -> None:
+            self.sync()
+            if selected and self.select(selected):
+                self.top, self.first_column = self.cursor - line, first
+
+        return restore
 
     def _sort(self) -> None:
         if column := self.sort_column():
             self.order = column.order(self.descending)
         else:
-            names = [frame.name.lower() for frame in self.table.frames]
+            names = [name.lower() for name in map(self.name_of, self.table.frames)]
             self.order = np.array(sorted(range(len(names)), key=names.__getitem__, reverse=self.descending))
 
     def resort(self) -> None:
@@ -91,17 +122,17 @@ class TablePane(SortedPane):
     def _fitting(self, first: int) -> list[Column]:
         """The name and the sort column always stay; the other columns scroll."""
         spark = self._spark_width()
-        room = (
-            self.width
-            - 2
-            - max(min(self._name_width, self.width * 2 // 5 - spark), 18)
-            - (spark + 1 if spark else 0)
-        )
+        free = self.width - 2 - (spark + 1 if spark else 0)
+        wanted = self._label_width if self.width >= _WIDE else self._name_width
+        names = max(min(wanted, free // 2 + 1), 18)
+        room = free - names
         pinned = [column for column in self.columns if column.key == self.sort_key]
         room -= sum(map(cell_width, pinned))
         keys = {column.key for column in pinned}
         for column in self.columns[first:]:
-            if column.key not in keys and (room := room - cell_width(column)) < 0:
+            # A name is not cut for the sake of a column that is nearly empty, unless the user scrolls to it.
+            kept = max(self._label_width - names, 0) if column.key in self._minor and not first else 0
+            if column.key not in keys and (room := room - cell_width(column)) < kept:
                 break
             keys.add(column.key)
         return [c for c in self.columns if c.key in keys and (not c.is_share or plain_key(c.key) in keys)]
@@ -130,15 +161,22 @@ class TablePane(SortedPane):
         more = (f"‹{left} " if left else "") + (f"{right} more ›" if right else "")
         return [spread(line, [(more, DIM)] if more else [], self.width)]
 
-    def row(self, index: int) -> Line:
-        row, view = int(self.order[index]), self.state.view
-        frame = self.table.frames[row]
-        line = cells(self.shown, row)
+    def draw(self, page: range) -> list[Line]:
+        rows = self.order[page.start : page.stop].tolist()
+        starts = [self._numbers(row) for row in rows]
+        labels = [
+            Label(self.table.frames[row], self.width - width_of(start))
+            for row, start in zip(rows, starts, strict=True)
+        ]
+        return list(map(add, starts, labelled(labels, self.name_of, self.state.matches)))
+
+    def _numbers(self, row: int) -> Line:
+        line, key = cells(self.shown, row), self.state.metric.cost_key
         if spark := self._spark_width():
-            line.append((" " + sparkline(view.series(self.state.metric.cost_key)[:, row].tolist(), spark), BAR))
-        line.append(("  ", PLAIN))
-        line += status_tag(values_at(self.table.values, row), self.state.metric.cost_key)
-        return line + frame_label(frame, frame in self.state.matches)
+            line.append((" " + sparkline(self.state.view.series(key)[:, row].tolist(), spark), BAR))
+        if kind := self._types.get(self.table.frames[row]):
+            line.append((f"  {printable(kind)}", ACCENT))
+        return [*line, ("  ", PLAIN), *status_tag(values_at(self.table.values, row), key)]
 
     def hints(self) -> list[Hint]:
         more = [Hint("right", "columns", "h l")] if any(self._hidden()) else []

@@ -1,40 +1,43 @@
 """The call tree, or for a flat report the outline that stands in for one."""
 
+from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
-from ....analysis.metrics import amount
-from ....analysis.outline import Outline
-from ....analysis.transforms import FOLDED
-from ....analysis.view import EDGES, GROUPED
+from ....analysis.findings.foremost import costliest_place, foremost
+from ....analysis.imports import import_mask
+from ....analysis.opener import Opener
+from ....analysis.outline import Outline, Standing
+from ....analysis.view import EDGES, GROUPED, STACKS
 from ....parsers.model.frames import Frame
-from ....parsers.model.keys import plain_key
 from ....parsers.model.profile import values_at
-from ...text.lines import Line, bar, by_size, frame_label
-from ...text.styles import BAR, DIM, PLAIN
+from ...text.facts import counted
+from ...text.lines import Line, by_size
+from ...text.styles import DIM
 from ..action import Hint
 from ..state import State
 from .base import Destination
-from .cells import cell_width, cells, header_cells, status_tag
+from .cells import cell_width, header_cells
+from .guides import Indent
 from .lists import SortedPane
 from .nodes import NodePane, child_with, follow_path, frames_to, structure_note
+from .tree_rows import BEFORE_BAR, TreeRows
 
 _CARRIED_ROWS = 3000
 
 
 class TreePane(NodePane, SortedPane):
-    """Rows that open and close, with the expensive ones open at first."""
+    """Rows that open and close. At first they are open toward what the headlines name."""
 
     name, help = "tree", "Tree"
     outline: Outline
+    opener: Opener
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._is_built = False
-        self._shape: Any = None
-        self._version = 0
-        self._base, self._step, self._levels, self._bar = 0, 2, 1, 0
+        self._subject: Any = None
+        self._headlined: set[Frame] = set()
+        self._indent, self._bar, self._has_signs = Indent(), 0, False
 
     def sync(self) -> None:
         super().sync()
@@ -44,46 +47,72 @@ class TreePane(NodePane, SortedPane):
             self._go(node)
 
     def rebuild(self) -> None:
-        state, view = self.state, self.state.view
-        old = self.outline if self._is_built else None
-        path, zoomed = (self.call_path(), frames_to(old.tree, old.root)) if old else ([], [])
+        state, view, scope = self.state, self.state.view, self.state.scope
+        old = self.outline if self._subject else None
+        # A cursor that is still on the first row stays there, and leaves the new first screen as it is.
+        path = self.call_path() if old and (self.cursor or state.is_growing) else []
+        zoomed = self.zoom_path() if old and self._subject[0] == scope.transforms else []
         self.tree = tree = view.tree(state.folded)
         self.weight = weight = view.weights(tree, state.metric)
         self.outline = outline = Outline(tree, weight, view.scale(state.metric), state.threshold)
+        self.opener = Opener(outline, import_mask(view, tree), view.structure != GROUPED)
+        self._has_signs = bool(weight.min(initial=0) < 0 and state.metric.unit == "bytes")
         self.set_columns(view.tree_columns(tree, state.metric))
         if (self.sort_key, self.descending) != (self.columns[0].key, True):
             self._sort()
-        shape = (
-            state.scope.transforms,
-            state.scope.group,
-            state.folded,
-            state.metric,
-            state.scope.base,
-            view.structure,
-        )
-        is_new_subject = old is None or self._shape[0] != shape[0]
-        if zoomed and not is_new_subject:
-            outline.zoom(follow_path(tree, outline.siblings, weight, zoomed))
-        if old and shape == self._shape and len(old) < _CARRIED_ROWS:
+        outline.zoom(follow_path(tree, weight, zoomed))
+        subject = scope.transforms, scope.group, state.folded, state.metric, scope.base, view.structure
+        targets = self._targets()
+        if old and subject == self._subject and len(old) < _CARRIED_ROWS:
             self._open_like(old)
         else:
-            outline.open_expensive(self.room)
-        self._is_built, self._shape = True, shape
-        node = follow_path(tree, outline.siblings, weight, path)
-        if node >= 0:
-            outline.reveal(node)
+            self.opener.fill(self.room, targets if outline.root < 0 else ())
+        self._subject = subject
+        if (node := follow_path(tree, weight, path)) >= 0:
+            self.opener.reveal(node)
         self.place_cursor(outline.row_of(node) if node >= 0 else 0)
-        self._version += 1
+
+    def _targets(self) -> list[int]:
+        state, view = self.state, self.state.view
+        found = foremost(view, state.metric, state.folded) if view.structure == STACKS and not view.base else []
+        self._headlined = {finding.subject for finding in found if finding.subject and finding.kind != "imports"}
+        places = (costliest_place(view, finding, state.folded) for finding in found)
+        return [place for place in places if place is not None]
 
     def _open_like(self, old: Outline) -> None:
-        new, twin = self.outline, {-1: -1}
-        for node in [*old.tree.path(old.root)[:-1], *old.nodes().tolist()]:
-            parent = twin.get(int(old.tree.parent[node]))
-            if parent is not None and (old.is_open[node] or node < old.root):
-                match = child_with(new.tree, new.siblings, parent, old.tree.frame_at(node))
-                if match is not None:
-                    twin[node] = match
-        new.copy_state(old, twin)
+        """Give the same rows to the same calls, as far as this tree has them."""
+        new, opener, twin = self.outline, self.opener, {-1: -1}
+        opener.fill(1 + (new.root >= 0))
+        for row in old.nodes().tolist():
+            calls = [*old.way_to(row), row] if len(twin) > 1 else old.tree.path(row)
+            for node in calls[:-1] if old.is_gathering(row) else calls:
+                parent = twin.get(int(old.tree.parent[node]))
+                if parent is None or (child := child_with(new.tree, parent, old.tree.frame_at(node))) is None:
+                    continue
+                twin[node] = child
+                opener.step(parent, child)
+            if old.is_gathering(row) or row not in twin:
+                continue
+            for caller, callee in pairwise([*old.way_to(row), row]):
+                if not new.is_joined[twin[caller]] and len(old.children(caller, Standing.OWN_ROW)) == 1:
+                    opener.join(twin[caller], twin[callee])
+            if old.is_open[row]:
+                new.split([twin[row]])
+            else:
+                new.set_open(twin[row], False)
+
+    def exact_bookmark(self) -> Callable[[], None]:
+        shape, place = self.outline.shape, (self.cursor, self.top, self._indent)
+        order, metric = (self.sort_key, self.descending), self.state.metric
+
+        def put_back() -> None:
+            self.outline.shape = shape
+            if self.state.metric == metric and order != (self.sort_key, self.descending):
+                self.sort_key, self.descending = order
+                self._sort()
+            self.cursor, self.top, self._indent = place
+
+        return put_back
 
     @property
     def node(self) -> int:
@@ -91,26 +120,26 @@ class TreePane(NodePane, SortedPane):
 
     def _go(self, node: int) -> None:
         self.cursor = self.outline.row_of(node)
-        self._version += 1
 
     def go_to(self, place: int) -> None:
-        self.outline.reveal(place)
+        self.opener.reveal(place)
         self._go(place)
 
     def selection(self) -> Frame | None:
-        return None if self.outline.is_gathering(self.node) else self.outline.tree.frame_at(self.node)
+        return None if self.outline.is_gathering(self.node) else self.tree.frame_at(self.node)
 
     def call_path(self) -> list[Frame]:
         path = frames_to(self.outline.tree, self.node)
         return path[:-1] if self.outline.is_gathering(self.node) else path
 
     def values(self) -> dict[str, float]:
-        return values_at(self.outline.tree.values, self.node)
+        return values_at(self.tree.values, self.node)
 
     def detail(self) -> list[Line]:
-        if self.selection() is None:
-            return [[(f"{len(self.outline.gathered(self.node))} small rows, gathered; l shows them", DIM)]]
-        return super().detail()
+        if self.selection() is not None:
+            return super().detail()
+        kind = "import" if self.outline.standing[self.node] == Standing.IMPORTS else "smaller row"
+        return [[(f"{counted(len(self.outline.gathered(self.node)), kind)}, gathered; l shows them", DIM)]]
 
     def count(self) -> int:
         return len(self.outline)
@@ -131,36 +160,34 @@ class TreePane(NodePane, SortedPane):
         return structure_note(self.state) if self.height > 5 else []
 
     def layout(self) -> Any:
-        """Numbers on the left, and an indentation that re-bases so that any depth leaves room for names."""
-        fit = by_size(self.width, {0: 1, 50: 2, 70: 3, 100: len(self.columns)})
+        """A narrow screen has only the cost and its share, so that the names have the room."""
+        is_change = self.columns[0].rank is not None
+        fit = by_size(self.width, {0: 1, 50: 2, 70: 2 + is_change, 100: len(self.columns)})
         self.shown = [c for i, c in enumerate(self.columns) if i < fit or c.key == self.sort_key]
-        self._bar = by_size(self.width, {0: 0, 70: 6, 110: 10}) if self.columns[0].rank is None else 0
-        room = self.width - sum(map(cell_width, self.shown)) - self._bar - 5
-        budget = max(room - 36, room // 3, 4)
-        depths = self.outline.tree.depth[self.outline.nodes(self.top, self.top + self.room)]
-        least, most, here = int(depths.min()), int(depths.max()), int(self.outline.tree.depth[self.node])
-        self._step = 2 if 2 * (most - least) <= budget else 1
-        self._levels = budget // self._step
-        if most - least <= self._levels:
-            self._base = least
-        elif not (least <= self._base <= here <= self._base + self._levels <= most):
-            self._base = max(least, min(here - self._levels // 2, most - self._levels))
-        return self._version, self._base, self._step, self.sort_key
+        self._bar = 0 if is_change else by_size(self.width, {0: 0, 70: 4 + self._has_signs, 100: 6, 120: 10})
+        room = self.width - sum(map(cell_width, self.shown)) - self._bar - 4
+        levels = self.outline.levels
+        shown, cells = levels[self.top : self.top + self.room], max(room - 46, room // 3, 4)
+        self._indent = self._indent.around(shown, int(levels[self.cursor]), cells)
+        return self.outline.version, self._indent, self.sort_key
 
     def header(self) -> list[Line]:
-        line = header_cells(self.shown[:2], self.sort_key, self.descending)
-        line += [
-            (" " * (self._bar + bool(self._bar)), DIM),
-            *header_cells(self.shown[2:], self.sort_key, self.descending),
-        ]
+        before, after = (
+            header_cells(columns, self.sort_key, self.descending)
+            for columns in (self.shown[:BEFORE_BAR], self.shown[BEFORE_BAR:])
+        )
         notes = ["zoomed"] if self.outline.root >= 0 else []
-        if self._base > 0:
-            notes.append(f"from depth {self._base + 1}")
-        return [*self._note(), [*line, ("  " + ", ".join(notes), DIM)]]
+        if self._indent.base:
+            notes.append(f"from level {self._indent.base + 1}")
+        return [*self._note(), [*before, (" " * self._bar_cells, DIM), *after, ("  " + ", ".join(notes), DIM)]]
+
+    @property
+    def _bar_cells(self) -> int:
+        return self._bar + 1 if self._bar else 0
 
     def click_header(self, x: int) -> None:
-        before_bar = sum(map(cell_width, self.shown[:2]))
-        super().click_header(x if x < before_bar else max(x - self._bar - bool(self._bar), before_bar - 1))
+        before_bar = sum(map(cell_width, self.shown[:BEFORE_BAR]))
+        super().click_header(x if x < before_bar else max(x - self._bar_cells, before_bar - 1))
 
     def click(self, x: int, y: int) -> None:
         before = self.cursor
@@ -168,49 +195,11 @@ class TreePane(NodePane, SortedPane):
         if self.cursor == before == self.top + y - self.header_height:
             self.toggle()
 
-    def row(self, index: int) -> Line:
-        outline, view = self.outline, self.state.view
-        node = outline.node_at(index)
-        if outline.is_gathering(node):
-            return self._gathering_row(node)
-        line = self._numbers(cells(self.shown, node), outline.weight[node])
-        frame = outline.tree.frame_at(node)
-        mark = "▾ " if outline.is_open[node] else "▸ "
-        line.append((self._guides(node) + (mark if outline.has_children(node) else "  "), DIM))
-        line += status_tag(values_at(outline.tree.values, node), plain_key(self.columns[0].key))
-        line += frame_label(frame, frame in self.state.matches)
-        if FOLDED in outline.tree.values and (folded := int(outline.tree.values[FOLDED][node])):
-            line.append((f"  ⋯{folded}", DIM))
-        elif view.structure == EDGES and not outline.has_children(node) and not outline.tree.outermost[node]:
-            line.append(("  ↻", DIM))
-        return line
-
-    def _numbers(self, numbers: Line, weight: float) -> Line:
-        drawn = [(" " + bar(weight / self.outline.whole if self.outline.whole else 0, self._bar), BAR)]
-        return [*numbers[:2], *(drawn if self._bar else []), *numbers[2:], ("  ", PLAIN)]
-
-    def _gathering_row(self, node: int) -> Line:
-        nodes, numbers = self.outline.gathered(node), []
-        for column in self.shown:
-            values = column.values[nodes]
-            adds_up = column.unit != "ratio" and column.key not in ("self", "calls") and not np.isnan(values).all()
-            text = amount(float(np.nansum(values)), column.unit, column.signed) if adds_up else ""
-            numbers.append((text.rjust(cell_width(column)), DIM))
-        label = f"{self._guides(node)}▸ {len(nodes):,} more"
-        return [*self._numbers(numbers, float(self.outline.weight[nodes].sum())), (label, DIM)]
-
-    def _guides(self, node: int) -> str:
-        tree, is_last = self.outline.tree, self.outline.is_last
-        level = int(tree.depth[node]) - self._base
-        if level <= 0:
-            return f"‹{-level} " if level else ""
-        if level > self._levels:
-            return f"{level - self._levels}› ".rjust(self._levels * self._step + 1)
-        guides = ["└" if is_last[node] else "├"]
-        for _ in range(level - 1):
-            node = tree.parent.item(node)
-            guides.append(" " if is_last[node] or self._step == 1 else "│")
-        return "".join(guide.ljust(self._step) for guide in reversed(guides))
+    def draw(self, page: range) -> list[Line]:
+        outline, state = self.outline, self.state
+        rows = TreeRows(outline, self.shown, self._bar, self._has_signs, state.view.structure == EDGES)
+        nodes, guides = outline.nodes(page.start, page.stop).tolist(), self._indent.guides(outline.levels, page)
+        return rows.draw(nodes, guides, self.width, self.name_of, self._headlined, state.matches)
 
     def hints(self) -> list[Hint]:
         if self.state.view.structure == GROUPED:
@@ -227,67 +216,73 @@ class TreePane(NodePane, SortedPane):
         ]
 
     def right(self) -> None:
+        """Open the row, then its chain, and then go down."""
         outline, node = self.outline, self.node
         if outline.is_gathering(node):
-            first = int(outline.gathered(node)[0])
-            outline.scatter(node)
-            self._go(first)
-        elif outline.has_children(node) and outline.is_open[node]:
-            self.cursor += 1
-        elif outline.has_children(node):
-            outline.set_open(node, True)
+            nodes = outline.gathered(node)
+            self.opener.scatter(nodes)
+            self._go(int(nodes[0]))
+        elif outline.has_children(node) and not outline.is_open[node]:
+            self.opener.open(node)
+        elif way := outline.way_to(node):
+            outline.split(way)
             self._go(node)
+        elif outline.has_children(node):
+            self.opener.recall(node)
+            self.cursor += 1
+
+    def _is_open(self) -> bool:
+        outline, node = self.outline, self.node
+        return bool(outline.is_open[node]) and outline.has_children(node) and not outline.is_gathering(node)
 
     def left(self) -> None:
         outline, node = self.outline, self.node
-        if outline.is_open[node] and outline.has_children(node) and not outline.is_gathering(node):
+        if self._is_open():
             outline.set_open(node, False)
-            self._go(node)
-        elif node != outline.root and outline.tree.parent[node] >= 0:
-            self.cursor = outline.row_of(int(outline.tree.parent[node]))
+        elif outline.levels[self.cursor]:
+            self._go(int(self.tree.parent[[*outline.way_to(node), node][0]]))
 
     def toggle(self) -> None:
-        if self.outline.is_gathering(self.node) or not self.outline.is_open[self.node]:
-            self.right()
-        elif self.outline.has_children(self.node):
-            self.left()
+        (self.left if self._is_open() else self.right)()
 
-    def _set_open(self, nodes: slice, is_open: bool) -> None:
+    def _set_open(self, top: int, is_open: bool) -> None:
         node = self.node
-        self.outline.set_open(nodes, is_open)
+        self.outline.set_subtree_open(top, is_open)
         self._go(node)
 
     def open_subtree(self) -> None:
-        self._set_open(slice(self.node, int(self.outline.tree.end[self.node])), True)
+        if self.outline.is_gathering(self.node):
+            self.right()
+        self._set_open(self.node, True)
 
     def open_all(self) -> None:
-        self._set_open(slice(None), True)
+        self._set_open(-1, True)
 
     def close_all(self) -> None:
-        self._set_open(slice(None), False)
+        self._set_open(-1, False)
 
     def hot_path(self) -> bool:
-        self.go_to(self.outline.hot_path_end(self.node))
+        outline, node = self.outline, self.node
+        self.go_to(outline.hot_path_end(int(outline.gathered(node)[0]) if outline.is_gathering(node) else node))
         return True
 
     def zoom_path(self) -> list[Frame]:
         return frames_to(self.outline.tree, self.outline.root)
 
     def zoom_to(self, path: list[Frame]) -> None:
-        outline, node = self.outline, self.node
-        outline.zoom(follow_path(outline.tree, outline.siblings, outline.weight, path))
+        node = self.node
+        self.outline.zoom(follow_path(self.tree, self.weight, path))
         self.go_to(node)
 
     def enter(self) -> Destination | None:
         outline, node = self.outline, self.node
-        if outline.is_gathering(node):
+        if outline.is_gathering(node) or not outline.has_children(node):
             self.right()
-        elif node != outline.root and outline.has_children(node):
+        elif node != outline.root:
             return Destination(self.name, zoom=True)
         return None
 
     def zoom_in(self) -> None:
-        node = self.node
-        self.outline.zoom(node)
-        self.outline.open_expensive(self.room)
-        self._go(node)
+        self.outline.zoom(self.node)
+        self.opener.fill(self.room)
+        self.cursor = 0

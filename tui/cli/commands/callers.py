@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
+from ....analysis.columns import neighbour_columns
 from ....analysis.lens import Lens
 from ....analysis.names import location
 from ...lookup import frames_named
@@ -35,7 +36,9 @@ def answer(lens: Lens, options: Namespace) -> Printed:
             + (":" if rows else ": none")
         ]
         texts = texts if is_for_reading(options) else [Texts("side", [side[:-1]] * len(rows)), *texts]
-        sheets.append(Sheet(view.tree_columns(table, metric), rows, texts, notes))
+        sheets.append(
+            Sheet(neighbour_columns(view.tree_columns(table, metric), side == "callers"), rows, texts, notes)
+        )
     remarks = []
     if others:
         example = f"{others[0].name} {location(others[0], short=True)}".strip()

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from ....analysis.lens import Lens
 from ....analysis.search import SearchIndex
+from ....analysis.searchable import search_costs
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
@@ -17,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def answer(lens: Lens, options: Namespace) -> Printed:
     view = lens.view
-    index = SearchIndex(view.table.frames, view.weights(view.table, lens.metric))
+    index = SearchIndex(view.table.frames, search_costs(lens, view))
     rows = [match.item for match in index.search(options.query, row_limit(options))]
     sheet = table_sheet(lens, options, view.table_columns(lens.metric), rows, [])
     remarks = [] if rows else [f"nothing matches {options.query!r}"]

@@ -13,7 +13,7 @@ from ....analysis.transforms import FOLDED
 from ....analysis.view import STACKS
 from ....parsers import Frame
 from ....parsers.model.profile import values_at
-from ...text.facts import STRUCTURE_NOTES
+from ...text.facts import STRUCTURE_NOTES, counted
 from ..command import Command
 from ..options import add_printing_options, at_least, percent
 from ..printing import Printed, printing
@@ -35,10 +35,11 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     if least is None:
         least = 1.0 if is_for_reading(options) else 0.0
     outline = Outline(shown, view.weights(shown, metric), view.total(metric))
-    outline.set_open(slice(None), True)
+    outline.set_subtree_open(-1, True)
     left_out = (np.abs(outline.weight) < least / 100 * outline.whole) | (shown.depth >= (options.depth or np.inf))
     nodes = outline.nodes()
-    nodes = nodes[shown.covering(left_out)[nodes] == 0][: options.n or None]
+    wanted = nodes[shown.covering(left_out)[nodes] == 0]
+    nodes = wanted[: options.n or None]
     position = np.full(len(shown) + 1, -1)
     position[nodes] = np.arange(len(nodes))
     rows, parents, depths = nodes.tolist(), position[shown.parent[nodes]].tolist(), shown.depth[nodes].tolist()
@@ -48,6 +49,10 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         notes[0] += " · plumbing folded"
     if least:
         notes[0] += f" · nodes under {least:g}% left out"
+    if options.depth and (shown.depth >= options.depth).any():
+        notes[0] += f" · {counted(options.depth, 'level')}"
+    if len(nodes) < len(wanted):
+        notes[0] += f" · the first {len(nodes):,} of {counted(len(wanted), 'node')}"
     notes += [STRUCTURE_NOTES[view.structure]] if view.structure != STACKS else []
     if is_for_reading(options):
         texts = name_columns(frames, options, _indented(frames, parents, depths))

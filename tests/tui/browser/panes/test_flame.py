@@ -18,11 +18,11 @@ def test_comparison(check_screen):
 
 
 def test_a_frame_is_as_wide_as_its_cost(browse):
-    line = browse(APP_STACKS, "4", size=(100, 24)).line_with("load_model")
+    line = browse(APP_STACKS, "4", size=(100, 24)).line_with("▏load_model")
     assert [line.index(name) - 1 for name in ("train", "load_model", "evaluate")] == [0, 45, 75]
 
 
 def test_moving_and_clicking(browse):
-    down, along, up, clicked = browse(APP_STACKS, "4 j j", "l", "k", (70, 5))
+    down, along, up, clicked = browse(APP_STACKS, "4 j j", "l", "k", (70, 6))
     assert "main › train › step" in down and "main › load_model › fill_weights" in along
     assert "main › load_model" in up.lines and "main › evaluate" in clicked.lines

@@ -26,7 +26,9 @@ def test_packages(check_screen):
 
 
 def test_sorting_by_key_and_by_click(browse):
-    by_total, reverse, clicked = browse(CUDA_TABLE, "s", "S", (5, 3))
+    by_total, reverse, clicked = browse(
+        CUDA_TABLE, "s", "S", (5, 4), options=["--metric", "host", "--group", "function"]
+    )
     assert "aten::linear" in by_total.cursor and "gemm" in reverse.cursor and "aten::addmm" in clicked.cursor
 
 

@@ -28,7 +28,7 @@ def test_zoomed_and_transformed(check_screen):
 
 
 def test_device_time(check_screen):
-    check_screen(trace(GPU_EVENTS), "x H")
+    check_screen(trace(GPU_EVENTS), "1 H", options=["--metric", "device"])
 
 
 def test_measured_edges(check_screen):
@@ -45,9 +45,9 @@ def test_comparison(check_screen):
 
 def test_the_first_screen_names_the_hotspot_and_shows_the_expensive_branches(browse):
     screen = browse(APP_STACKS)
-    assert "Hottest: matmul  65 samples (65.0%)" in screen and "plumbing folded" in screen
-    assert screen.text.index("train") < screen.text.index("fill_weights") < screen.text.index("evaluate")
-    assert "wrapper" not in screen and "step  net.py  ⋯1" in screen and "? help" in screen.lines[-1]
+    assert screen.lines[2] == "65 samples 65%  matmul, under step" and "folded" in screen.lines[1]
+    assert screen.text.index("train") < screen.text.index("› fill_weights") < screen.text.index("evaluate")
+    assert "wrapper" not in screen and "? help" in screen.lines[-1]
 
 
 def test_open_close_hot_path_zoom_and_back(browse):
@@ -62,5 +62,5 @@ def test_threshold_gathers_small_children(browse):
 
 
 def test_the_device_metric_answers_which_layer_launched_a_kernel(browse):
-    screen = browse(trace(GPU_EVENTS), "x H")
-    assert "device time" in screen and "layer › aten::mm › gemm" in screen
+    screen = browse(trace(GPU_EVENTS), "1 H", options=["--metric", "device"])
+    assert "device" in screen.lines[1] and "layer › aten::mm › gemm" in screen

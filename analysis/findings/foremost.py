@@ -1,0 +1,111 @@
+"""Which findings to tell first, and which only repeat another."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...parsers.model.arrays import Floats, Mask
+from ..callers import frame_mask, places
+from ..imports import import_mask, is_loader
+from ..metrics import Metric
+from ..remembering import remembered
+from ..view import STACKS, View, grouper_of
+from . import code
+from .finding import Finding
+
+_MOST = 0.6  # of a finding's cost: another one inside it that has so much is the better answer
+_SECOND = 0.1  # of the total, for a second finding to be told with the first
+_SAME = 0.9
+_IN_CODE = ("self", "spread", "imports")
+
+
+@remembered
+def foremost(view: View, metric: Metric, folded: bool) -> list[Finding]:
+    """The one or two costliest findings about the code. They share little of their cost."""
+    own = code.own_costs(view, metric, 3, folded)
+    # Where every frame is an import, that they are is no news.
+    imports = () if grouper_of(view.profile).names_are_modules else code.imports(view, metric)
+    found = without_repeats([*own, *code.spread(view, metric), *imports])
+    found.sort(key=lambda finding: -finding.cost)
+    if view.structure != STACKS or len(found) < 2:
+        return found[:1]
+    whole = view.total(metric) or found[0].cost
+    found = [each for each in found if each.cost >= min(_SECOND * whole, _MOST * found[0].cost)]
+    overlap = _overlaps(view, metric, found)
+    chosen: list[int] = []
+    for index, finding in enumerate(found):
+        # Imports are one thing to the reader, whatever they spend their time in.
+        has_better = finding.kind != "imports" and (overlap[index, index + 1 :] >= _MOST * finding.cost).any()
+        is_told = (overlap[index, chosen] >= 0.5 * finding.cost).any()
+        if not (has_better or is_told) and (not chosen or finding.cost >= _SECOND * whole):
+            chosen.append(index)
+    return [found[index] for index in chosen[:2]]
+
+
+def _overlaps(view: View, metric: Metric, found: Sequence[Finding]) -> Floats:
+    """For each two findings, the cost that both count."""
+    overlap = np.zeros((len(found), len(found)))
+    if len(found) < 2:
+        return overlap
+    tree = view.tree(folded=False)
+    total = view.weights(tree, metric)
+    own = total - tree.child_sums(total)
+
+    def counted(finding: Finding) -> Mask:
+        assert finding.subject
+        if finding.kind == "imports":
+            chosen = import_mask(view, tree) | np.array([is_loader(frame) for frame in tree.frames])
+        else:
+            chosen = frame_mask(tree.frames, finding.subject)
+        return chosen[tree.frame] if finding.kind == "self" else tree.covering(chosen[tree.frame]) > 0
+
+    masks = [counted(finding) for finding in found]
+    for row, mask in enumerate(masks):
+        for column in range(row):
+            overlap[row, column] = overlap[column, row] = own[mask & masks[column]].sum()
+    return overlap
+
+
+def nested(view: View, metric: Metric, found: Sequence[Finding]) -> list[tuple[Finding, int]]:
+    """Each finding with its depth. One whose cost is part of another's stands below that, so none counts twice.
+
+    The parts of imports are left out.
+    """
+    in_code = [each for each in found if each.kind in _IN_CODE and each.metric == metric and each.subject]
+    overlap = _overlaps(view, metric, in_code if view.structure == STACKS else ())
+    parts: dict[int, list[Finding]] = {id(each): [] for each in found}
+    inner = set()
+    for index, finding in enumerate(in_code[: len(overlap)]):
+        holders = np.flatnonzero(overlap[index, :index] >= _SAME * finding.cost).tolist()
+        if holders := [holder for holder in holders if in_code[holder].kind != "self"]:
+            parts[id(in_code[holders[-1]])].append(finding)
+            inner.add(id(finding))
+
+    def walk(finding: Finding, depth: int) -> Iterator[tuple[Finding, int]]:
+        yield finding, depth
+        for part in parts[id(finding)] if finding.kind != "imports" else ():
+            yield from walk(part, depth + 1)
+
+    return [row for finding in found if id(finding) not in inner for row in walk(finding, 0)]
+
+
+def without_repeats(found: Sequence[Finding]) -> list[Finding]:
+    """A function's own cost is left out where another finding gives the same cost, and says what it is."""
+
+    def repeats(finding: Finding, other: Finding) -> bool:
+        is_same_cost = other.metric == finding.metric and _SAME * other.cost <= finding.cost <= other.cost / _SAME
+        is_loading = other.kind == "imports" and finding.subject is not None and is_loader(finding.subject)
+        return other.kind != "self" and is_same_cost and (other.subject == finding.subject or is_loading)
+
+    return [each for each in found if each.kind != "self" or not any(repeats(each, other) for other in found)]
+
+
+def costliest_place(view: View, finding: Finding, folded: bool) -> int | None:
+    """The node of the view's tree where most of a finding's cost is."""
+    tree = view.tree(folded)
+    if finding.subject is None or not len(nodes := places(tree, finding.subject)):
+        return None
+    own, total = (view.weights(tree, finding.metric, own=is_own)[nodes] for is_own in (True, False))
+    # In a tree, an operator's own device time stands on its kernels.
+    is_own = finding.kind == "self" and own.sum() >= 0.5 * finding.cost
+    return int(nodes[np.argmax(own if is_own else total)])
