@@ -4,7 +4,8 @@ import os
 from argparse import Namespace
 
 from ..opening import Opening
-from .surroundings import end_cleanly_on_signals, forget_misleading_variables
+from ..signals import ending_cleanly
+from .surroundings import forget_misleading_variables
 
 # Textual reads these when it is imported.
 _TEXTUAL_SETTINGS = {
@@ -32,9 +33,9 @@ def browse(opening: Opening, options: Namespace) -> None:
     os.dup2(1, 2)
     forget_misleading_variables()
     app = ProfwalkApp(opening, options.ascii)
-    end_cleanly_on_signals()
     try:
-        error = app.run(mouse=not options.no_mouse)
+        with ending_cleanly():
+            error = app.run(mouse=not options.no_mouse)
     finally:
         os.dup2(errors, 2)
     if error:
