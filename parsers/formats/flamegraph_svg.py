@@ -70,11 +70,20 @@ def _boxes(text: str) -> Iterator[tuple[float, _Box]]:
         element.clear()
 
 
+def _first_picture(stream: Stream) -> str:
+    data = stream.whole()
+    following = data.find(b"<?xml", max(data.find(b"</svg>"), 1))
+    closing = data.rfind(b"</svg>", 0, following if following > 0 else None)
+    end = closing + len(b"</svg>") if closing > 0 else len(data)
+    stream.put_back(data[end:])
+    return data[:end].decode(errors="replace")
+
+
 def _levels(stream: Stream) -> list[list[_Box]]:
     """The boxes by depth, each level from left to right. The first level is the one box that spans all."""
     by_height: defaultdict[float, list[_Box]] = defaultdict(list)
     try:
-        for height, box in _boxes(stream.whole().decode(errors="replace")):
+        for height, box in _boxes(_first_picture(stream)):
             by_height[height].append(box)
     except DefusedXmlException:
         raise ProfileError("the SVG declares XML entities, which are never expanded") from None

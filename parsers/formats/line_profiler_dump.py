@@ -24,7 +24,7 @@ class _Stats(msgspec.Struct):
 
 def read(stream: Stream) -> list[Profile]:
     data = stream.whole()
-    dump = read_pickle(data, _CLASSES)
+    dump = read_pickle(data, _CLASSES, stream.put_back)
     try:
         if sum(map(len, dump.state["timings"].values())) > len(data):  # One list, referred to over and over.
             raise ProfileError(_DAMAGED)

@@ -11,7 +11,7 @@ from ..model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 
-_AMOUNT = r"-?\d{1,20}(?:\.\d{1,9})?[a-zA-Zµμ*]{0,12}"
+_AMOUNT = r"-?[0-9]{1,20}(?:\.[0-9]{1,9})?[a-zA-Zµμ*]{0,12}"
 _PERCENT = r"-?\d[\d.e+-]{0,12}%"
 _HEADER = re.compile(r"flat +flat% +sum% +cum +cum%")
 _TYPE = re.compile(r"Type: (\w{1,40})(?!\S)")

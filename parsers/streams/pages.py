@@ -12,37 +12,44 @@ from .stream import Stream
 _TOKEN = re.compile(r'[\s,:]*(?:([\[{])|([\]}])|("[^"\\]*(?:\\.[^"\\]*)*"|[-\w.+]+))')
 
 
-class _Scripts(HTMLParser):
-    def __init__(self) -> None:
+class _Page(HTMLParser):
+    """Keeps what follows `start` in the first script that holds it, and finds where that page ends."""
+
+    def __init__(self, start: re.Pattern[str]) -> None:
         super().__init__()
-        self.scripts: list[list[str]] = []
-        self._is_inside = False
+        self.script: str | None = None
+        self.end: tuple[int, int] | None = None  # the line and column of `</html>`
+        self._start = start
+        self._pieces: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: Any) -> None:
-        self._is_inside = tag == "script"
-        if self._is_inside:
-            self.scripts.append([])
-
-    def handle_endtag(self, tag: str) -> None:
-        self._is_inside = False
+        self._pieces.clear()
 
     def handle_data(self, data: str) -> None:
-        if self._is_inside:
-            self.scripts[-1].append(data)
+        self._pieces.append(data)
+
+    def handle_endtag(self, tag: str) -> None:
+        if self.script is None and tag == "script" and (found := self._start.search("".join(self._pieces))):
+            self.script = found.string[found.end() :]
+        elif self.script is not None and tag == "html":
+            self.end = self.end or self.getpos()
 
 
 def script_after(stream: Stream, assignment: str, what: str) -> str:
     """The rest of the script in which `assignment`, a pattern, is followed by a JSON object."""
-    page = _Scripts()
+    page = _Page(re.compile(rf'(?:{assignment}) ?= ?(?=\{{\s*")'))
+    text = stream.whole().decode(errors="surrogateescape")
     try:
-        page.feed(stream.whole().decode(errors="replace") + "</script>")  # The page may be cut off.
+        page.feed(text)
+        page.feed("</script>")  # The page may be cut off.
     except (AssertionError, ValueError):  # The parser's answers to some malformed declarations and references.
         raise ProfileError(f"the HTML of the {what} is damaged") from None
-    start = re.compile(rf'(?:{assignment}) ?= ?(?=\{{\s*")')
-    for script in map("".join, page.scripts):
-        if found := start.search(script):
-            return script[found.end() :]
-    raise ProfileError(f"the {what} holds no profile")
+    if page.script is None:
+        raise ProfileError(f"the {what} holds no profile")
+    if page.end:
+        line, column = page.end
+        stream.put_back(text.split("\n", line - 1)[-1][column:].partition(">")[2].encode(errors="surrogateescape"))
+    return page.script.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def leading_json(script: str, what: str) -> tuple[Any, str]:

@@ -11,7 +11,7 @@ import pickle
 import pickletools
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
@@ -38,12 +38,14 @@ class Instance:
     state: Any = None
 
 
-def read_pickle(data: bytes, classes: Collection[str] = ()) -> Any:
+def read_pickle(
+    data: bytes, classes: Collection[str] = (), put_back: Callable[[bytes], None] | None = None
+) -> Any:
     """The dicts, lists, tuples, strings and numbers in `data`.
 
     An object of one of `classes`, given as `module.Name`, becomes an `Instance`. Any other class is refused.
     Memory stays in proportion to `data`. A container can occur many times in the result, even inside itself, so
-    read it by a fixed shape and bound what is visited.
+    read it by a fixed shape and bound what is visited. `put_back` gets the bytes after the pickle.
     """
     limits.check(len(data), limits.DOCUMENT_BYTES, "bytes for a pickle")
     containers = data.count(pickle.EMPTY_DICT) + data.count(pickle.EMPTY_LIST)
@@ -51,14 +53,19 @@ def read_pickle(data: bytes, classes: Collection[str] = ()) -> Any:
     was_collecting = gc.isenabled()
     gc.disable()  # It would walk all that is read so far, over and over.
     try:
-        if _is_harmless(opcodes := _unframed(data)):
-            return _PlainUnpickler(io.BufferedReader(io.BytesIO(opcodes), limits.MIB)).load()
-        return _Interpreter(classes).run(data)
+        opcodes = _unframed(data)
+        if end := _harmless_end(opcodes):
+            value, rest = _PlainUnpickler(io.BufferedReader(io.BytesIO(opcodes), limits.MIB)).load(), opcodes[end:]
+        else:
+            value, rest = _Interpreter(classes).run(data)
     except (pickle.UnpicklingError, ValueError, LookupError, TypeError, AttributeError, EOFError, OverflowError):
         raise ProfileError(_DAMAGED) from None
     finally:
         if was_collecting:
             gc.enable()
+    if put_back:
+        put_back(rest)
+    return value
 
 
 def _refuse(name: str) -> NoReturn:
@@ -109,7 +116,8 @@ def _unframed(data: bytes) -> bytes:
     return b"".join([*pieces, view[position:]])
 
 
-def _is_harmless(opcodes: bytes) -> bool:
+def _harmless_end(opcodes: bytes) -> int | None:
+    """Where the pickle ends, if all its opcodes are harmless."""
     match, position = _harmless_opcodes().match, 0
     while opcodes[position] != pickle.STOP[0]:
         if (run := match(opcodes, position)) and run.end() > position:
@@ -117,8 +125,8 @@ def _is_harmless(opcodes: bytes) -> bool:
         elif opcodes[position] in _LENGTH_BYTES and opcodes[position] != pickle.FRAME[0]:
             position = _end_of_sized(opcodes, position)
         else:
-            return False
-    return True
+            return None
+    return position + 1
 
 
 class _Interpreter:
@@ -128,15 +136,17 @@ class _Interpreter:
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
 
-    def run(self, data: bytes) -> Any:
+    def run(self, data: bytes) -> tuple[Any, bytes]:
+        """The value, and the bytes after it."""
+        file = io.BytesIO(data)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Protocol 0 spells strings with escapes, which can be invalid.
-            for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+            for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
                 limits.check(count, _INTERPRETED_OPCODES, "opcodes for a pickle of this kind")
                 if isinstance(argument, int) and argument.bit_length() > _LARGEST_INTEGER_BITS:
                     raise ValueError
                 self._step(opcode, argument)
-        return self._stack.pop()
+        return self._stack.pop(), file.read()
 
     def _pop(self, count: int | None = None) -> list[Any]:
         """The last `count` values, or those since the last mark."""

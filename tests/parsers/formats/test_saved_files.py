@@ -238,6 +238,15 @@ def test_a_file_that_is_cut_off_says_so(name):
 
 
 @pytest.mark.parametrize(
+    "name", ["flamegraph-root-at-top.svg", "pyinstrument-page.html", "line-profiler-dump.lprof"]
+)
+def test_joined_files_are_runs_and_other_bytes_get_a_warning(name):
+    data = (FIXTURES / name).read_bytes()
+    assert numbers(read(data * 3)) == numbers(read(data)) * 3
+    assert "after the end" in one(data + b"and more").warnings[0]
+
+
+@pytest.mark.parametrize(
     ("data", "advice"),
     [
         (pickle.dumps(tracemalloc.Snapshot([], 1)), "tracemalloc snapshot.*Snapshot.load"),
