@@ -10,8 +10,8 @@ from ..parsers.model.arrays import zeroed
 from ..parsers.model.frames import DEVICE, THREAD, Frame
 from ..parsers.model.profile import Profile
 from ..parsers.model.tree import Tree
-from .device.calls import BACKWARD_PREFIX, STEP, Purpose, purpose_of
 from .names import library_path, without_address
+from .purposes import BACKWARD_PREFIX, STEP, Purpose, purpose_of
 
 _NUMBERS = re.compile(r"0x[0-9a-fA-F]+|\d+")
 _Files = dict[str | None, list[Frame]]

@@ -5,11 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from ..parsers.model.arrays import Floats
+from ..parsers.model.profile import columns_from
 from .columns import Column
+from .device.ranks import Job, Rank
 from .errors import NotAvailableError
+from .findings.devices import jobs_of, rank_causes
+from .findings.finding import Cause
 from .findings.outliers import Outlier, outliers
 from .metrics import Metric
 from .study import Scope, Study
+
+_LABELS = {"communication": "exp comm"}
 
 
 class RunList:
@@ -19,6 +25,8 @@ class RunList:
         count = len(study.runs)
         self.metrics: dict[tuple[str, str], Metric] = {}  # by name and unit: samples and seconds stay apart
         self.outliers: dict[int, Outlier] = {}
+        self.ranks: dict[int, Rank] = {}
+        self.jobs: dict[int, Job] = {}  # by run, as are the ranks and the outliers
         self._totals: dict[tuple[str, str], Floats] = {}
         self._to_median = np.full(count, np.nan)
         remaining = list(range(count))
@@ -39,7 +47,11 @@ class RunList:
                 self.metrics[key] = metric
                 totals = np.array([part.total(metric) for part in view.pooled or [view]], np.float64)
                 self._totals.setdefault(key, np.full(count, np.nan))[list(pool)] = totals
-            if view.pooled:
+            for job in jobs_of(view):
+                self.ranks |= {pool[member]: rank for member, rank in zip(job.members, job.ranks, strict=True)}
+                self.jobs |= {pool[member]: job for member in job.members}
+            # A rank's totals hold its waiting, so they are largest on the ranks that are not at fault.
+            if view.pooled and not any(job.is_judged for job in jobs_of(view)):
                 self.outliers |= {pool[odd.part]: odd for odd in outliers(view, chosen)}
                 self._to_median[list(pool)] = self.totals(chosen)[list(pool)] / (view.total(chosen) or np.nan)
         self._chosen = metric_name
@@ -50,10 +62,23 @@ class RunList:
     def values(self, run: int) -> dict[str, float]:
         """Of a whole run, the self cost and the total are the same number."""
         known = [(metric, self._totals[key][run]) for key, metric in self.metrics.items()]
-        return {key: float(total) for m, total in known if total == total for key in (m.self_key, m.total_key)}
+        values = {key: float(total) for m, total in known if total == total for key in (m.self_key, m.total_key)}
+        return values | self.ranks[run].values if run in self.ranks else values
+
+    def causes(self, run: int) -> list[Cause]:
+        """Of a straggler or an outlier."""
+        if run in self.outliers:
+            return list(self.outliers[run].causes)
+        return rank_causes(self.ranks[run]) if run in self.ranks else []
+
+    def is_straggler(self, run: int) -> bool:
+        return run in self.ranks and self.ranks[run].is_straggler
 
     def columns(self) -> list[Column]:
-        """The chosen metric first, then each run against its median, then the other metrics."""
+        """The chosen metric first, then each run against its median, then the other metrics.
+
+        What ranks are told apart by comes before all of these.
+        """
         columns = []
         for metric in sorted(self.metrics.values(), key=lambda metric: metric.name != self._chosen):
             if not np.isnan(self.totals(metric)).all() and (metric.name != "calls" or self._chosen == "calls"):
@@ -61,4 +86,6 @@ class RunList:
                 columns.append(Column(f"{metric.name} {metric.unit}", label, metric.unit, self.totals(metric)))
         if not np.isnan(self._to_median).all():
             columns.insert(1, Column("ratio", "/median", "ratio", self._to_median))
-        return columns
+        by_run = [self.ranks[run].values if run in self.ranks else {} for run in range(len(self._to_median))]
+        of_ranks = [Column(key, _LABELS.get(key, key), "seconds", c) for key, c in columns_from(by_run).items()]
+        return of_ranks + columns

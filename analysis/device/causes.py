@@ -6,7 +6,7 @@ import numpy as np
 
 from ...parsers.model.arrays import Ints
 from ...parsers.model.events import Events
-from .calls import Purpose
+from ..purposes import Purpose
 from .idle import Blame, blame
 from .partition import Device, devices
 from .recording import calls_for, on_thread, once_per_recording, spans_of

@@ -12,10 +12,11 @@ from ...parsers.model.details import Collective
 from ...parsers.model.events import Events, Window
 from ...parsers.model.frames import Frame, Interned
 from ...parsers.model.tree import Tree, regroup
+from ...parsers.model.windows import overlaps
 from ..matching import thread_roles
 from ..names import without_address
+from ..purposes import Purpose, purpose_of
 from ..time.windows import trace_window
-from .calls import Purpose, purpose_of
 from .partition import Partition, partition
 from .recording import once_per_recording, purposes
 from .waiting import waiting_charges
@@ -49,12 +50,20 @@ class Digest:
     work: Tree  # `host` and `device` seconds with callees, without any waiting; threads go by their roles
 
 
-@once_per_recording
-def digest(events: Events) -> Digest | None:
+def digest(events: Events, window: Window | None = None) -> Digest | None:
     """None for a trace that does not say which rank it is."""
     if events.details.rank is None:
         return None
-    steps, window = events.steps, trace_window(events)
+    return _whole_digest(events) if window in (None, trace_window(events)) else _digest(events, window)
+
+
+@once_per_recording
+def _whole_digest(events: Events) -> Digest:
+    return _digest(events, None)
+
+
+def _digest(events: Events, chosen: Window | None) -> Digest:
+    steps, window = events.steps, chosen or trace_window(events)
     event = np.flatnonzero((purposes(events) == Purpose.COLLECTIVE)[events.frame])
     launch = np.where(event < events.host_count, event, events.launcher[event])
     if (launch >= 0).any():  # The others were launched before the recording began.
@@ -65,12 +74,14 @@ def digest(events: Events) -> Digest | None:
     numbers: list[int | None] = [None, *steps.number.tolist()]
     step = [numbers[index] for index in np.searchsorted(steps.start, began, "right").tolist()]
     keys = _keys(events, event, launch, step)
-    kept = [index for index, key in enumerate(keys) if key.name not in _POINT_TO_POINT]
+    inside = np.flatnonzero(overlaps(began, began, window)).tolist()
+    kept = [index for index in inside if keys[index].name not in _POINT_TO_POINT]
+    whole_steps = np.flatnonzero(~steps.is_cut & (steps.start >= window.start) & (steps.end <= window.end))
     return Digest(
-        events.details.rank,
+        events.details.rank or 0,
         window,
-        partition(events),
-        {int(steps.number[index]): steps.window(index) for index in np.flatnonzero(~steps.is_cut).tolist()},
+        partition(events, window),
+        {int(steps.number[index]): steps.window(index) for index in whole_steps.tolist()},
         [keys[index] for index in kept],
         event[kept],
         events.start[event[kept]],

@@ -6,7 +6,7 @@ from ...parsers.model.arrays import Floats, Ints, Mask, add_up
 from ...parsers.model.events import Events, Role
 from ...parsers.model.frames import THREAD
 from ..ownership import is_own_code
-from .calls import purpose_of
+from ..purposes import purpose_of
 from .recording import once_per_recording
 
 _OPERATOR = "aten::"

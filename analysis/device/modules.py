@@ -10,14 +10,12 @@ from ...parsers.model.details import Links
 from ...parsers.model.events import Events, Window
 from ...parsers.model.frames import Frame, Interned
 from ...parsers.model.meta import without
-from ...parsers.model.profile import Profile, Table, tabulate
+from ...parsers.model.profile import Profile, tabulate
 from ...parsers.model.tree import Tree, depths_of, merge_paths, regroup
 from ...parsers.model.windows import device_events, lengths, overlaps
-from .calls import MODULE_PREFIX, Purpose
+from ..purposes import MODULE_PREFIX, Purpose
 from .recording import calls_for, once_per_recording
 
-# Like totals, these include a module's children.
-PASS_KEYS = ("forward", "backward", "forward_device", "backward_device")
 _INSTANCE_NUMBER = re.compile(r"_\d+$")
 
 
@@ -86,7 +84,7 @@ def module_profile(profile: Profile, window: Window | None = None, by_class: boo
     is_used = tree.subtree_sums(tree.values["calls"] + tree.values["self"] + tree.values.get("self_device", 0)) > 0
     tree = tree.keeping(is_used).with_values({key: column[is_used] for key, column in tree.values.items()})
     meta = without(profile.meta, "device_time", *(key for key in profile.meta if key.endswith("_total")))
-    return replace(profile, rows=_rows(tree), tree=tree, meta=meta, by_shape=None)
+    return replace(profile, rows=tabulate(tree, credit_launchers=False), tree=tree, meta=meta, by_shape=None)
 
 
 def _values(events: Events, scopes: _Scopes, window: Window | None) -> Columns:
@@ -114,9 +112,3 @@ def _values(events: Events, scopes: _Scopes, window: Window | None) -> Columns:
             values[key + side] = tree.subtree_sums(column) / 1e9
     values["calls"] = add_up(scopes.node + 1, scopes.is_call & inside, len(tree) + 1)[1:]
     return values
-
-
-def _rows(tree: Tree) -> Table:
-    """A class inside itself, such as a Sequential, counts once in each pass, as it does in a total."""
-    once = {key: column * tree.outermost for key, column in tree.values.items() if key in PASS_KEYS}
-    return tabulate(tree.with_values(tree.values | once), credit_launchers=False)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...parsers.model.arrays import Columns, Ints
 from ...parsers.model.events import Events, Role, Steps, Window
+from ..purposes import Purpose
 from ..time.windows import trace_window
-from .calls import Purpose
 from .recording import once_per_recording, purposes
 from .spans import Spans
 

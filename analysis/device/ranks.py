@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, add_up
-from ...parsers.model.events import Events
+from ...parsers.model.events import Events, Window
 from ...parsers.model.frames import THREAD, Frame, Interned, has_kind
 from ...parsers.model.tree import Tree, merge_paths
 from ..plumbing import plumbing_mask
-from .calls import STEP
+from ..purposes import STEP
 from .digest import Digest, Key, digest
 from .partition import Partition
 
@@ -23,14 +24,15 @@ _LITTLE_ELSE = 0.25  # of a cause's excess: what a caller may usually spend besi
 
 class Excess(NamedTuple):
     frame: Frame
-    seconds: float  # more than the median of the other ranks, over the whole recording
+    seconds: float  # more than the median of the other ranks, over the whole window
     on_device: bool
 
 
 class Rank(NamedTuple):
-    """Seconds are over the whole recording, except for `step`."""
+    """Seconds are over the whole window, except for `step`."""
 
     rank: int
+    window: float
     step: float | None  # the median
     time: Partition | None
     wait: float | None  # None if none of its collectives was found on another rank
@@ -41,7 +43,7 @@ class Rank(NamedTuple):
 
     @property
     def values(self) -> dict[str, float]:
-        values = {"step": self.step, "wait": self.wait}
+        values = {"wait": self.wait, "step": self.step}
         if self.time:
             values |= {"compute": self.time.compute, "communication": self.time.communication}
         return {key: value for key, value in values.items() if value is not None}
@@ -67,9 +69,10 @@ class Job:
         return bool(self.collectives.size)
 
 
-def jobs(recordings: Sequence[Events | None]) -> list[Job]:
+def jobs(recordings: Sequence[Events | None], windows: Sequence[Window | None] = ()) -> list[Job]:
     """Where a rank occurs more than once, the recordings that begin at the same step are one job."""
-    found = {place: each for place, events in enumerate(recordings) if events and (each := digest(events))}
+    chosen = enumerate(zip_longest(recordings, windows))
+    found = {place: each for place, (events, window) in chosen if events and (each := digest(events, window))}
     groups: defaultdict[int | None, dict[int, Digest]] = defaultdict(dict)
     are_distinct = _are_distinct(found)
     for place, each in found.items():
@@ -118,6 +121,7 @@ def _job(members: list[int], digests: list[Digest]) -> Job:
         ranks.append(
             Rank(
                 each.rank,
+                (each.window.end - each.window.start) / 1e9,
                 float(np.median(duration[member])) if numbers else None,
                 each.time,
                 float(wait[member, 0]) if takes_part[member] else None,

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...parsers.model.arrays import Ints
 from ...parsers.model.events import Events, Role
-from .calls import Purpose, purpose_of
+from ..purposes import Purpose, purpose_of
 from .spans import Spans
 
 Answer = TypeVar("Answer")

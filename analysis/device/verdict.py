@@ -9,8 +9,8 @@ import numpy as np
 from ...parsers.model.arrays import Floats, Ints, add_up
 from ...parsers.model.events import Events, Role, Window
 from ...parsers.model.frames import Frame
+from ..purposes import Purpose
 from ..time.windows import trace_window
-from .calls import Purpose
 from .causes import STALLED, Bound, Causes, causes
 from .evidence import Trail, nodes_of
 from .idle import OUTSIDE, QUEUED, own_time

@@ -7,14 +7,14 @@ import numpy as np
 from ...parsers.model.aggregate import Charges
 from ...parsers.model.arrays import Ints, Mask, add_up, look_up
 from ...parsers.model.events import Events, Role, Window
-from .calls import Purpose
+from ..purposes import Purpose
 from .idle import own_time
 from .partition import devices
 from .recording import calls_for, main_thread, on_thread, once_per_recording, spans_of, top_level
 from .spans import NEVER, Spans
 
-_SLOW_CALL = 100_000  # nanoseconds; a call that only queues work takes a tenth of this
-_BLOCKING_RATIO = 4  # of a copy's time on the host to its time on the device
+SLOW_CALL = 100_000  # nanoseconds; a call that only queues work takes a tenth of this
+BLOCKING_RATIO = 4  # of a copy's time on the host to its time on the device
 _SAME_BACKWARD = 1_000_000  # Autograd's threads pause for less than this between the nodes of one pass.
 
 
@@ -35,7 +35,7 @@ def copy_lengths(events: Events, calls: Ints) -> Ints:
 def sync_calls(events: Events) -> Ints:
     """The runtime calls that wait for the device. A copy does if it is long on the host and short there."""
     copies = calls_for(events, Purpose.MEMCPY)
-    limit = np.maximum(_SLOW_CALL, _BLOCKING_RATIO * copy_lengths(events, copies))
+    limit = np.maximum(SLOW_CALL, BLOCKING_RATIO * copy_lengths(events, copies))
     return np.union1d(calls_for(events, Purpose.SYNC), copies[events.end[copies] - events.start[copies] > limit])
 
 
@@ -48,8 +48,8 @@ def _held_launches(events: Events) -> Ints:
         start, end = events.start[launch], events.end[launch]
         # The launch of a whole graph is slow by itself.
         is_single: Mask = add_up(launch, np.ones(len(launch)), 0)[launch] == 1
-        is_slow = is_single & (events.role[launch] == Role.LAUNCH) & (end - start > _SLOW_CALL)
-        slow = np.flatnonzero(is_slow & (events.start[work] > end + _SLOW_CALL))
+        is_slow = is_single & (events.role[launch] == Role.LAUNCH) & (end - start > SLOW_CALL)
+        slow = np.flatnonzero(is_slow & (events.start[work] > end + SLOW_CALL))
         found.append(launch[slow[device.busy.within(start[slow], end[slow]) > (end - start)[slow] / 2]])
     return np.concatenate(found)
 

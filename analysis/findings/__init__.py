@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..metrics import Metric
 from ..view import View
-from . import changes, code, hangs, operators, steps
+from . import changes, code, devices, hangs, operators, steps
 from .finding import Finding
 
 
@@ -26,12 +26,17 @@ class Rule(NamedTuple):
 
 RULES = [
     Rule(hangs.odd_stacks, Rank.FIRST),
+    Rule(devices.stragglers, Rank.FIRST),
+    Rule(devices.device_verdicts, Rank.FIRST),
+    Rule(devices.even_ranks, Rank.FIRST),
     Rule(changes.odd_runs, Rank.FIRST),
     Rule(steps.odd_steps, Rank.FIRST),
     Rule(code.own_costs),
     Rule(code.spread),
     Rule(code.imports),
     Rule(code.cheap_calls),
+    Rule(devices.plain_floats),
+    Rule(devices.pageable_copies),
     Rule(operators.copies),
     Rule(operators.waits),
     Rule(operators.host_and_device, Rank.LAST),

@@ -8,6 +8,7 @@ from ..combined import change_status
 from ..metrics import Metric
 from ..view import View
 from .code import costliest_rows
+from .devices import jobs_of
 from .finding import Finding, Place
 from .hangs import are_dumps
 from .outliers import outliers, unlisted_change
@@ -29,7 +30,7 @@ def hidden_change(view: View, metric: Metric) -> Iterator[Finding]:
 
 
 def odd_runs(view: View, metric: Metric) -> Iterator[Finding]:
-    if are_dumps(view):  # These have a rule of their own.
+    if are_dumps(view) or any(job.is_judged for job in jobs_of(view)):  # These have rules of their own.
         return
     for odd in outliers(view, metric)[:5]:
         subject = odd.causes[0].frame if odd.causes else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...parsers.model.events import Window
 from ...parsers.model.frames import Frame
+from ..device.verdict import Verdict
 from ..metrics import Metric
 
 NOTABLE = 0.01  # of the total
@@ -58,3 +59,4 @@ class Finding:
     place: Place = field(default_factory=Place)
     figures: Mapping[str, float] = field(default_factory=dict)  # what else the rule measured
     status: str = ""  # of a change: new, gone, unlisted or noise
+    verdict: Verdict | None = None  # of the kind `verdict`

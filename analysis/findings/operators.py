@@ -5,17 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...parsers.model.frames import DEVICE
+from ...parsers.model.arrays import Floats, Mask, zeroed
+from ...parsers.model.frames import DEVICE, has_kind
+from ..device.waiting import BLOCKING_RATIO, SLOW_CALL
 from ..metrics import Metric
 from ..names import COARSE_GROUPS
-from ..view import View
+from ..view import WAITING, View
 from .code import own_costs
+from .devices import judged_device
 from .finding import NOTABLE, Cause, Finding, Link
 
 _COPIES = re.compile(
     r"(?i)^mem(?:cpy|set)\b|^(?:cuda|hip|cu)Memcpy|^aten::(?:copy_|_to_copy|to)$"
     r"|^\{method '(?:to|cuda|cpu|copy_)' of 'torch|^(?:Tensor|Parameter)\.(?:to|cuda|cpu|copy_)$"
 )
+_COPY_CALL = re.compile(r"^(?:cuda|hip|cu)Memcpy")
 _WAITS = re.compile(
     r"(?i)^(?:cuda|hip|cu|ze)\w*Synchronize|^aten::(?:item|_local_scalar_dense)$|_(?:cuda|xpu)_synchronize"
     r"|^\{method 'item' of 'torch|^Tensor\.item$"
@@ -28,25 +32,43 @@ def _clocks(view: View) -> dict[str, Metric]:
 
 def copies(view: View, _: Metric) -> Iterator[Finding]:
     for clock in _clocks(view).values():
-        yield from _named(view, clock, _COPIES, "copy")
+        cost = view.weights(view.table, clock, own=True) * _matching(view, _COPIES)
+        if clock.name == "host":
+            yield from _kind_of_work("copy", view, clock, cost - _blocked(view, clock))
+        elif clock.name == "device":
+            on_device = cost * has_kind(view.table.frames, DEVICE)
+            yield from _kind_of_work("copy", view, clock, on_device if on_device.any() else cost)
 
 
 def waits(view: View, _: Metric) -> Iterator[Finding]:
     if host := _clocks(view).get("host"):
-        yield from _named(view, host, _WAITS, "sync")
+        cost = view.weights(view.table, host, own=True) * _matching(view, _WAITS)
+        yield from _kind_of_work("sync", view, host, cost + _blocked(view, host))
 
 
-def _named(view: View, metric: Metric, pattern: re.Pattern[str], kind: str) -> Iterator[Finding]:
-    if view.group in COARSE_GROUPS:
-        return
-    table, whole = view.table, view.total(metric)
-    own = view.weights(table, metric, own=True)
-    rows = [row for row in np.flatnonzero(own > 0).tolist() if pattern.search(table.frames[row].name)]
-    if metric.name == "device":
-        rows = [row for row in rows if table.frames[row].kind == DEVICE] or rows
-    cost = float(own[rows].sum())
-    if whole and cost >= NOTABLE * whole:
-        yield Finding(kind, table.frames[max(rows, key=lambda row: own[row])], cost, metric, whole)
+def _matching(view: View, pattern: re.Pattern[str]) -> Mask:
+    return np.array([bool(pattern.search(frame.name)) for frame in view.table.frames], bool)
+
+
+def _blocked(view: View, host: Metric) -> Floats:
+    """By row, the host time of copies that are long on the host and short on the device."""
+    table, is_call = view.table, _matching(view, _COPY_CALL)
+    own = view.weights(table, host, own=True) * is_call
+    if WAITING in table.values:
+        return own - view.work(table, host) * is_call
+    # A table has only the sums to go by.
+    on_device = zeroed(table.column("self_device"))[
+        _matching(view, _COPIES) & has_kind(table.frames, DEVICE)
+    ].sum()
+    calls = zeroed(table.column("calls"))
+    is_blocking = own > np.maximum(BLOCKING_RATIO * on_device, calls * SLOW_CALL / 1e9)
+    return np.where(is_blocking & (on_device > 0), own, 0.0)
+
+
+def _kind_of_work(kind: str, view: View, metric: Metric, cost: Floats) -> Iterator[Finding]:
+    whole, cost = view.total(metric), np.maximum(cost, 0)
+    if view.group not in COARSE_GROUPS and whole and cost.sum() >= NOTABLE * whole:
+        yield Finding(kind, view.table.frames[int(cost.argmax())], float(cost.sum()), metric, whole)
 
 
 def host_and_device(view: View, _: Metric) -> Iterator[Finding]:
@@ -58,14 +80,21 @@ def host_and_device(view: View, _: Metric) -> Iterator[Finding]:
         top = next(own_costs(view, clocks["device"], 1), None)
         causes = [Cause(top.subject, top.cost, Link.IN), *top.causes] if top and top.subject else []
         subject = top.subject if top else None
-        yield Finding("device", subject, on_device, clocks["device"], causes=causes, figures={"host": on_host})
+        figures = {"host": on_host}
+        yield Finding("device", subject, on_device, clocks["device"], causes=causes, figures=figures)
 
 
 def busy(view: View, _: Metric) -> Iterator[Finding]:
-    metas = [part.profile.meta for part in view.pooled or [view]]
-    measured = [meta["device_time"] for meta in metas if "device_time" in meta]
-    if measured and (device := _clocks(view).get("device")):
-        time = {key: float(np.median([each.get(key, 0.0) for each in measured])) for key in measured[0]}
-        cost, idle = time.pop("busy", 0.0), time.pop("idle", 0.0)
-        top = next(own_costs(view, device, 1), None)
-        yield Finding("busy", top.subject if top else None, cost, device, cost + idle, figures=time)
+    device, found = _clocks(view).get("device"), judged_device(view)
+    # The export of a trace has no events, only these sums.
+    sums = [p.profile.meta["device_time"] for p in view.pooled or [view] if "device_time" in p.profile.meta]
+    if found and (time := found.verdicts[0].time):
+        figures = {"busy": time.window - time.idle, "idle": time.idle}
+    elif sums:
+        figures = {key: float(np.median([each.get(key, 0.0) for each in sums])) for key in sums[0]}
+    else:
+        return
+    if device:
+        top = next(iter(own_costs(view, device, 1)), None)
+        cost, idle = figures.pop("busy", 0.0), figures.pop("idle", 0.0)
+        yield Finding("busy", top.subject if top else None, cost, device, cost + idle, figures=figures)

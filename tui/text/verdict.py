@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from ...analysis.device.calls import STEP
 from ...analysis.device.causes import Bound
 from ...analysis.device.idle import OUTSIDE, QUEUED
 from ...analysis.device.partition import Partition
 from ...analysis.device.verdict import MATTERS, Verdict
 from ...analysis.metrics import quantity
 from ...analysis.names import describe, location, printable
+from ...analysis.purposes import STEP
 from ...parsers.model.frames import Frame
-from .lines import Line, clip, plain
+from .lines import Line
 from .styles import ACCENT, BETTER, DIM, PLAIN, WORSE
 
 Namer = Callable[[Frame], str]
@@ -107,10 +107,9 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
     return f"{device} idle {_percent(time.idle, time.window)}: {stake} of it {cause}"
 
 
-def headline(verdict: Verdict, width: int = 78, names_device: bool = False) -> str:
-    """One line with the cost first. `names_device` is for a trace that has several."""
-    device = verdict.device if names_device and verdict.device else "GPU"
-    return plain(clip([(printable(_sentence(verdict, describe, device)), PLAIN)], width))
+def sentence(verdict: Verdict, names_device: bool = False) -> str:
+    """With the cost first, so that it can be cut at the end. `names_device` is for a trace that has several."""
+    return printable(_sentence(verdict, describe, verdict.device if names_device and verdict.device else "GPU"))
 
 
 def remedy(verdict: Verdict) -> str:
@@ -141,10 +140,9 @@ def caveats(verdict: Verdict) -> list[str]:
     return found
 
 
-def explanation(verdict: Verdict, names_device: bool = False) -> list[str]:
+def explanation(verdict: Verdict) -> list[str]:
     """Whole sentences: the verdict, what is at stake, what comes next, the remedy and the caveats."""
-    device = verdict.device if names_device and verdict.device else "GPU"
-    lines = [f"{_sentence(verdict, _located_name, device)}."]
+    lines = [f"{_sentence(verdict, _located_name, 'GPU')}."]
     if verdict.is_healthy and verdict.kernels[1:]:
         kernels = ", ".join(f"{describe(frame)} {_seconds(seconds)}" for frame, seconds in verdict.kernels[1:])
         lines.append(f"Next kernels: {kernels}.")

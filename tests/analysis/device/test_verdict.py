@@ -9,7 +9,7 @@ from profwalk.analysis.device.verdict import verdict, verdicts
 from profwalk.analysis.device.waiting import waiting_charges
 from profwalk.analysis.time.windows import windowed
 from profwalk.tui.text.lines import plain
-from profwalk.tui.text.verdict import caveats, explanation, headline, partition_bar, partition_legend, remedy
+from profwalk.tui.text.verdict import caveats, explanation, partition_bar, partition_legend, remedy, sentence
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 
@@ -104,7 +104,7 @@ def test_a_planted_cause_is_named_with_its_cost(plant, bound, evidence, own, wor
     found = judged(plant)
     assert (found.bound, found.evidence.frame.name, found.own_function.name) == (bound, evidence, own)
     assert found.seconds == pytest.approx(4 * 0.006, rel=0.2)
-    assert words in headline(found) and 0 < len(remedy(found)) <= 78
+    assert words in sentence(found) and 0 < len(remedy(found)) <= 78
     assert 0 < found.place.end - found.place.start <= 6_100_000
     assert sum(found.stakes.values()) + found.time.compute == pytest.approx(found.window)
 
@@ -142,7 +142,7 @@ def test_stacks_are_suspected_where_python_calls_fill_the_gaps():
 
 def test_unnamed_code_asks_for_stacks():
     found = judged(unnamed, has_stacks=False)
-    assert found.bound == "host" and "no name" in headline(found) and "with_stack" in remedy(found)
+    assert found.bound == "host" and "no name" in sentence(found) and "with_stack" in remedy(found)
 
 
 @pytest.mark.parametrize("plant", [loader, python, short_kernels, allocator])
@@ -152,7 +152,7 @@ def test_host_work_behind_a_full_queue_is_no_alarm(plant):
         job.kernel(10_000)
         plant(job)
     found = verdict(job.profile().events)
-    assert found.is_healthy and headline(found).startswith("GPU healthy: computing")
+    assert found.is_healthy and sentence(found).startswith("GPU healthy: computing")
     assert found.kernels[0].frame.name == "gemm"
 
 
@@ -180,7 +180,7 @@ def test_a_device_that_waits_with_work_queued_is_not_healthy():
         ("GPU 0", "device", False),
         ("GPU 1", "device", False),
     ]
-    assert headline(found[0], names_device=True).startswith("GPU 0 idle 44%") and "another device" in remedy(
+    assert sentence(found[0], names_device=True).startswith("GPU 0 idle 44%") and "another device" in remedy(
         found[0]
     )
 

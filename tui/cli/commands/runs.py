@@ -16,7 +16,7 @@ from ....analysis.runs import RunList
 from ....analysis.study import Scope, Study
 from ...errors import UsageError
 from ...opening import Opening
-from ...text.wording import excesses
+from ...text.runs import job_note, run_note
 from ..command import Command
 from ..messages import say
 from ..options import add_printing_options
@@ -45,20 +45,25 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     listed = RunList(study, lens.scope, lens.metric.name)
     count = len(study.runs)
     rows = list(lens.scope.runs if options.run else range(count))[: options.n or None]
-    flags = [
-        f"outlier {excesses(odd.causes, odd.metric.unit)}".strip() if (odd := listed.outliers.get(run)) else ""
-        for run in rows
-    ]
-    texts = [Texts("label", [study.labels[run] for run in rows]), Texts("note", flags)]
+    notes = [run_note(listed, run) for run in rows]
+    texts = [Texts("label", [study.labels[run] for run in rows]), Texts("note", notes)]
     numbers = [Column("run", "run", "runs", np.arange(1.0, count + 1)), *listed.columns()]
 
     def record(run: int) -> dict[str, Any]:
-        odd = listed.outliers.get(run)
-        causes = cause_records(odd.causes if odd else [])
-        fields = {"label": study.labels[run], "format": study.runs[run].profile.format, "causes": causes}
-        return {"run": run + 1, "values": plain_values(listed.values(run)), "outlier": odd is not None, **fields}
+        profile = study.runs[run].profile
+        return {
+            "run": run + 1,
+            "values": plain_values(listed.values(run)),
+            "outlier": run in listed.outliers,
+            "label": study.labels[run],
+            "format": profile.format,
+            "causes": cause_records(listed.causes(run)),
+            "rank": profile.meta.get("rank"),
+            "straggler": listed.is_straggler(run),
+        }
 
-    return Printed([Sheet(numbers, rows, texts)], lambda: {"runs": list(map(record, rows))})
+    remarks = list(dict.fromkeys(map(job_note, listed.jobs.values())))
+    return Printed([Sheet(numbers, rows, texts, remarks)], lambda: {"runs": list(map(record, rows))})
 
 
 def _print_runs_as_they_come(opening: Opening, options: Namespace) -> int:

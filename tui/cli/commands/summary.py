@@ -1,19 +1,27 @@
 """`profwalk summary`: the findings."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import numpy as np
 
 from ....analysis.columns import Column
-from ....analysis.export import number
+from ....analysis.device.verdict import Verdict
+from ....analysis.export import number, plain_values
 from ....analysis.findings import findings
+from ....analysis.findings.devices import judged
 from ....analysis.lens import Lens
+from ...text.diagnosis import lines_under
 from ...text.facts import recording
+from ...text.lines import plain
+from ...text.verdict import explanation
 from ...text.wording import worded
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
 from ..sheets import Sheet, Texts
+
+_WIDTH = 200  # A terminal wraps long lines by itself.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,14 +41,46 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         }
         for f in found
     ]
-    rank = Column("rank", "", "runs", np.arange(1.0, len(found) + 1))
-    numbers, texts = [rank], [Texts("finding", [str(record["text"]) for record in records])]
+    ranks: list[float] = []
+    lines = []
+    for rank, (finding, record) in enumerate(zip(found, records, strict=True), 1):
+        under = [f"  {plain(line)}" for line in lines_under(finding, _WIDTH)[1:]]  # without the bar
+        ranks += [rank, *(np.nan for _ in under)]
+        lines += [str(record["text"]), *under]
+    numbers, texts = [Column("rank", "", "runs", np.array(ranks, float))], [Texts("finding", lines)]
     if options.format == "csv":
         numbers = [Column("value", "value", "", np.array([f.cost for f in found], float))]
         texts = [Texts(key, [str(record[key] or "") for record in records]) for key in ("kind", "name", "text")]
     return Printed(
-        [Sheet(numbers, range(len(found)), texts, facts)], lambda: {"findings": records, "recording": facts}
+        [Sheet(numbers, range(len(numbers[0].values)), texts, facts)],
+        lambda: {"findings": records, "recording": facts, **_diagnosis(lens)},
     )
+
+
+def _diagnosis(lens: Lens) -> dict[str, Any]:
+    """The busiest device's time and verdict, and where there are several devices, those of each."""
+    found = judged(lens.view)
+    if not found:
+        return {}
+    records = [_verdict_record(verdict) for verdict in found.verdicts]
+    if len(records) == 1:
+        return records[0]
+    return records[0] | {
+        "devices": [{"name": v.device, **r} for v, r in zip(found.verdicts, records, strict=True)]
+    }
+
+
+def _verdict_record(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "time": plain_values(verdict.time._asdict() if verdict.time else {"window": verdict.window}),
+        "verdict": {
+            "bound": verdict.bound,
+            "text": " ".join(explanation(verdict)),
+            "name": verdict.evidence.frame.name if verdict.evidence else None,
+            "value": number(verdict.seconds),
+            "function": verdict.own_function.name if verdict.own_function else None,
+        },
+    }
 
 
 COMMAND = Command("FILE...", "what was recorded, and what stands out", add_arguments, printing(answer))

@@ -1,0 +1,138 @@
+"""Rules that need a trace's events: the verdict, stragglers, and slow kinds of device work.
+
+They speak of the clock, so a view that has had calls dropped or focused on gets none of them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...parsers.model.events import Events, Window
+from ..device.efficiency import throughputs, transfers
+from ..device.partition import devices
+from ..device.ranks import Job, Rank, jobs
+from ..device.verdict import Verdict, verdicts
+from ..metrics import Metric
+from ..remembering import remembered
+from ..view import View
+from .finding import Cause, Evidence, Finding, Link, Place
+
+_WORTH_A_CHANGE = 0.05  # of the window
+_FUNCTION_GROUPS = ("function", "shape")
+_HOST = Metric("host", "self", "total", "seconds", "self", "host time")
+_DEVICE = Metric("device", "self_device", "total_device", "seconds", "self_device", "device time")
+_IDLE = Metric("idle", "self_idle", "total_idle", "seconds", "self_idle", "idle time")
+
+
+class Judged(NamedTuple):
+    """One recording of a view, with a verdict for each of its devices."""
+
+    events: Events
+    window: Window
+    verdicts: list[Verdict]
+    part: int | None  # which of several runs it is
+    alike: int  # how many of the view's runs have its bound
+
+
+def _timed_parts(view: View) -> dict[int, tuple[Events, Window]]:
+    return {
+        index: (part.recording.events, part.window or part.recording.whole)
+        for index, part in enumerate(view.pooled or [view])
+        if part.recording and (part.recording.events.is_sampled or part.wall_time() is not None)
+    }
+
+
+@remembered
+def judged(view: View) -> Judged | None:
+    """Of several runs, the middle one of those with the commonest bound: medians of parts would not add up."""
+    parts = _timed_parts(view)
+    if view.base or not parts:
+        return None
+    found = {index: verdicts(*part) for index, part in parts.items()}
+    bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
+    alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
+    index = alike[count // 2]
+    return Judged(*parts[index], found[index], index if view.pooled and not view.is_per_step else None, count)
+
+
+def judged_device(view: View) -> Judged | None:
+    """Judging the host alone takes a pass over all events, so this does not."""
+    return judged(view) if any(devices(events) for events, _ in _timed_parts(view).values()) else None
+
+
+def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
+    if not (found := judged_device(view)):
+        return
+    group = None if view.group in _FUNCTION_GROUPS else "function"
+    for verdict in found.verdicts:
+        if verdict.time is None:
+            continue
+        subject = verdict.evidence.frame if verdict.evidence else None
+        if verdict.is_in_idle_tree:
+            metric, place = _IDLE, Place(group=group)
+        elif verdict.is_healthy:
+            metric, place = _DEVICE, Place(Evidence.TABLE, group="kernel")
+        else:
+            metric = _DEVICE if subject and subject.kind else _IDLE
+            place = Place(Evidence.TIMELINE, window=verdict.place, group=group)
+        figures = {"devices": len(found.verdicts), "alike": found.alike, "runs": len(view.pooled)}
+        place = place._replace(part=found.part)
+        yield Finding(
+            "verdict", subject, verdict.seconds, metric, verdict.window, (), place, figures, verdict=verdict
+        )
+
+
+@remembered
+def jobs_of(view: View) -> list[Job]:
+    """Their members are places among the pooled runs."""
+    if not view.pooled or view.is_per_step:
+        return []
+    parts = _timed_parts(view)
+    recordings = [parts[index][0] if index in parts else None for index in range(len(view.pooled))]
+    return jobs(recordings, [part.window for part in view.pooled])
+
+
+def rank_causes(rank: Rank) -> list[Cause]:
+    return [Cause(excess.frame, excess.seconds, Link.IN) for excess in rank.causes]
+
+
+def stragglers(view: View, _: Metric) -> Iterator[Finding]:
+    for job in jobs_of(view):
+        for rank in job.stragglers[:3]:
+            metric = _DEVICE if rank.causes and rank.causes[0].on_device else _HOST
+            causes = rank_causes(rank)
+            place = Place(part=job.members[job.ranks.index(rank)], group="function")
+            figures = {"rank": rank.rank, "ranks": len(job.ranks), "late": rank.late_steps, "steps": job.steps}
+            subject = causes[0].frame if causes else None
+            yield Finding("straggler", subject, rank.lateness, metric, None, causes, place, figures)
+
+
+def even_ranks(view: View, _: Metric) -> Iterator[Finding]:
+    found = jobs_of(view)
+    if found and all(job.is_judged and not job.stragglers for job in found):
+        waits = [rank.wait or 0.0 for job in found for rank in job.ranks]
+        yield Finding(
+            "ranks", None, max(waits), _HOST, figures={"ranks": len(found[0].ranks), "least": min(waits)}
+        )
+
+
+def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
+    """Products in float32 that use no tensor cores."""
+    if not (found := judged_device(view)):
+        return
+    slow = [each for each in throughputs(found.events, found.window) if each.plain_float_seconds]
+    cost, whole = sum(each.plain_float_seconds for each in slow), found.verdicts[0].window
+    if slow and cost >= _WORTH_A_CHANGE * whole:
+        top = max(slow, key=lambda each: each.plain_float_seconds)
+        place, figures = Place(Evidence.TABLE, found.part, group="shape"), {"rate": top.flops_per_second}
+        yield Finding("float32", top.frame, cost, _DEVICE, whole, place=place, figures=figures)
+
+
+def pageable_copies(view: View, _: Metric) -> Iterator[Finding]:
+    if not (found := judged_device(view)):
+        return
+    whole = found.verdicts[0].window
+    for each in transfers(found.events, found.window):
+        if each.is_pageable and each.seconds >= _WORTH_A_CHANGE * whole:
+            place, figures = Place(Evidence.CALLERS, found.part, group="function"), {"bytes": each.size}
+            yield Finding("pageable", each.frame, each.seconds, _DEVICE, whole, place=place, figures=figures)
