@@ -41,7 +41,7 @@ class Row:
             ends = reach
         sums = np.add.reduceat(ends - starts, np.arange(0, len(items), _BLOCK))
         self._before_block = np.cumsum(sums) - sums
-        self.busy = int(sums.sum())
+        self._drawn: tuple[Axis, Cells] | None = None
 
     @staticmethod
     def of(spans: Spans) -> "Row":
@@ -82,6 +82,12 @@ class Row:
         return np.diff(self._covered_before(edges, self._started(edges))) / np.maximum(np.diff(edges), 1)
 
     def cells(self, axis: Axis) -> Cells:
+        """The last answer is kept, since most keys move only the selection."""
+        if not self._drawn or self._drawn[0] != axis:
+            self._drawn = axis, self._cells(axis)
+        return self._drawn[1]
+
+    def _cells(self, axis: Axis) -> Cells:
         bars, edges = self.bars(axis), axis.edges
         started = self._started(edges)
         touching = np.diff(started) + (self._reach(started[:-1]) > edges[:-1])

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 
 from ...parsers.model.events import Events, Thread
-from ..device.calls import Purpose
 from ..device.recording import calls_for, main_thread, on_thread, spans_of, top_level
+from ..purposes import Purpose
 
 _NUMBERED = re.compile(r'(?:process \d+ )?(?:thread )?(\w*\d\w*) [("](.+)[)"]', re.IGNORECASE)
 

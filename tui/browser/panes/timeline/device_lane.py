@@ -57,7 +57,7 @@ class DeviceLane(Lane):
                 patches.append(paint.gap(columns, int(gaps.end[gap] - gaps.start[gap])))
         if selected and (columns := axis.visible(selected.start, selected.end)):
             patches.append(paint.gap(columns, selected.end - selected.start, is_selected=True))
-        return [paint.painted(density, styles, patches)]
+        return [paint.painted(paint.shaded(density), styles, patches)]
 
     def _spot(self, gaps: Row, gap: int) -> Spot:
         start, end = gaps.extent(gap)

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from .....analysis.metrics import amount
 from .....analysis.names import printable
-from .....parsers.model.arrays import Floats
+from .....parsers.model.arrays import Floats, Mask
 from ....text.labels import fit
 from ....text.lines import Line, chart, clip, pad, plain, text_width
 from ....text.styles import DIM, FLAME_CURSOR, PLAIN
@@ -23,9 +25,17 @@ class Patch(NamedTuple):
     line: Line
 
 
-def painted(density: Floats, styles: Sequence[str], patches: Sequence[Patch]) -> Line:
-    """A chart with a style for each column, under patches. Where two patches meet, the later one shows."""
-    glyphs, owners = chart(density.tolist(), 1)[0], [-1] * len(density)
+def shaded(density: Floats, is_faint: Mask | None = None) -> str:
+    """A column as high as each share, or where it is faint, one or two dots. NaN is blank."""
+    glyphs = np.array(list(chart(density.tolist(), 1)[0]))
+    if is_faint is not None:
+        glyphs[is_faint & (density < 0.5)], glyphs[is_faint & (density >= 0.5)] = ".", ":"
+    return "".join(glyphs.tolist())
+
+
+def painted(glyphs: str, styles: Sequence[str], patches: Sequence[Patch]) -> Line:
+    """Glyphs with a style for each, under patches. Where two patches meet, the later one shows."""
+    owners = [-1] * len(glyphs)
     for number, patch in enumerate(patches):
         owners[patch.columns.start : patch.columns.stop] = [number] * len(patch.columns)
     line: Line = []

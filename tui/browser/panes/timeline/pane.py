@@ -32,7 +32,8 @@ class TimelinePane(Pane):
     """Without a recording it only says what to record, and so does every key."""
 
     name, help = "timeline", "Timeline of threads and device streams"
-    has_headline, shows_places, shows_changes = False, True, False
+    has_headline = shows_changes = shows_costs = False
+    shows_places = True
     actions = (
         Action("zoom_in", "+ W", "Zoom in", lambda pane: pane.camera.zoom(1 / _ZOOM)),
         Action("zoom_out", "- S", "Zoom out", lambda pane: pane.camera.zoom(_ZOOM)),
@@ -159,7 +160,7 @@ class TimelinePane(Pane):
             (True, move),
             (len(camera.scene.lanes) > 1, Hint("next_lane", "lane", "J K")),
             (True, Hint("mark", "range")),
-            (True, Hint("toggle", "close" if (camera.lane.under or camera.lane).is_open else "open")),
+            (True, Hint("toggle", "open or close")),
         ]
         return [hint for applies, hint in offers if applies]
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from .....analysis.names import printable
 from .....analysis.timeline.axis import Axis
 from .....parsers.model.events import Window
-from ....text.lines import Line, chart, pad, text_width
+from ....text.lines import Line, pad, text_width
 from ....text.styles import ACCENT, DIM, PLAIN, WARNING
 from . import paint
 from .scene import Scene
@@ -54,7 +54,7 @@ def overview(scene: Scene, whole: Axis, axis: Axis, gutter: int) -> list[Line]:
     has_steps = _mark_steps(rule, scene, whole, on_screen)
     lines = [rule.line("steps" if has_steps else "whole", gutter)]
     if found := next(filter(None, (lane.overview(whole) for lane in scene.lanes)), None):
-        text, left, right = chart(found.shares.tolist(), 1)[0], on_screen.start, on_screen.stop
+        text, left, right = paint.shaded(found.shares), on_screen.start, on_screen.stop
         parts = (text[:left], DIM), (text[left:right], ACCENT), (text[right:], DIM)
         lines.append([*_label(found.label, gutter), *parts])
     return lines

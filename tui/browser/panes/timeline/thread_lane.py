@@ -5,7 +5,7 @@ import numpy as np
 from .....analysis.names import location, printable
 from .....analysis.timeline.axis import Axis
 from .....analysis.timeline.calls import call_extent
-from .....analysis.timeline.rows import Row
+from .....analysis.timeline.rows import Bar, Row
 from .....parsers.model.events import Role
 from ....text.labels import fit
 from ....text.lines import Line, text_width
@@ -14,6 +14,7 @@ from . import paint
 from .lane import Lane, Spot
 from .track import COMPUTE, Track
 
+_LEVELS_BEFORE_FADING = 2
 _HOST_DENSITY, _STREAM_DENSITY = "dim cyan", f"dim {COMPUTE}"
 
 
@@ -37,20 +38,28 @@ class ThreadLane(Lane):
         return len(self.rows)
 
     def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
-        return [self._line(axis, level, selected) for level in range(self.top, self.top + lines)]
+        """Density under density says little that is new, so it fades. That is calmer, and a third of the bytes."""
+        drawn, crowded_above = [], np.zeros(axis.columns, int)
+        for level in range(self.top, self.top + lines):
+            bars, density = self.rows[level].cells(self.track.own(axis))
+            glyphs = paint.shaded(density, is_faint=crowded_above >= _LEVELS_BEFORE_FADING)
+            drawn.append(
+                self._line(axis, glyphs, bars, selected if selected and selected.level == level else None)
+            )
+            crowded_above += ~np.isnan(density)
+        return drawn
 
-    def _line(self, axis: Axis, level: int, selected: Spot | None) -> Line:
+    def _line(self, axis: Axis, glyphs: str, bars: list[Bar], selected: Spot | None) -> Line:
         track = self.track
-        bars, density = self.rows[level].cells(track.own(axis))
         styles, patches = track.bar_styles(np.array([bar.item for bar in bars], np.int32)), []
         for (event, columns), style in zip(bars, styles, strict=True):
             if event in track.marked or (track.state.matches and track.frame(event) in track.state.matches):
                 patches.append(paint.bar(columns, track.label(event), FLAME_MATCH, "*"))
             else:
                 patches.append(paint.bar(columns, track.label(event), style))
-        if selected and selected.level == level and (columns := axis.visible(selected.start, selected.end)):
+        if selected and (columns := axis.visible(selected.start, selected.end)):
             patches.append(paint.cursor(columns, track.label(selected.item)))
-        return paint.painted(density, [_HOST_DENSITY if self.is_host else _STREAM_DENSITY] * axis.columns, patches)
+        return paint.painted(glyphs, [_HOST_DENSITY if self.is_host else _STREAM_DENSITY] * axis.columns, patches)
 
     def has_any(self, axis: Axis, level: int) -> bool:
         own = self.track.own(axis)

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .....analysis.device.calls import Purpose
 from .....analysis.device.recording import purposes
 from .....analysis.groups import frame_grouping
 from .....analysis.imports import namer
 from .....analysis.ownership import is_own_code
 from .....analysis.periods import Recording
 from .....analysis.plumbing import plumbing_mask
+from .....analysis.purposes import Purpose
 from .....analysis.timeline.axis import Axis
 from .....analysis.timeline.calls import call_extent, calls_of, in_window, with_lines_joined
 from .....analysis.timeline.layout import Layout
