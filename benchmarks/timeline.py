@@ -21,7 +21,7 @@ from profwalk.tui.browser.browser import Browser
 from ranges import training_events
 from terminal import Terminal
 
-SIZES = (80, 24), (160, 48)
+SIZES = (80, 24), (120, 40), (160, 48)
 ZOOMS = 27  # from the whole down to a microsecond
 MOVES = "jljlhkjjlkkJlJlKK"
 

@@ -13,7 +13,7 @@ from ....text.labels import fit
 from ....text.lines import Line, chart, clip, pad, plain, text_width
 from ....text.styles import DIM, FLAME_CURSOR, PLAIN
 
-_NARROWEST_NAME = 3
+_TINY_BAR = 4  # Up to here, an ellipsis would take most of the room.
 _SHORT_BAR = 14  # Up to here, the start of a name says more than both its ends.
 _SELECTED_GAP = "bold yellow"
 
@@ -42,7 +42,8 @@ def painted(glyphs: str, styles: Sequence[str], patches: Sequence[Patch]) -> Lin
     for owner, run in groupby(range(len(owners)), owners.__getitem__):
         columns = list(run)
         if owner < 0:
-            line += [(glyphs[column], styles[column]) for column in columns]
+            is_blank = glyphs[columns[0] : columns[-1] + 1].isspace()
+            line += [(glyphs[column], PLAIN if is_blank else styles[column]) for column in columns]
         else:
             line += pad(patches[owner].line, len(columns))
     return [(plain(list(run)), style) for style, run in groupby(line, key=lambda span: span[1])]
@@ -52,10 +53,9 @@ def bar(columns: range, name: str, style: str, edge: str = "▏") -> Patch:
     """`style` has a background. The rest of the bar is filled in that colour, so it shows only without colour."""
     text, background = _labelled(edge, name, len(columns)), style.rpartition(" ")[2]
     rest = len(columns) - text_width(text)
-    if rest == 1 and len(text) > 1:
-        return Patch(columns, [(text + " ", style)])
-    fill = "=" * rest if len(text) == 1 else " ".ljust(rest, "=")[:rest]
-    return Patch(columns, [(text, style), (fill, f"{background} on {background}")])
+    if rest <= 2:
+        return Patch(columns, [(text + " " * rest, style)])
+    return Patch(columns, [(text, style), (" ".ljust(rest, "="), f"{background} on {background}")])
 
 
 def cursor(columns: range, name: str) -> Patch:
@@ -76,14 +76,18 @@ def gap(columns: range, nanoseconds: int, is_selected: bool = False) -> Patch:
 
 
 def _labelled(edge: str, name: str, width: int) -> str:
-    if width <= _NARROWEST_NAME:
-        return edge
     name = printable(name[:300])
     if text_width(name) >= width:  # What tells `aten::mm` from its neighbours is its end.
         name = name.rpartition(": ")[2].replace("ProfilerStep#", "Step#")
         scope, _, rest = name.rpartition("::")
         name = rest if scope.replace("::", "_").isidentifier() and rest else name
-    return edge + (fit(name, width - 1) if width > _SHORT_BAR else plain(clip([(name, PLAIN)], width - 1)))
+    if width > _SHORT_BAR:
+        return edge + fit(name, width - 1)
+    return edge + (plain(clip([(name, PLAIN)], width - 1)) if width > _TINY_BAR else _initials(name, width - 1))
+
+
+def _initials(name: str, width: int) -> str:
+    return name[:width] if name.isascii() else "=" * width
 
 
 def duration(nanoseconds: int) -> str:

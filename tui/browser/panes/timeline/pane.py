@@ -25,6 +25,7 @@ from .stack import Stack, gutter_width
 from .thread_lane import ThreadLane
 
 _ZOOM = 2
+_ROOMY_FOOTER = 110
 _FEWEST_FOR_RULER, _FEWEST_FOR_OVERVIEW = 4, 9  # lines
 
 
@@ -148,12 +149,14 @@ class TimelinePane(Pane):
         camera, zoom, move = self.camera, Hint("zoom_in", "zoom", "+ -"), Hint("right", "move", "←↓↑→")
         if self._mark:
             return [Hint("enter", "count this range"), move, zoom]
-        leads_to = camera.lane.link_label(camera.spot)
+        leads_to, has_device = camera.lane.link_label(camera.spot), camera.scene.device_near(camera.lane)
+        is_wide = self.width >= _ROOMY_FOOTER  # Then the footer need not change as the selection moves.
         offers = [
             (True, zoom),
-            (camera.scene.device_near(camera.lane), Hint("next_gap", "idle gap")),
-            (leads_to, Hint("link", leads_to)),
+            (has_device, Hint("next_gap", "idle gap")),
+            (leads_to and not is_wide, Hint("link", leads_to)),
             (True, Hint("enter", "only this")),
+            (is_wide and has_device, Hint("link", "launch or kernel")),
             (camera.axis != camera.whole, Hint("pan_left", "pan", "< >")),
             (True, Hint("fit", "fit")),
             (camera.axis != camera.whole, Hint("show_whole", "whole")),

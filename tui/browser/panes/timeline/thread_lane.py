@@ -47,6 +47,8 @@ class ThreadLane(Lane):
                 self._line(axis, glyphs, bars, selected if selected and selected.level == level else None)
             )
             crowded_above += ~np.isnan(density)
+            for _, columns in bars:
+                crowded_above[columns.start : columns.stop] = 0
         return drawn
 
     def _line(self, axis: Axis, glyphs: str, bars: list[Bar], selected: Spot | None) -> Line:
