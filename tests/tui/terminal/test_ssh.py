@@ -48,7 +48,7 @@ def ssh(tmp_path_factory):
 
 
 def find_the_hotspot(terminal):
-    terminal.wait_for("Hottest: checksum")
+    terminal.wait_for("%  checksum")
     terminal.send("/compr\r")
     terminal.wait_for("main › compress")
     terminal.send("q")
@@ -74,7 +74,7 @@ def test_in_tmux_inside_ssh(ssh, tmp_path):
 
 def test_a_dropped_connection_ends_the_remote_process(ssh, tmp_path):
     with Terminal([*ssh, "-t", f"echo $$ > {tmp_path}/pid; exec {BROWSE} {PROFILE}"], 80, 24) as terminal:
-        terminal.wait_for("Hottest")
+        terminal.wait_for("? help")
     status = f"/proc/{(tmp_path / 'pid').read_text().strip()}/cmdline"
 
     def is_running():

@@ -36,7 +36,7 @@ def is_sane(terminal):
 @pytest.mark.parametrize("key", ["q", "\x03"])
 def test_a_pipe_takes_keys_and_quitting_restores_the_terminal(key):
     with shell(f"cat {PROFILE} | {COMMAND} 2>/dev/null") as terminal:
-        terminal.wait_for("Hottest: checksum")
+        terminal.wait_for("%  checksum")
         terminal.send("H")
         terminal.wait_for("encode › checksum")
         terminal.send(key)
@@ -65,7 +65,7 @@ def test_a_slow_terminal_is_not_sent_frames_that_it_has_no_time_for():
         assert sent < 30_000
         terminal.screen.answer = terminal.send
         terminal.send(b"".join(answers) + b"g")
-        terminal.wait_for("▾ <module>  train.py:1")
+        terminal.wait_for("▾ train.py")
 
 
 def test_idle_sends_nothing_and_a_move_little():
@@ -114,8 +114,11 @@ def test_a_dumb_terminal_gets_print():
         assert terminal.wait_for_exit() == 0 and "checksum" in terminal.text and b"\x1b" not in terminal.output
 
 
-def test_bad_input_is_one_line_even_when_it_comes_late():
-    with shell(f"(echo hello; sleep 1.5) | {COMMAND}") as terminal:
+def test_bad_input_is_one_line_even_when_it_comes_late(tmp_path):
+    os.mkfifo(tmp_path / "rest")
+    with shell(f"(echo hello; cat {tmp_path}/rest) | {COMMAND}") as terminal:
+        terminal.wait_for("q quits")
+        (tmp_path / "rest").write_text("")
         assert terminal.wait_for_exit() == 1 and is_sane(terminal)
         assert (
             terminal.output.rpartition(b"\x1b[?1049l")[2].count(b"\n") == 1
@@ -126,7 +129,7 @@ def test_bad_input_is_one_line_even_when_it_comes_late():
 def test_a_file_that_is_read_beside_the_start_up(saved):
     log = "a line of the program's own output\n" * 10_000
     with browser(saved(log + PROFILE.read_text())) as terminal:
-        assert "Hottest: checksum" in terminal.text
+        assert "%  checksum" in terminal.text
     with Terminal([*PROFWALK, saved(log)]) as terminal:
         assert terminal.wait_for_exit() == 1 and terminal.output.count(b"no profile found") == 1
 
@@ -205,4 +208,4 @@ def test_follow(saved):
         for count in (1, 2):
             with open(log, "a") as file:
                 file.write(torch_table([("mm", 5, 5, 1)]) * count)
-            terminal.wait_for("3 runs" if count == 2 else "Hottest: mm")
+            terminal.wait_for("3 runs" if count == 2 else "%  mm")
