@@ -3,7 +3,7 @@
 # ruff: noqa: E501  (a format is one line)
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -33,7 +33,7 @@ class Format(NamedTuple):
     `read(stream)` then reads it. A report that is printed among other text has the sniff `in_text`, and
     its module has a `FORMAT` for the scanner, which looks for all such reports in one pass.
     With `cues`, that module is imported only for text that holds one of them, and the format can have a
-    sniff and a `read` as well.
+    sniff and a `read` as well. A cue of seven characters or more costs almost nothing to look for.
     """
 
     name: str
@@ -46,9 +46,8 @@ class Format(NamedTuple):
     def is_printed(self) -> bool:
         return self.sniff is in_text or bool(self.cues)
 
-    def if_cued(self, text: str) -> "TextFormat | None":
-        # A single character is found many times faster, and most logs lack it.
-        is_cued = any(cue[0] in text and cue in text for cue in self.cues)
+    def if_cued(self, words: Container[str]) -> "TextFormat | None":
+        is_cued = any(cue in words for cue in self.cues)
         return _module(self.module).FORMAT if is_cued else None
 
     def read(self, stream: Stream) -> list[Profile]:
@@ -102,15 +101,15 @@ REGISTRY = [
     Format("uftrace-graph", in_text, "uftrace.graph"),
     Format("importtime", in_text, "importtime", Traits(names_are_modules=True)),
     Format("line-profiler", in_text, "line_profiler"),
-    Format("sampling-text", in_text, "sampling_text", cues=("cumul%",)),
-    Format("yappi-text", in_text, "yappi", cues=("ttot ", "tsub ")),
+    Format("sampling-text", in_text, "sampling_text", cues=("nsamples",)),
+    Format("yappi-text", in_text, "yappi", cues=("ttot ",)),
     Format("pytest-durations", in_text, "pytest_durations", cues=("slowest ",)),
     Format("lightning-simple", in_text, "lightning", cues=("Mean duration",)),
     Format("nsys-stats", in_text, "nsys_stats", cues=("Total Time",)),
     Format("nvprof", in_text, "nvprof", cues=("Time(%)",)),
-    Format("perf-report", in_text, "perf_report", cues=("Shared Object", "[.] ", "[k] ")),
+    Format("perf-report", in_text, "perf_report", cues=("Shared Object", "Overhead", "[.] ")),
     Format("pprof-top", in_text, "pprof_top", cues=("flat%",)),
-    Format("py-spy-dump", json_with(rb'"owns_gil"\s*:'), "py_spy_dump", Traits(is_snapshot=True), cues=("(idle", "(active")),
+    Format("py-spy-dump", json_with(rb'"owns_gil"\s*:'), "py_spy_dump", Traits(is_snapshot=True), cues=("Thread ",)),
     Format("chrome-trace", json_with(rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'), "chrome_trace.trace"),
     Format("speedscope", json_with(rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'), "speedscope"),
     Format("profwalk-json", json_with(rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'), "profwalk_json"),

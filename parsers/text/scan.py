@@ -12,16 +12,18 @@ from ..model.profile import Profile
 from .prefix import LONGEST, Prefix, familiar_prefix, shape_of, without_repeats
 from .repair import BREAK, markdown_cells, repair
 from .report import Anchor, Lines, TextFormat
+from .words import Words
 
 # How far a reader looks for its next line: among its own writer's lines, and among everyone's.
 _GAP = 300
 _FOREIGN_GAP = 20_000
 _SHORT_GAP = 20
 _PREFIX_SAMPLE = 600
+_LITERAL = re.compile(r"[\w :]{7,}(?![?*{|])")
 _STEP = re.compile(r"(?i)\b(?:step|iter(?:ation)?)[ _=:#]{1,3}(\d{1,9})")
 
 
-Deferred = Callable[[str], TextFormat | None]
+Deferred = Callable[[Words], TextFormat | None]
 
 
 class Found(NamedTuple):
@@ -34,6 +36,7 @@ class Found(NamedTuple):
 class _Start(NamedTuple):
     format: TextFormat
     anchor: Anchor
+    literal: str  # what every match of its probe starts with, if that is long enough to rule a block out
 
 
 class Scanner:
@@ -64,7 +67,9 @@ class Scanner:
 
     def _look_for(self, formats: Sequence[TextFormat]) -> None:
         self._formats |= {format.name: format for format in formats}
-        self._anchors += [_Start(format, anchor) for format in formats for anchor in format.anchors]
+        self._anchors += [
+            _Start(format, anchor, _literal(anchor)) for format in formats for anchor in format.anchors
+        ]
 
     def reports(self) -> Iterator[Found]:
         held: Found | None = None
@@ -105,8 +110,9 @@ class Scanner:
         if block is None:
             return False
         block = repair(block)
+        words = Words(block)
         for deferred in self._deferred.copy():
-            if format := deferred(block):
+            if format := deferred(words):
                 self._deferred.remove(deferred)
                 self._look_for([format])
         first = self._next_number
@@ -114,7 +120,9 @@ class Scanner:
         present = [
             start
             for start in self._anchors
-            if any(hint in block for hint in start.anchor.hints) and start.anchor.probe.search(block)
+            if start.literal in words
+            and any(hint in words for hint in start.anchor.hints)
+            and start.anchor.probe.search(block)
         ]
         if present or not only_with_anchors:
             for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
@@ -212,6 +220,11 @@ class Scanner:
                 yield index, self._numbers[index - self._base], markdown_cells(text) if in_cells else text
             index += 1
         self._ran_out = True
+
+
+def _literal(anchor: Anchor) -> str:
+    found = _LITERAL.match(anchor.probe.pattern)
+    return found[0] if found else ""
 
 
 def _overwritten_pieces(line: str) -> list[str]:
