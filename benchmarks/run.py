@@ -97,14 +97,14 @@ def to_completion(command):
 
 def opened(path):
     terminal = Terminal([PROFWALK, path])
-    terminal.wait_for("Hottest", 300)
+    terminal.wait_for("? help", 300)
     terminal.settle(0.5)
     return terminal
 
 
 def start(bench):
     (ours, _), (empty, _) = bench.in_turns(
-        lambda: first_screen([PROFWALK, bench.tree_report], "Hottest"),
+        lambda: first_screen([PROFWALK, bench.tree_report], "? help"),
         lambda: first_screen([sys.executable, "-c", EMPTY_APP], "ready"),
         tries=2 * bench.options.tries + 1,
     )
@@ -121,7 +121,7 @@ def start(bench):
 def stacks(bench):
     with Terminal([bench.options.flameshow, bench.stacks]) as terminal:
         theirs, their_memory = terminal.wait_for("root", 900) - terminal.started, terminal.memory()
-    ((ours, memory),) = bench.in_turns(lambda: first_screen([PROFWALK, bench.stacks], "Hottest"))
+    ((ours, memory),) = bench.in_turns(lambda: first_screen([PROFWALK, bench.stacks], "? help"))
     work = f"First screen, 1M nodes in {bench.stacks.stat().st_size / MB:.0f} MB of stacks"
     row(
         work,
@@ -212,7 +212,7 @@ def operations(bench):
     def once():
         times = []
         with Terminal([PROFWALK, "--no-fold", bench.stacks]) as terminal:
-            terminal.wait_for("Hottest", 300)
+            terminal.wait_for("? help", 300)
             terminal.settle(0.5)
             # The last three act on the hottest function, which two thirds of the tree lie under.
             for before, key in (("", "E"), ("", "s"), ("sg", "z"), ("z2g", "c"), ("2g\r", "f")):

@@ -20,7 +20,7 @@ def step(verb, *frames):
         (0.005, "seconds", "5 ms"),
         (0.99999, "seconds", "1.00 s"),
         (-4.6e-7, "seconds", "-460 ns"),
-        (1536, "bytes", "1.50 KB"),
+        (1536, "bytes", "1.50 KiB"),
         (3762505, "calls", "3.76M"),
         (0.01, "percent", "<0.1"),
         (float("nan"), "seconds", ""),

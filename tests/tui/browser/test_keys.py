@@ -103,13 +103,13 @@ SMALL_CHILDREN = "main;big 9990\n" + "".join(f"main;small{n} 2\n" for n in range
 
 @effect_of("+")
 def test_raise_the_threshold(browse, key):
-    screen = browse(SMALL_CHILDREN, key)
+    screen = browse(SMALL_CHILDREN, f"E {key}")
     assert "threshold 0.1%" in screen and "5 more" in screen and "small" not in screen
 
 
 @effect_of("-")
 def test_lower_the_threshold(browse, key):
-    raised, lowered = browse("main;big 990\n" + "".join(f"main;small{n} 2\n" for n in range(5)), "+ +", key)
+    raised, lowered = browse("main;big 990\n" + "".join(f"main;small{n} 2\n" for n in range(5)), "E + +", key)
     assert "small" not in raised and "threshold 0.1%" in lowered and "small" in lowered
 
 
@@ -155,7 +155,7 @@ def test_group(browse, key):
     profile = "f (app/a.py:1);g (torch/b.py:1) 9\nf (app/a.py:1);h (torch/c.py:1) 8\n"
     *_, by_file, by_package = browse(profile, "2", key, key, key)
     assert "by file" in by_file.lines[1] and "torch/b.py" in by_file
-    assert "by package" in by_package.lines[1] and "17 samples" in by_package.line_with("Hottest: torch")
+    assert "by package" in by_package.lines[1] and by_package.lines[2].startswith("17 samples 100%  torch")
 
 
 @effect_of("s")
@@ -250,7 +250,7 @@ def test_right_opens_and_then_descends(browse, key):
 
 @effect_of("h", "left")
 def test_left_closes_and_then_ascends(browse, key):
-    closed, ascended = browse(APP_STACKS, f"G k k {key}", key)
+    closed, ascended = browse(APP_STACKS, f"E G k k {key}", key)
     assert "▸ evaluate" in closed.cursor and "main" in ascended.cursor
 
 
@@ -278,7 +278,7 @@ def test_open_all(browse, key):
 @effect_of("C")
 def test_close_all(browse, key):
     closed, top_opened = browse(TWO_BRANCHES, f"E {key}", "l")
-    assert "second" not in closed and "second" in top_opened and "_other" not in top_opened
+    assert "▸ second" not in closed and "▸ second" in top_opened and "_other" not in top_opened
 
 
 @effect_of("]")

@@ -1,0 +1,1 @@
+"""Stacks estimated from a call graph, which has only edges."""
