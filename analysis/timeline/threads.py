@@ -12,15 +12,17 @@ from ..purposes import Purpose
 _NUMBERED = re.compile(r'(?:process \d+ )?(?:thread )?(\w*\d\w*) [("](.+)[)"]', re.IGNORECASE)
 
 
-def busiest_first(events: Events) -> list[int]:
-    """The threads and streams that have events. Waiting for a lock is not work, and the steps' thread leads."""
-    locks, leader = calls_for(events, Purpose.LOCK), main_thread(events) if len(events.steps) else None
+def busiest_first(events: Events) -> dict[int, float]:
+    """The threads and streams that have events, with their seconds of work. Waiting for a lock is not work.
 
-    def rank(thread: int) -> tuple[bool, float]:
+    The thread that holds the steps leads.
+    """
+    locks, work = calls_for(events, Purpose.LOCK), {}
+    for thread in np.flatnonzero(np.diff(events.bounds)).tolist():
         waited = spans_of(events, on_thread(events, locks, thread)).seconds
-        return thread != leader, waited - spans_of(events, top_level(events, thread)).seconds
-
-    return sorted(np.flatnonzero(np.diff(events.bounds)).tolist(), key=rank)
+        work[thread] = spans_of(events, top_level(events, thread)).seconds - waited
+    leader = main_thread(events) if len(events.steps) else None
+    return dict(sorted(work.items(), key=lambda item: (item[0] != leader, -item[1])))
 
 
 def short_names(events: Events) -> list[str]:

@@ -109,7 +109,7 @@ def test_a_thread_that_waits_for_a_lock_is_not_the_busiest():
     lock = ("<built-in method acquire of _thread.lock object at 0x1>", 90)
     threads = ("wait", 10, lock), ("little", 20), ("much", 50)
     events = with_events([each for tid, tree in enumerate(threads) for each in calls(0, tree, tid=tid)[0]]).events
-    assert names(events, events.bounds[busiest_first(events)]) == ["much", "little", "wait"]
+    assert names(events, events.bounds[list(busiest_first(events))]) == ["much", "little", "wait"]
 
 
 def test_short_names_are_roles_names_or_numbers():

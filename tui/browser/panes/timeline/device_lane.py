@@ -53,10 +53,9 @@ class DeviceLane(Lane):
             parts = self._parts(axis)
             density, styles = _busy(parts), [(COMPUTE, COMMUNICATION, COPY)[part] for part in parts.argmax(axis=0)]
         if gaps := self._gaps:
-            for gap, columns in gaps.bars(own):
-                patches.append(paint.gap(columns, int(gaps.end[gap] - gaps.start[gap])))
-        if selected and (columns := axis.visible(selected.start, selected.end)):
-            patches.append(paint.gap(columns, selected.end - selected.start, is_selected=True))
+            patches += [paint.gap(own, *gaps.extent(gap)) for gap, _ in gaps.bars(own)]
+        if selected and axis.shows(selected.start, selected.end):
+            patches.append(paint.gap(axis, selected.start, selected.end, is_selected=True))
         return [paint.painted(paint.shaded(density), styles, patches)]
 
     def _spot(self, gaps: Row, gap: int) -> Spot:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .....analysis.metrics import amount
 from .....analysis.names import printable
+from .....analysis.timeline.axis import Axis
 from .....parsers.model.arrays import Floats, Mask
 from ....text.labels import fit
 from ....text.lines import Line, chart, clip, pad, plain, text_width
@@ -49,7 +50,7 @@ def painted(glyphs: str, styles: Sequence[str], patches: Sequence[Patch]) -> Lin
     return [(plain(list(run)), style) for style, run in groupby(line, key=lambda span: span[1])]
 
 
-def bar(columns: range, name: str, style: str, edge: str = "▏") -> Patch:
+def bar(columns: range, name: str, style: str, edge: str) -> Patch:
     """`style` has a background. The rest of the bar is filled in that colour, so it shows only without colour."""
     text, background = _labelled(edge, name, len(columns)), style.rpartition(" ")[2]
     rest = len(columns) - text_width(text)
@@ -63,16 +64,18 @@ def cursor(columns: range, name: str) -> Patch:
     return Patch(columns, [(plain(pad([(text, PLAIN)], len(columns))), FLAME_CURSOR)])
 
 
-def gap(columns: range, nanoseconds: int, is_selected: bool = False) -> Patch:
+def gap(axis: Axis, start: int, end: int, is_selected: bool = False) -> Patch:
     """A dimension line, with as much of a label as fits. It is never solid, which would look busy."""
-    room, length = len(columns) - 2, duration(nanoseconds)
+    columns = axis.visible(start, end)
+    room, length = len(columns) - 2, duration(end - start)
+    opening, closing = "├" if start >= axis.time(-1) else "‹", "┤" if end <= axis.time(axis.columns + 1) else "›"
     label = next((text for text in (f" idle {length} ", f" {length} ", length) if len(text) <= room), "")
     left = (room - len(label)) // 2
-    before, after = "─" * left, "─" * (room - len(label) - left) + "┤" if room >= 0 else ""
+    before, after = "─" * left, "─" * (room - len(label) - left) + closing if room >= 0 else ""
     if is_selected:
         line = [("▸", FLAME_CURSOR), (before, _SELECTED_GAP), (label, FLAME_CURSOR), (after, _SELECTED_GAP)]
         return Patch(columns, line)
-    return Patch(columns, [(f"├{before}{label}{after}", DIM)])
+    return Patch(columns, [(f"{opening}{before}{label}{after}", DIM)])
 
 
 def _labelled(edge: str, name: str, width: int) -> str:

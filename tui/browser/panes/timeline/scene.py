@@ -18,7 +18,8 @@ from .lane import Lane, Spot
 from .thread_lane import ThreadLane
 from .track import Track
 
-_OPEN_THREADS = 3
+_OPEN_THREADS, _OPEN_DEVICES = 3, 2
+_LITTLE_WORK = 0.02  # of the busiest thread's
 
 
 class Place(NamedTuple):
@@ -50,19 +51,20 @@ def _event_lanes(state: State) -> list[Lane]:
 def _lanes_of(track: Track) -> list[Lane]:
     """The host's threads, then each device over its streams. Among several runs, less is open."""
     events, lanes = track.events, list[Lane]()
-    names = short_names(events)
-    threads = [ThreadLane(track, thread, names[thread]) for thread in busiest_first(events)]
+    names, work = short_names(events), busiest_first(events)
+    threads = [ThreadLane(track, thread, names[thread]) for thread in work]
     for lane in threads:
         if lane.is_host:
-            lane.is_open = len(lanes) < (1 if track.name else _OPEN_THREADS)
+            matters = not lanes or work[lane.thread] > _LITTLE_WORK * max(work.values())
+            lane.is_open = matters and len(lanes) < (1 if track.name else _OPEN_THREADS)
             lanes.append(lane)
     for device in devices(events):
         head = DeviceLane(track, device)
         own = events.threads[events.thread[device.work[0]]].device if len(device.work) else None
         streams = [lane for lane in threads if own is not None and events.threads[lane.thread].device == own]
         for stream in streams:
-            stream.under, stream.is_pinned = head, bool(track.name) and track.has_collectives(stream.thread)
-        head.is_open = not track.name and len(devices(events)) <= 2
+            stream.under, stream.is_pinned = head, bool(track.name) and stream.collective_share > 0
+        head.is_open = not track.name and len(devices(events)) <= _OPEN_DEVICES
         lanes += [head, *streams]
     # A device whose events all have no length has no head.
     return lanes + [lane for lane in threads if not lane.is_host and not lane.under]

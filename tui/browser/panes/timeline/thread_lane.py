@@ -12,10 +12,9 @@ from ....text.lines import Line, text_width
 from ....text.styles import BOLD, DIM, FLAME_MATCH, PLAIN
 from . import paint
 from .lane import Lane, Spot
-from .track import COMPUTE, Track
+from .track import COMMUNICATION, COMPUTE, Track
 
 _LEVELS_BEFORE_FADING = 2
-_HOST_DENSITY, _STREAM_DENSITY = "dim cyan", f"dim {COMPUTE}"
 
 
 class ThreadLane(Lane):
@@ -28,6 +27,9 @@ class ThreadLane(Lane):
         self.thread = thread
         self.is_host = track.events.threads[thread].device is None
         self.can_close = bool(track.events.parent[slice(*track.events.bounds[thread : thread + 2])].max() >= 0)
+        self.collective_share = track.collective_share(thread)
+        colour = "cyan" if self.is_host else COMPUTE
+        self._density_style = f"dim {COMMUNICATION if self.collective_share > 0.5 else colour}"
 
     @property
     def rows(self) -> list[Row]:
@@ -58,10 +60,11 @@ class ThreadLane(Lane):
             if event in track.marked or (track.state.matches and track.frame(event) in track.state.matches):
                 patches.append(paint.bar(columns, track.label(event), FLAME_MATCH, "*"))
             else:
-                patches.append(paint.bar(columns, track.label(event), style))
+                edge = "▏" if track.events.start[event] + track.shift >= axis.time(-1) else "‹"
+                patches.append(paint.bar(columns, track.label(event), style, edge))
         if selected and (columns := axis.visible(selected.start, selected.end)):
             patches.append(paint.cursor(columns, track.label(selected.item)))
-        return paint.painted(glyphs, [_HOST_DENSITY if self.is_host else _STREAM_DENSITY] * axis.columns, patches)
+        return paint.painted(glyphs, [self._density_style] * axis.columns, patches)
 
     def has_any(self, axis: Axis, level: int) -> bool:
         own = self.track.own(axis)

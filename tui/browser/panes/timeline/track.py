@@ -131,8 +131,10 @@ class Track:
         is_collective: Mask = purposes(self.events) == Purpose.COLLECTIVE
         return is_collective
 
-    def has_collectives(self, thread: int) -> bool:
-        return bool(self._is_collective[self.events.frame[slice(*self.events.bounds[thread : thread + 2])]].any())
+    def collective_share(self, thread: int) -> float:
+        """Of a thread's events."""
+        low, high = self.events.bounds[thread : thread + 2]
+        return float(self._is_collective[self.events.frame[low:high]].mean())
 
     def bar_styles(self, events: Ints) -> list[str]:
         """Grey for those that the other panes do not count."""
