@@ -33,6 +33,7 @@ _RULES = [
     (Purpose.MODULE, re.escape(MODULE_PREFIX), ""),
     (Purpose.BACKWARD, BACKWARD_PREFIX, ""),
     (Purpose.SYNC, rf"{_RUNTIME}\w*Synchronize|{_RUNTIME}Memcpy(?:WithStream|DtoH|DtoH_v2)?$", ""),
+    (Purpose.SYNC, r"block_until_ready$", ""),
     (Purpose.MEMCPY, rf"{_RUNTIME}Memcpy", ""),
     (Purpose.ALLOCATOR, rf"{_RUNTIME}(?:Malloc|Free|Host(?:Alloc|Malloc|Free|Register|Unregister))", ""),
     (Purpose.ALLOCATOR, rf"{_RUNTIME}Mem(?:Alloc|Free|Create|Release|Map|Unmap|SetAccess|HostAlloc)", ""),

@@ -29,7 +29,7 @@ class Bound:
 
 
 STALLED = "stalled"  # no bound: work is queued, and the device waits for another device or process
-_SHORT_GAP = 1_000_000  # nanoseconds; the way from one launch to the next, through Python and the dispatcher
+SHORT_GAP = 1_000_000  # nanoseconds; the way from one launch to the next, through Python and the dispatcher
 _LONG_COPY = 100_000
 # The first that applies counts, since a compiler allocates and a loader synchronises.
 _BY_PURPOSE = {Bound.COMPILE: Purpose.COMPILER, Bound.INPUT: Purpose.LOADER, Bound.ALLOCATOR: Purpose.ALLOCATOR}
@@ -51,7 +51,7 @@ def causes(events: Events) -> list[Causes]:
 
 def _causes(events: Events, device: Device) -> Causes:
     blamed, gaps = blame(events, device, events.span), device.gaps(events.span)
-    short = gaps.take(gaps.lengths <= _SHORT_GAP)
+    short = gaps.take(gaps.lengths <= SHORT_GAP)
     queued = blamed.queued | _long_after_launch(events, device, gaps)
     starved = left = gaps - queued
     if len(device.busy) and queued.within(device.busy.start[:1] - 1, device.busy.start[:1]).any():
@@ -89,7 +89,7 @@ def _long_after_launch(events: Events, device: Device, gaps: Spans) -> Spans:
     """The ends of gaps that go on long after the next launch has returned."""
     launch = events.launcher[device.opener]
     returned, begins = events.end[launch], device.busy.start
-    is_late = (launch >= 0) & (begins - returned > _SHORT_GAP)
+    is_late = (launch >= 0) & (begins - returned > SHORT_GAP)
     previous = np.append(events.span.start, device.busy.end)[:-1]
     return gaps & Spans.covering(np.maximum(returned, previous)[is_late], begins[is_late])
 

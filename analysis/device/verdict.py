@@ -11,7 +11,7 @@ from ...parsers.model.events import Events, Role, Window
 from ...parsers.model.frames import Frame
 from ..purposes import Purpose
 from ..time.windows import trace_window
-from .causes import STALLED, Bound, Causes, causes
+from .causes import SHORT_GAP, STALLED, Bound, Causes, causes
 from .evidence import Trail, nodes_of
 from .idle import OUTSIDE, QUEUED, own_time
 from .partition import Device, Partition, devices
@@ -19,7 +19,7 @@ from .recording import purposes, spans_of
 from .spans import NEVER, Spans
 from .waiting import sync_calls, waiting
 
-MATTERS = 0.10  # of the window: a smaller part is not worth an alarm
+_MATTERS = 0.15  # of the window: a smaller part is not worth an alarm
 _MATTER_TOGETHER = 0.25
 _TOP_KERNELS = 3
 _SECONDS_A_TRACED_CALL = 1e-6  # what `with_stack` adds to a Python call
@@ -50,6 +50,12 @@ class Verdict:
     launches: int = 0  # device events in the window
     typical_kernel: float = 0.0  # their median length
     stack_overhead: float = 0.0  # an estimate, given only where `with_stack` may be much of the cause
+    unseen: float = 0.0  # of a sync: how long the host waits for a device that shows no work
+
+    @property
+    def uncounted(self) -> float:
+        """Idle time that the recording itself causes."""
+        return self.window - self.time.compute - sum(self.stakes.values()) if self.time else 0.0
 
     @property
     def is_healthy(self) -> bool:
@@ -152,7 +158,8 @@ class _Judge:
         stakes |= {bound: stakes[bound] + spans.seconds for bound, spans in self.exposed.items()}
         stakes = dict(sorted(stakes.items(), key=lambda item: -item[1]))
         bound = next(iter(stakes))
-        if stakes[bound] <= MATTERS * time.window and sum(stakes.values()) <= _MATTER_TOGETHER * time.window:
+        counted = time.compute + sum(stakes.values())
+        if stakes[bound] <= _MATTERS * counted and sum(stakes.values()) <= _MATTER_TOGETHER * counted:
             bound = Bound.DEVICE
         lengths = events.end[self.work] - events.start[self.work]
         base = Verdict(
@@ -188,6 +195,8 @@ class _Judge:
         events, blamed = self.events, self.blame.during(spans)
         base = replace(base, place=_longest(spans))
         if base.bound == Bound.SYNC:
+            in_calls = spans & spans_of(events, sync_calls(events))
+            base = replace(base, unseen=in_calls.take(in_calls.lengths > SHORT_GAP).seconds)
             return _along(base, Trail(events, *self._syncs_before(spans)))
         for frame, uncharged in ((QUEUED, blamed.queued), (OUTSIDE, blamed.outside)):
             if uncharged.seconds > spans.seconds / 2:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from ...analysis.device.causes import Bound
 from ...analysis.device.idle import OUTSIDE, QUEUED
 from ...analysis.device.partition import Partition
-from ...analysis.device.verdict import MATTERS, Verdict
+from ...analysis.device.verdict import Verdict
 from ...analysis.metrics import quantity
 from ...analysis.names import describe, location, printable
 from ...analysis.purposes import STEP
 from ...parsers.model.frames import Frame
+from .labels import fit
 from .lines import Line
 from .styles import ACCENT, BETTER, DIM, PLAIN, WORSE
 
@@ -21,6 +22,8 @@ _PARTS = (
     ("copies", "▃", PLAIN),
     ("idle", "▁", WORSE),
 )
+_WORTH_A_WORD = 0.05  # of the window
+_LONGEST_KERNEL = 40
 _REMEDIES = {
     Bound.INPUT: "Raise num_workers and set pin_memory, or do less for each sample.",
     Bound.SYNC: "Keep values on the GPU and read them rarely; copy pinned and non_blocking.",
@@ -95,6 +98,10 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
     if time is None:
         where = f"{stake} in {name(evidence.frame)}{_own(verdict, name)}" if evidence else "nothing runs"
         return f"No GPU work: {where}"
+    if verdict.is_healthy and verdict.uncounted > time.window / 4:
+        return (
+            f"{device} healthy once under way: {_seconds(verdict.uncounted)} of its idle time is the recording's"
+        )
     if verdict.is_healthy:
         top = f"; {_seconds(evidence.seconds)} in {name(evidence.frame)}" if evidence else ""
         return f"{device} healthy: computing {_percent(time.compute, time.window)}{top}"
@@ -103,7 +110,9 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
         part = time.copies if verdict.bound == Bound.COPY else time.communication
         top = f"{_seconds(evidence.seconds)} in {name(evidence.frame)}"
         return f"{device} only {doing} {_percent(part, time.window)}: {top}"
-    cause = _idle_cause(verdict, name) + _own(verdict, name)
+    cause = _idle_cause(verdict, name)
+    if not (verdict.own_is_callee and "most in" in cause):
+        cause += _own(verdict, name)
     return f"{device} idle {_percent(time.idle, time.window)}: {stake} of it {cause}"
 
 
@@ -130,36 +139,42 @@ def remedy(verdict: Verdict) -> str:
 
 def caveats(verdict: Verdict) -> list[str]:
     """Where the recording itself may be the cause."""
-    found, time = [], verdict.time
+    found, least = [], _WORTH_A_WORD * verdict.window
     if verdict.stack_overhead:
+        found.append(f"with_stack may cause about {_seconds(verdict.stack_overhead)} of it: check without.")
+    if verdict.unseen > least:
         found.append(
-            f"with_stack may cause about {_seconds(verdict.stack_overhead)} of this: record without it to check."
+            f"For {_seconds(verdict.unseen)} the host waits and the GPU shows no work: "
+            "kernels may be missing from the trace, or the GPU is shared."
         )
-    if time and (uncounted := time.window - time.compute - sum(verdict.stakes.values())) > MATTERS * time.window:
-        found.append(f"{_seconds(uncounted)} of idle time comes from starting or running the profiler.")
+    if verdict.uncounted > least:
+        found.append(
+            f"Not counted: {_seconds(verdict.uncounted)} in the profiler, or behind work from before it began."
+        )
     return found
 
 
 def explanation(verdict: Verdict) -> list[str]:
     """Whole sentences: the verdict, what is at stake, what comes next, the remedy and the caveats."""
-    lines = [f"{_sentence(verdict, _located_name, 'GPU')}."]
-    if verdict.is_healthy and verdict.kernels[1:]:
-        kernels = ", ".join(f"{describe(frame)} {_seconds(seconds)}" for frame, seconds in verdict.kernels[1:])
-        lines.append(f"Next kernels: {kernels}.")
-    elif verdict.time and not verdict.is_healthy:
+    lines, stakes = [f"{_sentence(verdict, _located_name, 'GPU')}."], list(verdict.stakes.items())
+    if kernels := [
+        f"{fit(describe(f), _LONGEST_KERNEL)} {_seconds(cost)}" for f, cost in verdict.kernels[1:]
+    ]:
+        lines.append(f"Next kernels: {', '.join(kernels)}.")
+    if verdict.time and not verdict.is_healthy:
         share, window = _percent(verdict.seconds, verdict.window), _seconds(verdict.window)
-        lines.append(f"At stake: up to {_seconds(verdict.seconds)}, {share} of the {window} looked at.")
-        others = [
-            f"{_BOUND_WORDS[bound]} {_seconds(seconds)}"
-            for bound, seconds in list(verdict.stakes.items())[1:]
-            if bound in _BOUND_WORDS and seconds >= MATTERS / 2 * verdict.window
-        ]
-        if others:
-            lines.append(f"Next: {', '.join(others)}.")
+        lines.append(f"At stake: up to {_seconds(verdict.seconds)}, {share} of {window}.")
+        stakes = stakes[1:]
+    others = [
+        f"{_BOUND_WORDS[bound]} {_seconds(seconds)}"
+        for bound, seconds in stakes
+        if bound in _BOUND_WORDS and seconds >= _WORTH_A_WORD * verdict.window
+    ]
+    if others:
+        lines.append(f"Smaller losses: {', '.join(others)}.")
     if verdict.bound == Bound.LAUNCH:
-        lines.append(
-            f"It runs {verdict.launches:,} kernels and copies, typically of {_seconds(verdict.typical_kernel)}."
-        )
+        typical = _seconds(verdict.typical_kernel)
+        lines.append(f"It runs {verdict.launches:,} kernels and copies, typically of {typical}.")
     return [printable(line) for line in (*lines, remedy(verdict), *caveats(verdict)) if line]
 
 

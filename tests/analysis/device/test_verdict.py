@@ -158,7 +158,11 @@ def test_host_work_behind_a_full_queue_is_no_alarm(plant):
 
 def test_the_profilers_own_time_is_no_alarm():
     found = judged(profiler)
-    assert found.is_healthy and "profiler" in caveats(found)[0]
+    assert found.is_healthy and "profiler" in caveats(found)[0] and "once under way" in sentence(found)
+
+
+def test_a_wait_for_a_device_that_shows_no_work_is_pointed_out():
+    assert "kernels may be missing" in caveats(judged(blocking_copy))[0] and not caveats(judged(items))
 
 
 def test_work_from_before_the_recording_is_no_alarm():

@@ -16,6 +16,7 @@ from ....parsers.model.arrays import Floats
 from ....parsers.model.profile import values_at
 from ...text.facts import counted, step_note
 from ...text.lines import Line
+from ...text.runs import job_note, run_note
 from ...text.styles import BOLD, DIM, PLAIN, WORSE
 from ...text.wording import excesses
 from ..state import State
@@ -54,7 +55,11 @@ class RunListing:
         self.columns = [Column("run", "run", "runs", number, rank=-number), *self._runs.columns()]
         self.charted = list(study.pool(range(len(study.runs)), shown[0]))
         self.heights, self.unit = self._runs.totals(state.metric), state.metric.unit
-        self.odd: Collection[int] = self._runs.outliers
+        ranks = self._runs.ranks
+        self.odd: Collection[int] = [*self._runs.outliers, *filter(self._runs.is_straggler, ranks)]
+        if all(run in ranks and ranks[run].wait is not None for run in self.charted):
+            self.heights, self.unit = np.full(len(number), np.nan), "seconds"
+            self.heights[list(ranks)] = [rank.window - (rank.wait or 0) for rank in ranks.values()]
         self.on_show = shown[0] if len(shown) == 1 else None
 
     def name(self, item: int) -> str:
@@ -62,8 +67,8 @@ class RunListing:
 
     def label(self, item: int) -> Line:
         line = [("  " + printable(self._state.study.labels[item]), PLAIN)]
-        if odd := self._runs.outliers.get(item):
-            line.append((f"  outlier {printable(excesses(odd.causes, odd.metric.unit))}", WORSE))
+        if note := run_note(self._runs, item):
+            line.append((f"  {printable(note)}", WORSE))
         if self._state.scope.base == (item,):
             line.append(("  base", BOLD))
         return line
@@ -76,10 +81,16 @@ class RunListing:
                 f"{quantity(odd.value, unit)}, median {quantity(odd.median, unit)}: {excesses(odd.causes, unit)}"
             )
             return [first, [(printable(text), DIM)]]
+        if self._runs.is_straggler(item):
+            return [first, [(printable(run_note(self._runs, item)), DIM)]]
+        if job := self._runs.jobs.get(item):
+            chart = ". The chart leaves waiting out" if job.is_judged else ""
+            return [first, [(job_note(job) + chart, DIM)]]
         return [first, [(_odd_count(self), DIM)]]
 
     def destination(self, item: int) -> Destination:
-        return Destination(runs=(item,))
+        causes = self._runs.causes(item) if self._runs.is_straggler(item) else []
+        return Destination(frame=causes[0].frame if causes else None, runs=(item,))
 
 
 class StepListing:
