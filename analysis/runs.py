@@ -11,7 +11,7 @@ from .device.ranks import Job, Rank
 from .errors import NotAvailableError
 from .findings.devices import jobs_of, rank_causes
 from .findings.finding import Cause
-from .findings.outliers import Outlier, outliers
+from .findings.outliers import Outlier, outliers_with_host
 from .metrics import Metric
 from .study import Scope, Study
 
@@ -52,7 +52,7 @@ class RunList:
                 self.jobs |= {pool[member]: job for member in job.members}
             # A rank's totals hold its waiting, so they are largest on the ranks that are not at fault.
             if view.pooled and not any(job.is_judged for job in jobs_of(view)):
-                self.outliers |= {pool[odd.part]: odd for odd in outliers(view, chosen)}
+                self.outliers |= {pool[odd.part]: odd for odd in outliers_with_host(view, chosen)}
                 self._to_median[list(pool)] = self.totals(chosen)[list(pool)] / (view.total(chosen) or np.nan)
         self._chosen = metric_name
 

@@ -11,7 +11,7 @@ from .code import costliest_rows
 from .devices import jobs_of
 from .finding import Finding, Place
 from .hangs import are_dumps
-from .outliers import outliers, unlisted_change
+from .outliers import outliers_with_host, unlisted_change
 
 
 def largest_changes(view: View, metric: Metric, count: int = 8) -> Iterator[Finding]:
@@ -32,8 +32,8 @@ def hidden_change(view: View, metric: Metric) -> Iterator[Finding]:
 def odd_runs(view: View, metric: Metric) -> Iterator[Finding]:
     if are_dumps(view) or any(job.is_judged for job in jobs_of(view)):  # These have rules of their own.
         return
-    for odd in outliers(view, metric)[:5]:
+    for odd in outliers_with_host(view, metric)[:5]:
         subject = odd.causes[0].frame if odd.causes else None
         figures = {"value": odd.value, "median": odd.median}
         place = Place(part=odd.part)
-        yield Finding("outlier", subject, odd.value - odd.median, metric, None, odd.causes, place, figures)
+        yield Finding("outlier", subject, odd.value - odd.median, odd.metric, None, odd.causes, place, figures)

@@ -47,6 +47,15 @@ def outliers(view: View, metric: Metric) -> list[Outlier]:
     ]
 
 
+def outliers_with_host(view: View, metric: Metric) -> list[Outlier]:
+    """Beside a device's outliers, the host's: a warm-up is slow on the host, whatever is being looked at."""
+    found = outliers(view, metric)
+    host = next((each for each in view.metrics if each.name == "host"), None)
+    if host is None or metric.name not in ("device", "idle"):
+        return found
+    return found + [odd for odd in outliers(view, host) if all(odd.part != other.part for other in found)]
+
+
 def _causes(view: View, metric: Metric, part: int, excess: float) -> list[Cause]:
     frames = view.table.frames
     # A kernel's time is also its operator's, and the operator says more.

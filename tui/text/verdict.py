@@ -99,9 +99,8 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
         where = f"{stake} in {name(evidence.frame)}{_own(verdict, name)}" if evidence else "nothing runs"
         return f"No GPU work: {where}"
     if verdict.is_healthy and verdict.uncounted > time.window / 4:
-        return (
-            f"{device} healthy once under way: {_seconds(verdict.uncounted)} of its idle time is the recording's"
-        )
+        lost = _seconds(verdict.uncounted)
+        return f"{device} healthy once under way: the recording causes {lost} of idle time"
     if verdict.is_healthy:
         top = f"; {_seconds(evidence.seconds)} in {name(evidence.frame)}" if evidence else ""
         return f"{device} healthy: computing {_percent(time.compute, time.window)}{top}"
@@ -157,9 +156,7 @@ def caveats(verdict: Verdict) -> list[str]:
 def explanation(verdict: Verdict) -> list[str]:
     """Whole sentences: the verdict, what is at stake, what comes next, the remedy and the caveats."""
     lines, stakes = [f"{_sentence(verdict, _located_name, 'GPU')}."], list(verdict.stakes.items())
-    if kernels := [
-        f"{fit(describe(f), _LONGEST_KERNEL)} {_seconds(cost)}" for f, cost in verdict.kernels[1:]
-    ]:
+    if kernels := [f"{fit(describe(f), _LONGEST_KERNEL)} {_seconds(cost)}" for f, cost in verdict.kernels[1:]]:
         lines.append(f"Next kernels: {', '.join(kernels)}.")
     if verdict.time and not verdict.is_healthy:
         share, window = _percent(verdict.seconds, verdict.window), _seconds(verdict.window)

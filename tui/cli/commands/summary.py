@@ -10,6 +10,7 @@ from ....analysis.device.verdict import Verdict
 from ....analysis.export import number, plain_values
 from ....analysis.findings import findings
 from ....analysis.findings.devices import judged
+from ....analysis.findings.foremost import without_repeats
 from ....analysis.lens import Lens
 from ...text.diagnosis import lines_under
 from ...text.facts import recording
@@ -30,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
-    found = findings(lens.view, lens.metric)[: options.n or None]
+    found = findings(lens.view, lens.metric)
+    found = (found if options.format in ("json", "csv") else without_repeats(found))[: options.n or None]
     facts = recording(lens.view, lens.metric)
     records = [
         {
