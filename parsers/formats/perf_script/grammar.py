@@ -14,7 +14,7 @@ import re
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ...model.frames import Frame
+from ...model.frames import THREAD, Frame
 
 UNKNOWN = Frame("[unknown]")
 SIDE_BAND = re.compile(rb"(?<!\S)PERF_RECORD_[A-Z]")
@@ -37,12 +37,15 @@ _COST = re.compile(rb"( +\d{1,20}(?!\S))?(?: +" + _EVENT + rb")?")
 _EVENT_AFTER_NUMBER = re.compile(rb"[\d\]](?: +[KUHGg]{1,5})? +" + _EVENT)
 _ANY_EVENT = re.compile(rb"(?<!\S)" + _EVENT)
 _LAST_NUMBER = re.compile(rb"(?:^|(?<=\S) )( {0,30}(\d{1,20}))$")
+_TID_AND_PERIOD = re.compile(
+    rb"(?:\s\d{3,7}|\s\d{1,7}/\d{1,7}|\s\[\d{3}\]) {1,20}\d{1,20}(?: {1,60}\S{1,300}:(?!\S)|$)"
+)
 _AFTER_TID = re.compile(
     r"(?: {0,9}\[(?:\d{3,5}|-01)\])?(?:(?:(?<=[\d\]]) {1,9}|(?:^| )(?=\w{1,5}  ))[KUHGg]{1,5})?"
     r"(?: {0,9}\d{4}-\d\d-\d\d [\d:.]{8,20})? {0,40}$"
 )
 _BARE_CPU = re.compile(rf"(?<= [ \d]{{{_TID_WIDTH - 1}}}\d) [ \d]{{{_CPU_WIDTH - 1}}}\d$")
-_THREAD = re.compile(r"(?:(.*?) )??(?:(-?\d+)/)?(-?\d+)")
+_PID = re.compile(r"(?<!\S)-?\d+/(?=-?\d+$)")
 
 _MODULE = rb"(?<!\S)\((?:\.{0,2}/|\[[\w.]+\]\)|inlined\))|\+0x[0-9a-f]+ \("
 _FRAME = re.compile(rb"\s{0,60}([0-9a-f]{1,16})(?: +|$)")
@@ -72,6 +75,7 @@ class Layout(NamedTuple):
 
     has_time: bool
     has_event: bool
+    has_period: bool  # known from the first lines; a period can also show by its width
     has_module: bool
     has_chains: bool
     is_padded: bool  # False where the spaces were collapsed, and the widths with them
@@ -111,7 +115,7 @@ class Layout(NamedTuple):
         if number := _LAST_NUMBER.search(start[:_HEADER_BYTES].rstrip()):
             before = start[: number.start()]
             is_period = len(number[1]) >= _PERIOD_WIDTH if self.is_padded else before.rstrip(b"]")[-1:].isdigit()
-            if is_period or int(number[2]) > _LARGEST_TID:
+            if is_period or self.has_period or int(number[2]) > _LARGEST_TID:
                 return Header(start[: number.start(2)], None, int(number[2]), event, frame)
         return Header(start, None, None, event, frame)
 
@@ -167,14 +171,10 @@ def _split_module(text: str) -> tuple[str, str]:
     return text, ""
 
 
-def thread_of(start: bytes) -> tuple[str, str]:
-    """A thread's label, and its process as far as the header tells."""
+def thread_of(start: bytes) -> Frame:
+    """A thread, labelled with its name and TID."""
     text = _BARE_CPU.sub("", _AFTER_TID.sub("", start[:_HEADER_BYTES].decode(errors="replace")))
-    text = " ".join(text.split())
-    if found := _THREAD.fullmatch(text):
-        name, process, thread = found.groups()
-        return f"{name} {thread}" if name else thread, process or ""
-    return text or "thread", ""
+    return Frame(_PID.sub("", " ".join(text.split())) or "thread", kind=THREAD)
 
 
 def _first_lines(head: bytes) -> list[bytes]:
@@ -195,6 +195,7 @@ def layout_of(head: bytes) -> Layout:
     return Layout(
         has_time=bool(timed),
         has_event=with_event > len(starts) / 2,
+        has_period=bool(starts) and all(_TID_AND_PERIOD.search(line, 0, _HEADER_BYTES) for line in starts),
         has_module=in_brackets > len(framed) / 2 or any(re.search(_MODULE, line) for line in framed),
         has_chains=any(line[:1] == b"\t" for line in texts) or b"" in lines[1:-2],
         is_padded=any(b"  " in line or b"\t" in line for line in texts),

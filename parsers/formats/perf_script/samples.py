@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import ProfileError
 from ...model.arrays import Ints
-from ...model.frames import THREAD, Frame, FrameIds, Interned
+from ...model.frames import Frame, FrameIds, Interned
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
 from ...model.stacks import StackBuilder, threads_of, without_lone_thread
@@ -117,7 +117,7 @@ def _event_name(spelling: bytes) -> str:
 def read_samples(stream: Stream) -> Profile:
     builder = StackBuilder()
     reader = _Reader(layout_of(stream.head), builder.frames)
-    thread_id = FrameIds[bytes](builder.frames, lambda start: Frame(thread_of(start)[0], kind=THREAD))
+    thread_id = FrameIds(builder.frames, thread_of)
     events: Interned[tuple[bytes, bool]] = Interned()
     event_of, times = array("i"), array("q")
     has_frames = False

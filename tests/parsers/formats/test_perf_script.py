@@ -38,6 +38,8 @@ def test_any_fields_give_the_numbers_of_perf_report(name, paste):
         ("nginx: worker   12/34    [001] K      1.000000:  7 cycles:P: ", "nginx: worker 34", 7, "cycles"),
         ("worker 1 27904 cycles: ", "worker 1 27904", 1, "samples"),
         ("worker 1 27904         25 cycles: ", "worker 1 27904", 25, "cycles"),
+        ("app 8101 4000000 cpu-clock: ", "app 8101", 0.004, "seconds"),
+        ("node-v011 31912 cpu-clock: ", "node-v011 31912", 1, "samples"),
         ("dd 29776 cpu-clock: ", "dd 29776", 1, "samples"),
         ("a 1.5: b    77 1.000000: 1000 task-clock/freq=99/u: ", "a 1.5: b 77", 1e-6, "seconds"),
         ("app    77 1.000000: 9 cpu/cache-misses,period=9/upp: ", "app 77", 9, "cache-misses"),
@@ -46,7 +48,7 @@ def test_any_fields_give_the_numbers_of_perf_report(name, paste):
     ],
 )
 def test_headers(header, thread, cost, unit):
-    other = header.replace(thread.split()[0], "other", 1)
+    other = "x" + header
     profile = one(f"{header}\n{CHAIN}{other}\n{CHAIN}")
     assert paths(profile.tree)[f"{thread};main;leaf"] == cost and profile.meta["units"] == {"self": unit}
 
