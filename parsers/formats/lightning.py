@@ -13,7 +13,7 @@ _LABELS = re.compile(_HEADER.pattern + r" ?\| ?(Num calls ?\| ?)?Total time \(s\
 _TOTAL = re.compile(rf"Total ?\| ?- ?\| ?[_\d]+ ?{_NUMBER}\| ?100 %")
 _PLAIN_CELLS = re.compile(_NUMBER * 2)
 _EXTENDED_CELLS = re.compile(_NUMBER * 4)
-_CUT_ROW = re.compile(r"[| ]*[^|]*[a-z_][^|]*\| ?\d")
+_CUT_ROW = re.compile(r"[| ]*[^| \d-][^|]*\| ?\d")
 _BORDER = re.compile(r"(?:[| ]|:?-{3,}:?)*")
 
 

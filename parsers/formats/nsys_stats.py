@@ -24,7 +24,7 @@ _LABEL = re.compile(
 )
 _STATISTICS = {"Tot": "", "Ave": "_avg", "Avg": "_avg", "Min": "_min", "Max": "_max", "Std": "_std"}
 _WORD_COLUMNS = ("Category", "Style", "Source")
-_RULE = re.compile(r"[+| ]*-{3,}[-+|: ]*")
+_RULE = re.compile(r"[+|: ]*---[-+|: ]*")
 _SIZE_HEADER = re.compile(rf"(?<!\S)Total(?: \(\w{{1,3}}\))?{_GAP}(?:Count|Operations){_GAP}A")
 _TITLE = re.compile(r"(?<!\S)(?:\*\* |\[\d+/\d+\] |(?:Processing|Running) \[|Generating |SKIPPED:)")
 _STARTS = re.compile(
