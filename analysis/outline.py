@@ -108,7 +108,8 @@ class Outline:
             nodes = np.flatnonzero(self._is_sorted)
             shape = self.tree.with_values({}).keeping(self._is_sorted)
             self._order = nodes[_reading_order(shape, self._key[nodes])]
-        return self._order[np.flatnonzero(wanted[self._order])]
+        order: Ints = self._order[wanted[self._order]]
+        return order
 
     @cached_property
     def _rows(self) -> tuple[Ints, Ints]:
@@ -166,7 +167,7 @@ class Outline:
         """Those of one standing, the largest first."""
         children = children_of(self.tree, node)
         children = children[self.standing[children] == standing]
-        return children[np.argsort(-self.size[children], kind="stable")]
+        return np.take(children, np.argsort(-self.size[children], kind="stable"))
 
     def gathered(self, node: int) -> Ints:
         """The siblings that a gathering row stands for."""

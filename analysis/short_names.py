@@ -12,6 +12,7 @@ _METHOD = re.compile(
 )
 _NO_OWNER = re.compile(r"type|PyCapsule|module|pybind11\w*")
 _AUTOGRAD = "autograd::engine::evaluate_function: "
+_TORCH_PREFIX = re.compile(r"(?:nn\.Module: |Optimizer\.\w+#)(?=\w)")
 _SIGNATURE = re.compile(r"void |[\w:]*::(?:\(anonymous namespace\)::|[\w:~]+[<(])|\w+<.*>\(")
 _NOISE = re.compile(r"^void |\(anonymous namespace\)::")
 _PIECE = re.compile(r"operator ?(?:\(\)|[^\w\s(]+)|[A-Za-z_~]\w*(?:::)?|[<>(){}]")
@@ -35,6 +36,10 @@ def _shortened(name: str, is_kernel: bool) -> str:
         return f"{owner}.{function}" if owner and not _NO_OWNER.fullmatch(owner) else function
     if name.startswith(_AUTOGRAD):
         return "autograd: " + name.removeprefix(_AUTOGRAD)
+    if name.startswith("enumerate(DataLoader)#"):
+        return "DataLoader.__next__"
+    if prefix := _TORCH_PREFIX.match(name):
+        return name[prefix.end() :]
     if name.startswith("_Z"):
         return _unmangled(name, is_kernel) or name
     if _SIGNATURE.match(name) or (is_kernel and re.match(r"\w+[<(]", name)):

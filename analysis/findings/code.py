@@ -1,6 +1,7 @@
 """Rules about where a program's own cost lies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from ...parsers.model.arrays import Mask, add_up, nearest, zeroed
 from ...parsers.model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
 from ...parsers.model.stacks import EMPTY_STACK
 from ...parsers.model.tree import Tree
-from ..callers import places
+from ..callers import frame_mask, places
 from ..imports import import_mask, is_loader
 from ..metrics import Metric
 from ..names import COARSE_GROUPS
+from ..remembering import remembered
 from ..view import GROUPED, STACKS, View, grouper_of
 from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
 
@@ -19,22 +21,23 @@ _SPREAD_SHARE = 0.05  # of the total, missed by looking at the largest call site
 _MANY_CALLS, _CHEAP_SECONDS = 10_000, 20e-6
 
 
-def _is_label(frames: Sequence[Frame]) -> Mask:
+def _is_label(frame: Frame) -> bool:
     """What stands above the code, or in its place, is no function that anyone could speed up."""
-    return np.fromiter((frame.kind == THREAD or frame == EMPTY_STACK for frame in frames), bool, len(frames))
+    return frame.kind == THREAD or frame == EMPTY_STACK
 
 
 def costliest_rows(view: View, metric: Metric, count: int) -> Iterator[tuple[int, float]]:
     """Rows with their own cost, which waiting is not. After the first, only those that are notable."""
     table = view.table
-    weight = view.work(table, metric) * ~_is_label(table.frames)
+    weight = view.work(table, metric)
     if metric.name == "device":
         weight = weight * ~has_kind(table.frames, OVERLAY)
         # The kernels repeat their operators' time.
         operators = weight * ~has_kind(table.frames, DEVICE)
         if operators.max(initial=0) >= 0.99 * weight.max(initial=0):
             weight = operators
-    for rank, row in enumerate(np.argsort(-weight, kind="stable")[:count].tolist()):
+    rows = (row for row in np.argsort(-weight, kind="stable").tolist() if not _is_label(table.frames[row]))
+    for rank, row in enumerate(islice(rows, count)):
         if weight[row] <= 0 or (rank and weight[row] < NOTABLE * (view.total(metric) or 0)):
             return
         yield row, weight[row]
@@ -47,6 +50,7 @@ def own_costs(view: View, metric: Metric, count: int = 3, folded: bool = True) -
         yield Finding("self", frame, cost, metric, whole, _causes(view, metric, frame, folded))
 
 
+@remembered
 def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Cause]:
     """The outermost caller that holds the frame's cost and consists mostly of it, or else its main caller."""
     if view.structure == GROUPED or view.group in COARSE_GROUPS:
@@ -70,6 +74,9 @@ def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Caus
     whole = max(weight.sum(), view.weights(view.table, metric, own=True)[view.table.frames.index(frame)])
     if weight.max(initial=0) <= 0.5 * whole or (caller := callers.frames[int(np.argmax(weight))]).kind == THREAD:
         return []
+    held = view.weights(view.table, metric)[frame_mask(view.table.frames, caller)].sum()
+    if held >= 0.95 * (view.total(metric) or np.inf) > whole:
+        return []  # That it is under the whole program is no news.
     return [Cause(caller, weight.max(), Link.MOSTLY_UNDER if weight.max() < 0.9 * whole else Link.UNDER)]
 
 
@@ -79,13 +86,14 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
     if view.structure != STACKS or view.group in COARSE_GROUPS or not whole or metric.name == "calls":
         return
     tree = view.tree(folded=True)
-    nodes, count = np.flatnonzero(tree.outermost), len(tree.frames)
-    weight, own = view.weights(tree, metric), view.weights(tree, metric, own=True)
+    weight, count = view.weights(tree, metric), len(tree.frames)
+    is_large = add_up(tree.frame, weight, count) >= _SPREAD_SHARE * whole
+    nodes = np.sort(tree.outermost_by_frame(np.flatnonzero(is_large[tree.frame])))
     frame = tree.frame[nodes]
     total, largest = add_up(frame, weight[nodes], count), np.zeros(count)
     np.maximum.at(largest, frame, weight[nodes])
     is_spread = (total - largest >= _SPREAD_SHARE * whole) & (largest <= 0.75 * total)
-    is_spread &= ~_is_label(tree.frames) & ~import_mask(view, tree)
+    is_spread &= ~import_mask(view, tree)
     shown = 0
     for index in sorted(np.flatnonzero(is_spread).tolist(), key=lambda index: -total[index]):
         sites = nodes[frame == index]
@@ -96,12 +104,13 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         if is_spread[caller] and through[caller] >= 0.9 * max(total[caller], total[index]):
             continue
         function = tree.frames[index]
-        if function not in view.table.frames:  # A kernel among operators, or the reverse.
+        if _is_label(function) or function not in view.table.frames:  # as a kernel is not, among operators
             continue
         cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
         inside = np.zeros(len(tree), bool)
         inside[sites] = True
         inside = tree.covering(inside) > 0
+        own = view.weights(tree, metric, own=True)
         if add_up(tree.frame[inside], own[inside], count).max() >= 0.9 * cost:
             continue  # One function's own cost already tells.
         yield Finding("spread", function, cost, metric, whole, (), Place(Evidence.CALLERS), {"sites": len(sites)})

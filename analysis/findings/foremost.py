@@ -90,14 +90,24 @@ def nested(view: View, metric: Metric, found: Sequence[Finding]) -> list[tuple[F
 
 
 def without_repeats(found: Sequence[Finding]) -> list[Finding]:
-    """A function's own cost is left out where another finding gives the same cost, and says what it is."""
+    """For people, each cost once. Of two findings that give it, the one that says more stays."""
 
-    def repeats(finding: Finding, other: Finding) -> bool:
-        is_same_cost = other.metric == finding.metric and _SAME * other.cost <= finding.cost <= other.cost / _SAME
+    def repeats(finding: Finding, other: Finding, is_later: bool) -> bool:
+        if finding.kind in ("device", "busy"):
+            return bool(other.verdict and other.verdict.time)
+        if other.metric != finding.metric:
+            return is_later and other.kind == finding.kind == "copy"
         is_loading = other.kind == "imports" and finding.subject is not None and is_loader(finding.subject)
-        return other.kind != "self" and is_same_cost and (other.subject == finding.subject or is_loading)
+        is_same = _SAME * other.cost <= finding.cost <= other.cost / _SAME
+        return (
+            finding.kind == "self" != other.kind and is_same and (other.subject == finding.subject or is_loading)
+        )
 
-    return [each for each in found if each.kind != "self" or not any(repeats(each, other) for other in found)]
+    return [
+        finding
+        for place, finding in enumerate(found)
+        if not any(repeats(finding, other, place > at) for at, other in enumerate(found))
+    ]
 
 
 def costliest_place(view: View, finding: Finding, folded: bool) -> int | None:

@@ -7,14 +7,10 @@ from ..text.sentence import Sentence
 from ..text.styles import BOLD, DIM, FIGURE, PLAIN
 
 
-def figure(sentence: Sentence) -> Line:
-    return [(" ".join(filter(None, sentence.figure)), FIGURE), ("  ", PLAIN)] if sentence.figure else []
-
-
-def headline(sentence: Sentence, width: int) -> Line:
+def headline(sentence: Sentence, width: int, indent: str = "") -> Line:
     """The cost comes first, so no width can cut it. A long name gives way to what is said about it."""
     if sentence.figure:
-        start = figure(sentence)
+        start = [(" ".join(filter(None, sentence.figure)), FIGURE), (f"  {indent}", DIM)]
     elif sentence.name:
         start = [(sentence.lead, DIM), (printable(sentence.cost), FIGURE), ("  ", PLAIN)]
     else:

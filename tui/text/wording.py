@@ -1,6 +1,7 @@
 """Findings in words."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 
 from ...analysis.findings import leading
@@ -15,10 +16,12 @@ from ...analysis.metrics import amount, quantity, with_share
 from ...analysis.names import describe
 from ...parsers.model.frames import Frame
 from ...parsers.model.keys import label_of
+from .diagnosis import DIAGNOSES, leading_diagnosis, lines_under
 from .sentence import Sentence, aligned
 
 __all__ = ["Sentence", "excesses", "headlines", "worded"]
 _MOST_HEADLINES = 3
+_CLOCKS = {"host": " on the host", "device": " on the device", "idle": " while the device is idle"}
 
 
 def excesses(causes: Sequence[Cause], unit: str) -> str:
@@ -43,6 +46,11 @@ def _costed(finding: Finding, title: str, name: str = "", rest: str = "") -> Sen
     if finding.whole and unit != "percent":
         share = f"{finding.cost / finding.whole:.0%}" if finding.cost >= 0.005 * finding.whole else "<1%"
     return Sentence(title, name, _cost(finding), rest, figure=(quantity(finding.cost, unit), share))
+
+
+def _clock(finding: Finding, lens: Lens) -> str:
+    """Said only of a cost in another metric than the one on show."""
+    return _CLOCKS.get(finding.metric.name, "") if finding.metric != lens.metric else ""
 
 
 def _because(causes: Sequence[Cause], lens: Lens) -> str:
@@ -84,31 +92,21 @@ def _cheap_calls(finding: Finding, lens: Lens) -> Sentence:
 
 def _kind_of_work(title: str) -> Callable[[Finding, Lens], Sentence]:
     def word(finding: Finding, lens: Lens) -> Sentence:
-        clock = f", in {finding.metric.label}" if finding.metric != lens.metric else ""
-        return _costed(finding, title, rest=f"{clock}, most in {_name(finding, lens)}")
+        return _costed(finding, title, rest=f"{_clock(finding, lens)}, most in {_name(finding, lens)}")
 
     return word
 
 
-def _host_and_device(finding: Finding, lens: Lens) -> Sentence:
-    text = f"Host {quantity(finding.figures['host'], 'seconds')} against device {_cost(finding)}"
-    if not finding.causes:
-        return Sentence(cost=text)
-    top, *above = finding.causes
-    cost = with_share(top.cost, "seconds", finding.cost)
-    return Sentence(cost=text, rest=f"; on the device: {describe(top.frame)}  {cost}{_because(above, lens)}")
-
-
-def _busy(finding: Finding, _: Lens) -> Sentence:
-    idle, work = (finding.whole or 0) - finding.cost, sum(finding.figures.values()) or 1
-    shares = ", ".join(f"{kind} {amount(100 * time / work, 'percent')}%" for kind, time in finding.figures.items())
-    return Sentence(cost=f"Device busy {_cost(finding)}", rest=f", idle {quantity(idle, 'seconds')}; {shares}")
+def _diagnosis(finding: Finding, lens: Lens) -> Sentence:
+    title, text = DIAGNOSES[finding.kind](finding, lens)
+    return Sentence(title, cost=text, below=partial(lines_under, finding) if finding.verdict else None)
 
 
 def _outlier(finding: Finding, lens: Lens) -> Sentence:
     unit, figures = finding.metric.unit, finding.figures
     run = lens.study.run_names(lens.scope.runs)[finding.place.part or 0]
-    cost = f"{run}, {quantity(figures['value'], unit)} (median {quantity(figures['median'], unit)})"
+    value, median = (quantity(figures[key], unit) for key in ("value", "median"))
+    cost = f"{run}, {value}{_clock(finding, lens)} (median {median})"
     return Sentence("Outlier", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
 
 
@@ -148,8 +146,7 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "calls": _cheap_calls,
     "copy": _kind_of_work("Copies"),
     "sync": _kind_of_work("Waiting for the device"),
-    "device": _host_and_device,
-    "busy": _busy,
+    **dict.fromkeys(DIAGNOSES, _diagnosis),
     "outlier": _outlier,
     "step": _slow_step,
     "apart": _apart,
@@ -167,10 +164,11 @@ def headlines(lens: Lens) -> list[Sentence]:
     view, metric = lens.view, lens.metric
     answers = [worded(odd, lens) for odd in odd_stacks(view, metric)][:2] or _costliest(lens)
     remarks = [worded(odd, lens) for odd in (*odd_runs(view, metric), *hidden_change(view, metric))][:1]
-    slow = [worded(odd, lens) for odd in islice(odd_steps(view, metric), 0 if view.base else 1)]
+    first = [] if view.base else [*leading_diagnosis(lens), *islice(odd_steps(view, metric), 1)]
     if coverage := view.coverage(metric):
         remarks.append(Sentence("Cut list", aside=coverage))
-    return aligned(slow + answers[: max(_MOST_HEADLINES - len(slow + remarks), 1)] + remarks)
+    room = _MOST_HEADLINES - len(first) - len(remarks)
+    return aligned([worded(each, lens) for each in first] + answers[: max(room, 1)] + remarks)
 
 
 def _costliest(lens: Lens) -> list[Sentence]:

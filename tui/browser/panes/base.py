@@ -89,7 +89,7 @@ class Pane:
         name = fit(name_of(frame), self.width)
         place = clip_start(printable(location(frame)), max(self.width - text_width(name) - 2, 20))
         rest = "  ".join(filter(None, (place, printable(frame.detail[:500]))))
-        return [[(name, BOLD), (f"  {rest}", PLAIN)], [(values, DIM)]]
+        return [[(name, BOLD), (f"  {rest}".rstrip(), PLAIN)], [(values, DIM)]]
 
     # What is selected
 

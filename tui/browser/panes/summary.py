@@ -9,33 +9,28 @@ from ....analysis.names import printable
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import values_at
 from ...text.facts import recording
-from ...text.labels import fit
-from ...text.lines import Line, as_cursor, clip, width_of, wrap, wrap_line
+from ...text.lines import Line, as_cursor, clip, wrap, wrap_line
 from ...text.sentence import Sentence, aligned
 from ...text.styles import BOLD, DIM, PLAIN
 from ...text.wording import worded
 from ..action import Hint
-from ..headline import figure
+from ..headline import headline
 from ..state import State
 from .base import Destination, Pane
 from .evidence import evidence
 
 
 def _paragraph(sentence: Sentence, depth: int, width: int) -> list[Line]:
-    """A finding that is part of the one above it hangs from that."""
-    start = [*figure(sentence), ("  " * (depth - 1) + "└ " if depth else "", DIM)]
-    room = width - width_of(start)
-    name = fit(sentence.name, max(room - 2, 1))
-    if not sentence.figure:
-        text = [(sentence.lead, BOLD), (sentence._replace(name=name).body, PLAIN)]
-    else:
-        text = [(name or sentence.title.lower(), BOLD), (sentence.rest + sentence.aside, PLAIN)]
-    first, *rest = wrap_line([(printable(part[:600]), style) for part, style in text], room, "  ")
-    return [[*start, *first], *([(" " * width_of(start), PLAIN), *line] for line in rest)]
+    """A cost takes one line, and hangs from the one above if it is part of that."""
+    if sentence.figure:
+        return [headline(sentence, width, "  " * (depth - 1) + "└ " if depth else "")]
+    return wrap_line([(sentence.lead, BOLD), (printable(sentence.body[:600]), PLAIN)], width, "  ")
 
 
 def _are_apart(above: Sentence, below: Sentence) -> bool:
-    """Costs stand together, as a table. A blank line parts them from findings that are whole sentences."""
+    """The costs of one metric stand together, as a table."""
+    if above.figure and below.figure and above.finding and below.finding:
+        return above.finding.metric != below.finding.metric
     return bool(above.below) or bool(above.figure) != bool(below.figure)
 
 
@@ -70,6 +65,8 @@ class SummaryPane(Pane):
         return self.finding.subject if self.finding else None
 
     def values(self) -> dict[str, float]:
+        if self.finding and self.finding.verdict:  # It is about the steps, and the table about the whole.
+            return {}
         table, frame = self.state.unsplit_view.table, self.selection()
         return values_at(table.values, table.frames.index(frame)) if frame in table.frames else {}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -76,10 +77,15 @@ class TreeRows:
             "  ↻" if self.marks_cycles and not self.outline.has_children(node) and not tree.outermost[node] else ""
         )
 
+    @cached_property
+    def _full_bar(self) -> float:
+        """Gains and losses are shares of nothing, so there the largest sets the scale."""
+        return float(self.outline.size.max()) if self.has_signs else self.outline.whole
+
     def _numbers(self, numbers: Line, weight: float) -> Line:
         if not self.bar_width:
             return [*numbers, ("  ", PLAIN)]
-        share, sign = weight / self.outline.whole if self.outline.whole else 0, ""
+        share, sign = weight / self._full_bar if self._full_bar else 0, ""
         if self.has_signs:
             sign = {-1: "-", 1: "+"}.get(np.sign(share), " ")
         drawn = f" {sign}{bar(share, self.bar_width - len(sign))}"
