@@ -4,7 +4,7 @@ from itertools import count
 
 from support import event, trace
 
-LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+_LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 
 
 def call(name, start, length, cat="cpu_op", pid=1, tid=1, **args):
@@ -26,7 +26,7 @@ def training():
         start, loaded = 110 * number, 110 * number + loading
         events += [
             call(f"ProfilerStep#{number + 1}", start, 110, "user_annotation"),
-            call(LOADER, start, loading, "user_annotation"),
+            call(_LOADER, start, loading, "user_annotation"),
             call("model.py(10): forward", loaded, 40, "python_function"),
             call("util.py(3): wrapper", loaded + 1, 22, "python_function"),
             call("aten::mm", loaded + 2, 10 + 5 * number, **{"Input Dims": [[32, 64], [64, 8]]}),
@@ -64,3 +64,18 @@ TWO_DEVICES = trace(
         *launch(_IDS, 72, "second_half", 75, 25, device=1),
     ]
 )
+
+
+def selected(screen):
+    """The first detail line, without the note at its right."""
+    return screen.lines[-3].split("    ")[0]
+
+
+def ruler(screen):
+    return screen.line_with(" wide ")
+
+
+def lanes(screen):
+    """The labels beside the lanes, at 80 columns."""
+    labels = (line[:13].strip() for line in screen.lines[screen.lines.index(ruler(screen)) + 1 : -3])
+    return [label for label in labels if label and label[0] not in "↑↓"]

@@ -23,6 +23,12 @@ class Cells(NamedTuple):
     density: Floats  # the share of each column that is covered; NaN where no narrower item touches it
 
 
+def shares_of(spans: Spans, axis: Axis) -> Floats:
+    """The share of each column that some spans cover, or NaN where that is nothing."""
+    covered = spans.within(axis.edges[:-1], axis.edges[1:])
+    return np.where(covered > 0, covered / np.maximum(np.diff(axis.edges), 1), np.nan)
+
+
 class Row:
     """Some of the intervals in two columns, at least one. An item is a place in the columns. Items may overlap.
 

@@ -9,8 +9,8 @@ from .....analysis.device.recording import main_thread
 from .....analysis.names import printable
 from .....analysis.timeline.axis import Axis
 from .....analysis.timeline.gaps import awaited_launch
-from .....analysis.timeline.rows import Row
-from .....parsers.model.arrays import Floats
+from .....analysis.timeline.rows import Row, shares_of
+from .....parsers.model.arrays import zeroed
 from ....text.lines import Line
 from ....text.styles import BOLD, DIM, PLAIN
 from . import paint
@@ -34,29 +34,30 @@ class DeviceLane(Lane):
         gaps = self.device.gaps(self.track.events.span)
         return Row.of(gaps) if len(gaps) else None
 
-    def _parts(self, axis: Axis) -> Floats:
-        """The share of each column in compute, communication and copies."""
-        edges = self.track.own(axis).edges
+    def _colours(self, own: Axis) -> list[str]:
+        """Of the part that takes the most of each column."""
         parts = self.device.compute, self.device.communication, self.device.copies
-        return np.array([spans.within(edges[:-1], edges[1:]) / np.maximum(np.diff(edges), 1) for spans in parts])
+        largest = np.argmax([zeroed(shares_of(spans, own)) for spans in parts], axis=0)
+        return [(COMPUTE, COMMUNICATION, COPY)[part] for part in largest.tolist()]
 
     def overview(self, axis: Axis) -> Overview:
         whole = self.device.partition(self.track.recording.whole)
         busy = 1 - whole.idle / whole.window if whole.window else 0
         name = self.device.name if len(devices(self.track.events)) > 1 else self.device.name.partition(" ")[0]
-        return Overview(f"{self.track.name or name} {busy:.0%} busy", _busy(self._parts(axis)))
+        return Overview(
+            f"{self.track.name or name} {busy:.0%} busy", shares_of(self.device.busy, self.track.own(axis))
+        )
 
     def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
         own, patches = self.track.own(axis), []
-        density, styles = np.full(axis.columns, np.nan), [DIM] * axis.columns
+        glyphs, styles = " " * axis.columns, [PLAIN] * axis.columns
         if not self.is_open:
-            parts = self._parts(axis)
-            density, styles = _busy(parts), [(COMPUTE, COMMUNICATION, COPY)[part] for part in parts.argmax(axis=0)]
+            glyphs, styles = paint.shaded(shares_of(self.device.busy, own)), self._colours(own)
         if gaps := self._gaps:
             patches += [paint.gap(own, *gaps.extent(gap)) for gap, _ in gaps.bars(own)]
         if selected and axis.shows(selected.start, selected.end):
             patches.append(paint.gap(axis, selected.start, selected.end, is_selected=True))
-        return [paint.painted(paint.shaded(density), styles, patches)]
+        return [paint.painted(glyphs, styles, patches)]
 
     def _spot(self, gaps: Row, gap: int) -> Spot:
         start, end = gaps.extent(gap)
@@ -121,8 +122,3 @@ class DeviceLane(Lane):
         if self._was_queued(spot):
             return [first, [("the next kernel was already queued, so the host is not at fault", DIM)]]
         return [first, [("no one recorded call takes most of it", DIM)]]
-
-
-def _busy(parts: Floats) -> Floats:
-    busy: Floats = parts.sum(axis=0)
-    return np.where(busy > 0, busy, np.nan)

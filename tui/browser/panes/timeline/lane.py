@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .....analysis.timeline.axis import Axis
+from .....analysis.timeline.calls import call_extent
 from .....parsers.model.arrays import Floats
 from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
@@ -99,7 +100,12 @@ class Lane:
         return [self.track.frame(each) for each in self.track.layout.path(event)]
 
     def values(self, spot: Spot) -> dict[str, float]:
-        return {}
+        """Those of the function that `call_path` ends in."""
+        event = self.event(spot)
+        if event is None or not self.track:
+            return {}
+        start, end = call_extent(self.track.events, event)
+        return {"duration": (end - start) / 1e9}
 
     def refreshed(self, spot: Spot) -> Spot:
         """The spot after the state has changed."""

@@ -30,7 +30,7 @@ _FEWEST_FOR_RULER, _FEWEST_FOR_OVERVIEW = 4, 9  # lines
 
 
 class TimelinePane(Pane):
-    """Without a recording it only says what to record, and so does every key."""
+    """Without a recording it only says what to record."""
 
     name, help = "timeline", "Timeline of threads and device streams"
     has_headline = shows_changes = shows_costs = False
@@ -68,7 +68,7 @@ class TimelinePane(Pane):
     @property
     def camera(self) -> Camera:
         if not self._camera:
-            raise NotAvailableError(self._refusal)
+            raise NotAvailableError("There is no timeline to move in")
         self._camera.resize(self._columns(self._camera.scene))
         return self._camera
 
@@ -325,13 +325,17 @@ class TimelinePane(Pane):
         return bool(self._camera)
 
     def toggle(self) -> None:
-        lane = self.camera.lane.under or self.camera.lane
+        """A lane that has only one line stands for its heading."""
+        lane = self.camera.lane
+        self._toggle(lane if lane.can_close else lane.under)
+
+    def _toggle(self, lane: Lane | None) -> None:
         self._open(lambda each: each.is_open != (each is lane))
 
     def open_subtree(self) -> None:
         """This lane gets all the room."""
-        lane = self.camera.lane.under or self.camera.lane
-        self._open(lambda each: each is lane)
+        lane = self.camera.lane
+        self._open(lambda each: each in (lane, lane.under))
 
     def open_all(self) -> None:
         self._open(lambda _: True)
@@ -358,7 +362,7 @@ class TimelinePane(Pane):
             if column >= 0:
                 camera.settle(Place(lane, lane.spot_at(camera.axis, camera.axis.middle(column), lane.top + line)))
             elif not line:
-                self._open(lambda each: each.is_open != (each is lane))
+                self._toggle(lane)
 
 
 def _hidden_lanes(above: int, below: int) -> str:

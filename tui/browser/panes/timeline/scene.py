@@ -1,6 +1,6 @@
 """The lanes of the runs on show, on one axis of time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ from .....analysis.timeline.threads import busiest_first, short_names
 from .....parsers.model.events import Window
 from ...state import State
 from .device_lane import DeviceLane
+from .group_lane import GroupLane
 from .lane import Lane, Spot
 from .thread_lane import ThreadLane
 from .track import Track
 
 _OPEN_THREADS, _OPEN_DEVICES = 3, 2
-_LITTLE_WORK = 0.02  # of the busiest thread's
+_LITTLE_WORK = 0.05  # of the busiest thread or stream
 
 
 class Place(NamedTuple):
@@ -49,25 +50,45 @@ def _event_lanes(state: State) -> list[Lane]:
 
 
 def _lanes_of(track: Track) -> list[Lane]:
-    """The host's threads, then each device over its streams. Among several runs, less is open."""
-    events, lanes = track.events, list[Lane]()
-    names, work = short_names(events), busiest_first(events)
-    threads = [ThreadLane(track, thread, names[thread]) for thread in work]
-    for lane in threads:
-        if lane.is_host:
-            matters = not lanes or work[lane.thread] > _LITTLE_WORK * max(work.values())
-            lane.is_open = matters and len(lanes) < (1 if track.name else _OPEN_THREADS)
-            lanes.append(lane)
+    """The host's threads, then each device over its streams."""
+    events = track.events
+    names = short_names(events)
+    work = {ThreadLane(track, thread, names[thread]): seconds for thread, seconds in busiest_first(events).items()}
+    lanes = _host_lanes(track, {lane: seconds for lane, seconds in work.items() if lane.is_host})
     for device in devices(events):
-        head = DeviceLane(track, device)
-        own = events.threads[events.thread[device.work[0]]].device if len(device.work) else None
-        streams = [lane for lane in threads if own is not None and events.threads[lane.thread].device == own]
-        for stream in streams:
-            stream.under, stream.is_pinned = head, bool(track.name) and stream.collective_share > 0
-        head.is_open = not track.name and len(devices(events)) <= _OPEN_DEVICES
-        lanes += [head, *streams]
-    # A device whose events all have no length has no head.
-    return lanes + [lane for lane in threads if not lane.is_host and not lane.under]
+        if len(device.work):
+            own = events.threads[events.thread[device.work[0]]].device
+            streams = {
+                lane: seconds for lane, seconds in work.items() if events.threads[lane.thread].device == own
+            }
+            lanes += _device_lanes(DeviceLane(track, device), streams)
+    # A device whose events all have no length has no gaps to head them.
+    return lanes + [lane for lane in work if not lane.is_host and not lane.under]
+
+
+def _busy_ones(work: Mapping[ThreadLane, float]) -> list[ThreadLane]:
+    """The first always counts, and so do those with collectives, which are short on a straggler."""
+    least = _LITTLE_WORK * max(work.values(), default=0)
+    return [lane for n, lane in enumerate(work) if not n or work[lane] > least or lane.collective_share]
+
+
+def _host_lanes(track: Track, work: Mapping[ThreadLane, float]) -> list[Lane]:
+    busy = _busy_ones(work)
+    for lane in work:
+        lane.is_open = lane in busy[: 1 if track.name else _OPEN_THREADS]
+    rest = [lane for lane in work if lane not in busy]
+    return [*busy, GroupLane(track, rest), *rest] if len(rest) > 1 else [*busy, *rest]
+
+
+def _device_lanes(head: DeviceLane, work: Mapping[ThreadLane, float]) -> list[Lane]:
+    """Among several runs or many devices, only the streams with collectives show at first."""
+    is_crowded = bool(head.track.name) or len(devices(head.track.events)) > _OPEN_DEVICES
+    busy = _busy_ones(work)
+    head.is_open = not is_crowded and len(work) - len(busy) < 2
+    for lane in work:
+        lane.under = head
+        lane.is_pinned = not head.is_open and (lane.collective_share > 0 if is_crowded else lane in busy)
+    return [head, *work]
 
 
 # Each gives its lanes, or raises NotAvailableError.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .....analysis.names import printable
 from .....analysis.timeline.axis import Axis
 from ....text.lines import Line, pad, text_width
-from ....text.styles import ACCENT, BOLD, PLAIN
+from ....text.styles import ACCENT, BOLD, FLAME_CURSOR, PLAIN
 from .lane import Lane
 from .scene import Place
 
@@ -25,10 +25,8 @@ def gutter_width(lanes: Sequence[Lane], width: int) -> int:
 
 
 def _title(lane: Lane) -> str:
-    if lane.under:
-        return printable(f"  {lane.label}")
     mark = "▾" if lane.is_open else "▸"
-    name = lane.track.name if lane.track else ""
+    name = lane.track.name if lane.track and not lane.under else ""
     return printable(" ".join(filter(None, (mark if lane.can_close else " ", name, lane.label))))
 
 
@@ -93,6 +91,8 @@ class Stack:
         drawn = []
         for lane, lines in self.slots:
             labels = _labels(lane, lines, axis)
+            if lane is selected.lane and not axis.shows(selected.spot.start, selected.spot.end):
+                labels[0] = [(_title(lane), FLAME_CURSOR)]
             body = lane.draw(axis, lines, selected.spot if lane is selected.lane else None)
             drawn += [
                 [*pad(label, gutter - 1), (" ", PLAIN), *line] for label, line in zip(labels, body, strict=True)

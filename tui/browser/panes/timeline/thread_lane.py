@@ -14,6 +14,7 @@ from . import paint
 from .lane import Lane, Spot
 from .track import COMMUNICATION, COMPUTE, Track
 
+HOST_DENSITY = "dim cyan"
 _LEVELS_BEFORE_FADING = 2
 
 
@@ -28,8 +29,9 @@ class ThreadLane(Lane):
         self.is_host = track.events.threads[thread].device is None
         self.can_close = bool(track.events.parent[slice(*track.events.bounds[thread : thread + 2])].max() >= 0)
         self.collective_share = track.collective_share(thread)
-        colour = "cyan" if self.is_host else COMPUTE
-        self._density_style = f"dim {COMMUNICATION if self.collective_share > 0.5 else colour}"
+        self._density_style = HOST_DENSITY if self.is_host else f"dim {COMPUTE}"
+        if self.collective_share > 0.5:
+            self._density_style = f"dim {COMMUNICATION}"
 
     @property
     def rows(self) -> list[Row]:
@@ -112,10 +114,6 @@ class ThreadLane(Lane):
 
     def refreshed(self, spot: Spot) -> Spot:
         return self.spot_of(spot.item)
-
-    def values(self, spot: Spot) -> dict[str, float]:
-        start, end = call_extent(self.track.events, spot.item)
-        return {"duration": (end - start) / 1e9}
 
     def describe(self, spot: Spot, zero: int, width: int) -> list[Line]:
         track, event = self.track, spot.item

@@ -1,0 +1,47 @@
+"""One line for the threads that do little, which would otherwise push the busy ones off the screen."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .....analysis.device.recording import spans_of, top_level
+from .....analysis.device.spans import Spans
+from .....analysis.timeline.axis import Axis
+from .....analysis.timeline.rows import shares_of
+from ....text.lines import Line
+from ....text.styles import BOLD, DIM
+from . import paint
+from .lane import Lane, Spot
+from .thread_lane import HOST_DENSITY, ThreadLane
+from .track import Track
+
+
+class GroupLane(Lane):
+    """Closed, it shows when any of its threads is busy. Open, it is their heading."""
+
+    track: Track
+
+    def __init__(self, track: Track, members: Sequence[ThreadLane]) -> None:
+        super().__init__(f"{len(members)} threads", track.extent, track)
+        self.can_close, self.is_open = True, False
+        self._threads = [lane.thread for lane in members]
+        for lane in members:
+            lane.under = self
+
+    @cached_property
+    def _busy(self) -> Spans:
+        events = self.track.events
+        return spans_of(events, np.concatenate([top_level(events, thread) for thread in self._threads]))
+
+    def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
+        glyphs = " " * axis.columns
+        if not self.is_open:
+            glyphs = paint.shaded(shares_of(self._busy, self.track.own(axis)))
+        columns = axis.visible(selected.start, selected.end) if selected else None
+        patches = [paint.cursor(columns, "")] if columns else []
+        return [paint.painted(glyphs, [HOST_DENSITY] * axis.columns, patches)]
+
+    def describe(self, spot: Spot, zero: int, width: int) -> list[Line]:
+        verb = "hides" if self.is_open else "shows"
+        return [[(f"{self.label} that do little", BOLD)], [(f"Space {verb} them", DIM)]]
