@@ -3,12 +3,13 @@
 import struct
 from array import array
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.arrays import Ints
+from ...model.arrays import Ints, Mask
 from ...model.frames import Interned
 
 
@@ -79,5 +80,5 @@ def whole_number(value: int | str) -> int:
     return int(value) if value.isdecimal() and len(value) < 19 else -1
 
 
-def pick(items: list[Any], rows: Ints) -> list[Any]:
-    return items if len(rows) == len(items) else [items[row] for row in rows.tolist()]
+def pick(items: list[Any], is_wanted: Mask) -> list[Any]:
+    return list(compress(items, is_wanted.tobytes()))

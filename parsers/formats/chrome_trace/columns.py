@@ -43,27 +43,33 @@ class TraceColumns:
         site = column_of([sites[e.ph, e.cat, e.name, e.pid, e.tid] for e in events], "i")
         kind = np.frombuffer(sites.kind, np.int8)[site]
         ts, dur = column_of([e.ts for e in events], "d"), column_of([e.dur for e in events], "d")
-        for event in pick(events, np.flatnonzero(kind == Kind.NAMING)):
-            thread = str(event.tid) if event.name == "thread_name" else None
-            self.names[str(event.pid), thread] = str(event.args.name or "").strip()
-        self.unread.update(UNREAD_PHASES[event.ph] for event in pick(events, np.flatnonzero(kind == Kind.UNREAD)))
+        if (is_rare := (kind == Kind.NAMING) | (kind == Kind.UNREAD)).any():
+            self._note(pick(events, is_rare))
         is_timed = (np.abs(ts) < 4e15) & ((kind != Kind.SPAN) | ((dur >= 0) & (dur < 1e15)))
         self.untimed += int(np.count_nonzero(~is_timed & (kind <= Kind.END)))
         kind[~is_timed] = Kind.IGNORED
         ts[kind >= Kind.NAMING] = 0
         self.resolution = max(self.resolution, float(np.spacing(np.abs(ts).max())))
-        fraction, whole = np.modf(ts)  # As one float, the nanoseconds since 1970 would be rounded.
-        time = whole.astype(np.int64) * 1000 + np.rint(fraction * 1000).astype(np.int64)
-        if len(rows := np.flatnonzero(kind == Kind.SPAN)):
+        whole = ts.astype(np.int64)  # As one float, the nanoseconds since 1970 would be rounded.
+        time = whole * 1000 + np.rint((ts - whole) * 1000).astype(np.int64)
+        if (rows := kind == Kind.SPAN).any():
             self._add_spans(
                 [e.args for e in pick(events, rows)], site[rows], time[rows], np.rint(dur[rows] * 1000)
             )
-        if len(rows := np.flatnonzero((kind >= Kind.BEGIN) & (kind <= Kind.FLOW_END))):
+        if (rows := (kind >= Kind.BEGIN) & (kind <= Kind.FLOW_END)).any():
             ids = [e.id if type(e.id) is int else -2 - self._flow_ids[e.id] for e in pick(events, rows)]
             self.points.add(site=site[rows], time=time[rows], link=ids_of(ids))
-        if len(rows := np.flatnonzero(kind == Kind.MEMORY)):
+        if (rows := kind == Kind.MEMORY).any():
             self._add_memory([e.args for e in pick(events, rows)], site[rows], time[rows])
         self._check_size()
+
+    def _note(self, events: list[Event]) -> None:
+        for event in events:
+            if event.ph in UNREAD_PHASES:
+                self.unread[UNREAD_PHASES[event.ph]] += 1
+            else:
+                thread = str(event.tid) if event.name == "thread_name" else None
+                self.names[str(event.pid), thread] = str(event.args.name or "").strip()
 
     def _check_size(self) -> None:
         limits.check(len(self.spans) + len(self.points), limits.EVENTS, "trace events")
@@ -92,24 +98,30 @@ class TraceColumns:
 
     def _add_spans(self, args: list[Any], site: Ints, start: Ints, length: Any) -> None:
         role = np.frombuffer(self.sites.role, np.int8)[site]
-        link = ids_of([a.external_id for a in args])
-        if not self.sites.described[site[0]].category and (link < 0).all():
-            link = ids_of([whole_number(a.correlation_id) for a in args])
-        if len(rows := np.flatnonzero(role >= Role.KERNEL)):
-            kernels = pick(args, rows)
-            old = ids_of([a.old_external_id for a in kernels])
-            self.kernels.add(row=rows + len(self.spans), external=np.where(link[rows] < 0, old, link[rows]))
-            if self.details:
-                self.details.add_kernels(kernels, rows + len(self.spans))
-        if len(rows := np.flatnonzero((role == Role.LAUNCH) | (role >= Role.KERNEL))):
-            link[rows] = ids_of([a.correlation for a in pick(args, rows)])
-        shape = np.zeros(len(args), np.int32)
-        if len(rows := np.flatnonzero((role == Role.OPERATOR) | (role == Role.ANNOTATION))):
+        row = np.arange(len(self.spans), len(self.spans) + len(args))
+        link, shape = np.full(len(args), -1), np.zeros(len(args), np.int32)
+        if (rows := (role == Role.OPERATOR) | (role == Role.ANNOTATION)).any():
             operators = pick(args, rows)
+            link[rows] = self._links_of_operators(operators, site[rows][0])
             shape[rows] = self.shapes.numbers([a.shapes or a.old_shapes for a in operators])
             if self.details:
-                self.details.add_operators(operators, rows + len(self.spans), shape[rows])
+                self.details.add_operators(operators, row[rows], shape[rows])
+        if (rows := (role == Role.LAUNCH) | (role >= Role.KERNEL)).any():
+            link[rows] = ids_of([a.correlation for a in pick(args, rows)])
+        if (rows := role >= Role.KERNEL).any():
+            kernels = pick(args, rows)
+            external = ids_of([a.old_external_id if a.external_id < 0 else a.external_id for a in kernels])
+            self.kernels.add(row=row[rows], external=external)
+            if self.details:
+                self.details.add_kernels(kernels, row[rows])
         self.spans.add(site=site, start=start, length=length, shape=shape, link=link)
+
+    def _links_of_operators(self, args: list[Any], first_site: int) -> Ints:
+        """JAX gives no categories, so its launches and kernels pass for operators here."""
+        link = ids_of([a.external_id for a in args])
+        if not self.sites.described[first_site].category and (link < 0).all():
+            return ids_of([whole_number(a.correlation_id) for a in args])
+        return link
 
     def _add_memory(self, args: list[Any], site: Ints, time: Ints) -> None:
         size = np.clip(np.nan_to_num(column_of([a.size for a in args], "d")), -1e18, 1e18)

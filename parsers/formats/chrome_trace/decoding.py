@@ -79,7 +79,8 @@ _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*\{")
 _SEPARATOR = re.compile(r"[\s,]*")
 _NEXT_EVENT = re.compile(r'\}\s{0,99},\s{0,99}(?=\{\s{0,99}"(?:ph|name|pid|cat|args|ts)")')
 _LAST_EVENT = re.compile(r'\}\s{0,99}\]\s{0,99}(?:\}?\s{0,99}\Z|,\s{0,99}"(?:traceName|displayTimeUnit)")')
-_BATCH = 256 * 1024  # Small enough for the decoded events to stay in the processor's cache.
+_BATCH = limits.MIB
+_SMALL_BATCH = 8 * 1024
 _LARGEST_EVENT = 4 * limits.MIB
 
 
@@ -144,13 +145,19 @@ class EventDecoder:
 
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
-            if self.is_closed:
-                self.pending += data[start:]
-                return
-            self.pending += data[start : start + _BATCH]
-            events, used = self._decode(self.pending)
-            self.pending = self.pending[used:]
-            yield events
+            batch = data[start : start + _BATCH]
+            if (events := self._take_at_once(batch)) is not None:
+                yield events
+                continue
+            # In smaller pieces, few events share the slow path with one that is not valid.
+            size = _BATCH if len(self.pending) > _BATCH else min(_BATCH, _SMALL_BATCH)
+            yield [event for low in range(0, len(batch), size) for event in self._take(batch[low : low + size])]
+
+    def _take(self, data: bytes) -> list[Event]:
+        if (events := self._take_at_once(data)) is not None:
+            return events
+        self.pending += data
+        return self.flush(is_last=False)
 
     def flush(self, is_last: bool) -> list[Event]:
         if self.is_closed:
@@ -159,18 +166,21 @@ class EventDecoder:
         self.pending = self.pending[used:]
         return events
 
-    def _decode(self, data: bytes) -> tuple[list[Event], int]:
-        """Decode up to the last gap between events. A gap inside a string or a list makes this fail."""
-        close, tries = len(data), 0
+    def _take_at_once(self, data: bytes) -> list[Event] | None:
+        """Decode up to the last gap between events, or take nothing. A gap inside an event makes this fail."""
+        if self.is_closed:
+            self.pending += data
+            return []
+        data, tries = self.pending + data, 0
+        close = len(data)
         while tries < 3 and (close := data.rfind(b"}", 0, close)) >= 0:
             if gap := _BETWEEN_EVENTS.match(data, close):
-                try:
-                    return self._decode_any_types(
-                        b"".join((b"[", memoryview(data)[: close + 1], b"]"))
-                    ), gap.end() - 1
-                except _UNDECODABLE:
-                    tries += 1
-        return self._one_by_one(data, is_last=False)
+                with suppress(*_UNDECODABLE):
+                    events = self._decode_any_types(b"".join((b"[", memoryview(data)[: close + 1], b"]")))
+                    self.pending = data[gap.end() - 1 :]
+                    return events
+                tries += 1
+        return None
 
     def _one_by_one(self, data: bytes, is_last: bool) -> tuple[list[Event], int]:
         """The slow path, for the array's end, NaN, raw control characters and damage."""

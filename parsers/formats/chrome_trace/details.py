@@ -25,15 +25,15 @@ class DetailColumns:
         self._collectives: Interned[Collective] = Interned()
 
     def add_operators(self, args: list[DetailedArgs], row: Ints, dims: Ints) -> None:
-        if len(shaped := np.flatnonzero(dims)):
+        if (shaped := dims > 0).any():
             chosen, numbers = pick(args, shaped), self._spellings.numbers
             types, concrete = numbers([a.types for a in chosen]), numbers([a.concrete for a in chosen])
             self._inputs.add(row=row[shaped], dims=dims[shaped], types=types, concrete=concrete)
         sequence = ids_of([a.sequence for a in args])
-        if len(numbered := np.flatnonzero(sequence >= 0)):
+        if (numbered := sequence >= 0).any():
             is_backward = ids_of([a.forward_thread for a in pick(args, numbered)]) != 0
-            for table, places in (("forward", numbered[~is_backward]), ("backward", numbered[is_backward])):
-                self._tables[table].add(row=row[places], value=sequence[places])
+            for table, chosen in (("forward", ~is_backward), ("backward", is_backward)):
+                self._tables[table].add(row=row[numbered][chosen], value=sequence[numbered][chosen])
         if [a for a in args if a.collective or a.step_num != -1]:
             self._add_collectives(args, row)
             self._add("step", row, [whole_number(a.step_num) for a in args])
