@@ -13,8 +13,8 @@ from ...parsers.model.events import Events, Role, Steps, Window
 from ...parsers.model.frames import DEVICE, THREAD, Frame, has_kind
 from ...parsers.model.tree import Tree
 from ...parsers.model.windows import device_events
-from ..device.calls import Purpose, purpose_of
 from ..plumbing import plumbing_mask
+from ..purposes import Purpose, purpose_of
 from .step_tree import StepTree
 
 _MOST_CAUSES = 3

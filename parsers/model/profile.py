@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Columns, Floats, Ints, add_up, sum_known, zeroed
 from .events import Events
-from .frames import DEVICE, Frame, has_kind
+from .frames import DEVICE, THREAD, Frame, has_kind
 from .keys import includes_callees
 from .meta import Meta
 from .tree import Tree
@@ -89,8 +89,9 @@ def tabulate(tree: Tree, credit_launchers: bool = True) -> Table:
         else:
             values[key] = sum_known(tree.frame, column, count)
     if credit_launchers and "self_device" in values:
-        # As in torch's own table, a kernel's time also stands on the operator that launched it.
+        # As in torch's own table, a kernel's time also stands on the operator that launched it. A stream is none.
         kernels = np.flatnonzero(has_kind(tree.frames, DEVICE)[tree.frame] & (tree.parent >= 0))
+        kernels = kernels[~has_kind(tree.frames, THREAD)[tree.frame[tree.parent[kernels]]]]
         launched = zeroed(tree.values["self_device"][kernels])
         values["self_device"] += add_up(tree.frame[tree.parent[kernels]], launched, count)
     return Table(tree.frames, values).take(np.flatnonzero(np.bincount(tree.frame, minlength=count)))

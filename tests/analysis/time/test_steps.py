@@ -1,12 +1,14 @@
 import random
 
+import numpy as np
 import pytest
 from profwalk.analysis.errors import NotAvailableError
 from profwalk.analysis.names import Grouper
 from profwalk.analysis.time.steps import StepList, steps_by
+from profwalk.parsers.loading import read_input
 from profwalk.parsers.model.frames import Frame
 from pytest import approx
-from support import event
+from support import FIXTURES, event, rows
 from traces import calls, with_events
 
 SLEEP, ACQUIRE = "<built-in function sleep>", "<built-in method acquire of _thread.lock object at 0x7f00>"
@@ -180,3 +182,29 @@ def test_a_step_that_waits_for_the_usual_work_of_earlier_steps_blames_the_wait()
 
 def test_a_step_that_waits_for_a_slow_kernel_of_an_earlier_step_blames_that():
     assert causes(queued([500, 90_000, 500, 500, 500], waits={2})) == {"aten::mm": 89}
+
+
+def test_a_real_trace_with_stacks_a_slow_step_and_quotes_in_a_name():
+    (profile,) = read_input(FIXTURES / "traces/torch-stack-quotes-slow-step.json.gz", keep_events=True)
+    printed_by_torch = {
+        "ProfilerStep*": (6, 266860.580e-6),
+        "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__": (6, 5675.562e-6),
+        'the "forward" pass': (5, 6903.537e-6),
+    }
+    for name, expected in printed_by_torch.items():
+        assert (rows(profile)[name]["calls"], rows(profile)[name]["total"]) == approx(expected)
+    assert np.nanmin(profile.tree.values["self"]) >= 0
+    steps = StepList(profile.events)
+    assert causes(steps) == {"save": 100} and steps.steps.is_cut.tolist() == [False] * 5 + [True]
+
+
+def test_a_sampled_function_is_one_step_over_all_its_lines():
+    runs = [(3, 0, 10), (4, 10, 30), (3, 40, 50), (4, 50, 60)]
+    marks = [
+        {"args": {"filename": "a.py", "line": line}, "cat": "py-spy", "name": "handle", "ph": ph, "ts": ts}
+        for line, start, end in runs
+        for ph, ts in (("B", start), ("E", end))
+    ]
+    events = with_events(marks).events
+    steps = StepList(events, steps_by(events, {Frame("handle", "a.py")}, Grouper(True, False)))
+    assert steps.duration == approx([30e-6, 20e-6])

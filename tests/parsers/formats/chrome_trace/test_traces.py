@@ -59,6 +59,7 @@ def test_other_links_to_the_launcher(link):
 def test_a_kernel_with_no_launcher_stands_under_its_stream():
     profile = one(trace([GPU_EVENTS[0], event("k", 200, 50, "kernel", 0, 7, correlation=9)]))
     assert paths(profile.tree, "total_device")["process 0 / thread 7;k"] == 50e-6
+    assert rows(profile)["process 0 / thread 7"]["self_device"] == 0
 
 
 def test_statistics_per_call():
