@@ -195,9 +195,7 @@ class _Judge:
         events, blamed = self.events, self.blame.during(spans)
         base = replace(base, place=_longest(spans))
         if base.bound == Bound.SYNC:
-            in_calls = spans & spans_of(events, sync_calls(events))
-            base = replace(base, unseen=in_calls.take(in_calls.lengths > SHORT_GAP).seconds)
-            return _along(base, Trail(events, *self._syncs_before(spans)))
+            return self._after_syncs(base, spans)
         for frame, uncharged in ((QUEUED, blamed.queued), (OUTSIDE, blamed.outside)):
             if uncharged.seconds > spans.seconds / 2:
                 return replace(base, evidence=Share(frame, uncharged.seconds), place=_longest(uncharged))
@@ -209,12 +207,22 @@ class _Judge:
             base = replace(base, stack_overhead=self._stack_overhead(blamed.threads, base.seconds))
         return _along(base, trail)
 
-    def _syncs_before(self, spans: Spans) -> tuple[Ints, Floats]:
-        """Each span, charged to the last sync that began before its end."""
+    def _after_syncs(self, base: Verdict, spans: Spans) -> Verdict:
+        """Each span is charged to the last sync that began before its end."""
         events, syncs = self.events, sync_calls(self.events)
+        in_calls = spans & spans_of(events, syncs)
         syncs = syncs[np.argsort(events.start[syncs], kind="stable")]
         last = np.searchsorted(events.start[syncs], spans.end) - 1
-        return syncs[last[last >= 0]], spans.lengths[last >= 0] / 1e9
+        charged, spans = syncs[last[last >= 0]], spans.take(last >= 0)
+        found = _along(base, Trail(events, charged, spans.lengths / 1e9))
+        if found.evidence is None:
+            return found
+        tree = events.paths.plain
+        is_evidence = tree.covering(tree.frame == tree.frames.index(found.evidence.frame)) > 0
+        longest = int(np.argmax(spans.lengths * is_evidence[nodes_of(events, charged)]))
+        start = min(events.start[charged[longest]], spans.start[longest])
+        unseen = in_calls.take(in_calls.lengths > SHORT_GAP).seconds
+        return replace(found, place=Window(int(start), int(spans.end[longest])), unseen=unseen)
 
     def _stack_overhead(self, threads: dict[int, Spans], at_stake: float) -> float:
         events, calls = self.events, 0.0

@@ -60,7 +60,8 @@ def _by_thread(events: Events, calls: Ints) -> dict[int, Spans]:
 
 def _under_backward(events: Events, main: int) -> Spans:
     """While autograd's own threads work, the thread that called `backward` stands still."""
-    nodes = calls_for(events, Purpose.BACKWARD)
+    # Old versions record the nodes without an `evaluate_function` around them.
+    nodes = np.append(calls_for(events, Purpose.BACKWARD), events.details.forward.event)
     nodes = nodes[events.thread[nodes] != main]
     passes = Spans.covering(events.start[nodes], events.end[nodes] + _SAME_BACKWARD)
     passes = Spans(passes.start, passes.end - _SAME_BACKWARD)

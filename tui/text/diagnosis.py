@@ -36,12 +36,12 @@ def _verdict(finding: Finding, lens: Lens) -> tuple[str, str]:
 
 def _straggler(finding: Finding, _: Lens) -> tuple[str, str]:
     figures = finding.figures
-    text = f"rank {figures['rank']} holds the others up {_seconds(finding.cost)}"
-    more = ", ".join(f"+{_seconds(cause.cost)} in {describe(cause.frame)}" for cause in finding.causes)
-    text += f": {more}" if more else ""
-    return "Straggler", text + (
-        f" (late in {figures['late']} of {figures['steps']} steps)" if figures["steps"] > 1 else ""
-    )
+    text = f"rank {figures['rank']} costs {_seconds(finding.cost)}"
+    if more := [f"+{_seconds(cause.cost)} in {describe(cause.frame)}" for cause in finding.causes]:
+        text += f": {', '.join(more)}"
+    if figures["steps"] > 1:
+        text += f", in {figures['late']} of {figures['steps']} steps"
+    return "Straggler", text
 
 
 def _even_ranks(finding: Finding, _: Lens) -> tuple[str, str]:

@@ -105,10 +105,10 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
         top = f"; {_seconds(evidence.seconds)} in {name(evidence.frame)}" if evidence else ""
         return f"{device} healthy: computing {_percent(time.compute, time.window)}{top}"
     if evidence and evidence.frame.kind:
-        doing = "copying" if verdict.bound == Bound.COPY else "communicating"
+        kind = "copies" if verdict.bound == Bound.COPY else "communication"
         part = time.copies if verdict.bound == Bound.COPY else time.communication
         top = f"{_seconds(evidence.seconds)} in {name(evidence.frame)}"
-        return f"{device} only {doing} {_percent(part, time.window)}: {top}"
+        return f"{device} waits on {kind} {_percent(part, time.window)}: {top}"
     cause = _idle_cause(verdict, name)
     if not (verdict.own_is_callee and "most in" in cause):
         cause += _own(verdict, name)

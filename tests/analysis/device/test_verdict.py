@@ -96,8 +96,8 @@ def judged(plant, has_stacks=True):
         (python, "host", "tokenize", "tokenize", "of it in tokenize"),
         (items, "sync", "aten::item", "train", "from syncs in aten::item, under train"),
         (blocking_copy, "sync", "aten::to", "train", "from syncs in aten::to"),
-        (pageable, "copy", "Memcpy HtoD (Pageable -> Device)", "train", "only copying 37%"),
-        (all_reduce, "communication", NCCL, "train", "only communicating 37%"),
+        (pageable, "copy", "Memcpy HtoD (Pageable -> Device)", "train", "waits on copies 37%"),
+        (all_reduce, "communication", NCCL, "train", "waits on communication 37%"),
     ],
 )
 def test_a_planted_cause_is_named_with_its_cost(plant, bound, evidence, own, words):
@@ -105,7 +105,7 @@ def test_a_planted_cause_is_named_with_its_cost(plant, bound, evidence, own, wor
     assert (found.bound, found.evidence.frame.name, found.own_function.name) == (bound, evidence, own)
     assert found.seconds == pytest.approx(4 * 0.006, rel=0.2)
     assert words in sentence(found) and 0 < len(remedy(found)) <= 78
-    assert 0 < found.place.end - found.place.start <= 6_100_000
+    assert 0 < found.place.end - found.place.start <= 10_100_000
     assert sum(found.stakes.values()) + found.time.compute == pytest.approx(found.window)
 
 
@@ -128,6 +128,20 @@ def test_short_gaps_that_one_function_makes_are_host_code():
         job.kernel(5)
     found = verdict(job.profile().events)
     assert (found.bound, found.evidence.frame.name) == ("host", "tokenize")
+
+
+def test_the_place_of_a_sync_is_one_of_the_named_calls():
+    job = Job()
+    for _ in job.steps():
+        blocking_copy(job)
+        job.kernel(100)
+    job.runtime("cudaDeviceSynchronize", 9000)
+    job.kernel(100)
+    found = verdict(job.profile().events)
+    assert (found.evidence.frame.name, found.place.end - found.place.start) == (
+        "aten::to",
+        pytest.approx(6e6, 0.01),
+    )
 
 
 def test_stacks_are_suspected_where_python_calls_fill_the_gaps():
@@ -218,6 +232,15 @@ def test_waiting_for_autograd_or_the_device_is_not_work():
         job.copy(50)
     assert waits(job.profile()) == {"backward": 2000, "cudaMemcpyAsync": 300}
     assert verdict(profile_of([e for e in job.events if e["pid"]]).events).evidence.frame.name == "MmBackward0"
+
+
+def test_old_traces_name_only_the_backward_node():
+    events = [
+        span("ProfilerStep#1", "Operator", 0, 1000),
+        span("aten::mm", "Operator", 10, 20, **{"Sequence number": 4}),
+        span("MmBackward", "Operator", 100, 800, thread=2, **{"Sequence number": 4, "Fwd thread id": 1}),
+    ]
+    assert waits(profile_of(events)) == {"ProfilerStep*": 800}
 
 
 def test_a_lock_is_waiting_only_while_another_thread_works():

@@ -101,3 +101,10 @@ def test_a_warm_up_on_the_host_is_an_outlier_beside_the_device(summary):
 def test_the_list_of_ranks_marks_the_straggler(browse):
     screen = str(browse(sorted(RANKS.iterdir()), "5", size=(120, 30)))
     assert "wait" in screen and "straggler +" in screen and "Straggler: rank 1 of 3" in screen
+
+
+def test_the_first_screen_has_the_verdict_and_enter_shows_its_evidence(browse):
+    first, evidence = browse(starved(), "", "enter")
+    for words in ("GPU idle 37%", "waiting for the DataLoader", "compute 63%", "num_workers"):
+        assert words in str(first)
+    assert "idle" in str(evidence) and "enumerate(DataLoader)" in str(evidence)
