@@ -17,7 +17,7 @@ def headline(sentence: Sentence, width: int, indent: str = "") -> Line:
         return _ended([(sentence.lead, DIM), (printable(sentence.cost), PLAIN)], sentence, width)
     room = width - width_of(start)
     name = sentence.name or sentence.title.lower()
-    name = fit(name, max(room - text_width(sentence.rest + sentence.aside), 2 * room // 3))
+    name = fit(name, max(room - text_width(sentence.rest + sentence.aside), room // 2))
     return _ended([*start, (name, BOLD)], sentence, width)
 
 

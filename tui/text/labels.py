@@ -13,8 +13,9 @@ from .styles import BOLD, DIM, MATCH, PLAIN
 
 _LINK = " › "
 _SHORTEST = 8  # cells; less of a name says nothing
+_BOTH_ENDS = 24  # cells; in fewer, two stumps say less than one start
 _LONGEST = 2000
-_WORD = re.compile(r"#\d+|[^\W_]+")
+_WORD = re.compile(r"#\d+|[^\W_]+(?:::)?")
 
 
 class Label(NamedTuple):
@@ -38,6 +39,8 @@ def fit(name: str, width: int) -> str:
     argument = name[name.find("<") :] if name.endswith(">") and name.find("<") > 0 else ""
     if argument and text_width(argument) > width - 4:
         return "…" + fit(argument, width - 1)
+    if width < _BOTH_ENDS and not argument:
+        return plain(clip([(name, PLAIN)], width))
     end = argument or clip_start(name, width // 3 + 1)[1:]
     return plain(clip([(name, PLAIN)], width - text_width(end))) + end
 
@@ -98,15 +101,15 @@ def _way(callers: Sequence[Frame], name_of: Namer, room: int) -> str:
     return "…" + _LINK if room > len(_LINK) else ""
 
 
-def _is_number(word: str) -> bool:
-    return word.removeprefix("#").isdigit()
+def _says_little(word: str) -> bool:
+    return word.removeprefix("#").isdigit() or word.endswith("::")
 
 
 def _differences(frames: Collection[Frame], name_of: Namer) -> dict[Frame, str]:
-    """For each frame, its word wherever it parts from those that were like it until there. Numbers say least."""
+    """For each frame, its word wherever it parts from those that were like it until there. Numbers come last."""
     words = {
         frame: [
-            *sorted(_WORD.findall(f"{name_of(frame)} {frame.name}"[:_LONGEST]), key=_is_number),
+            *sorted(_WORD.findall(f"{name_of(frame)} {frame.name}"[:_LONGEST]), key=_says_little),
             location(frame, short=True),
             *frame.detail[:_LONGEST].split(),
             *reversed(re.split(r"[/\\]", frame.file or "")),

@@ -1,7 +1,7 @@
 """The first screen tells the story, and every name can be read at 80 columns."""
 
 import pytest
-from support import APP_STACKS, APP_STACKS_AFTER, FIXTURES, TREE_REPORT, event, trace
+from support import APP_STACKS, APP_STACKS_AFTER, FIXTURES, TREE_REPORT, event, torch_table, trace
 
 LOAD = "_find_and_load (<frozen importlib._bootstrap>:1)"
 SCRIPT = "<module> (job.py:1)"
@@ -190,3 +190,11 @@ def test_the_palette_prefers_an_action_that_is_called_so(browse):
 
 def test_a_cut_tree_says_what_it_left_out(cli, saved):
     assert "the first 2 of 8 nodes" in cli("tree", saved(CHAIN), "-n", 2).out
+
+
+def test_a_long_name_takes_room_from_columns_that_are_nearly_empty(browse):
+    name = "a_" * 45 + "kernel"
+    table = torch_table([(name, 9, 12, 2, 0, 0), *((f"op{n}", 1, 2, 3, 0, 0) for n in range(9))], device_total=1)
+    first, scrolled = browse(table, "", "l", size=(160, 24))
+    assert first.cursor.endswith(name) and "self dev" not in first.line_with("calls")
+    assert "self dev" in scrolled.line_with("name")

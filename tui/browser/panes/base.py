@@ -13,7 +13,7 @@ from ....parsers.model.events import Window
 from ....parsers.model.frames import Frame
 from ...text.facts import value_text
 from ...text.labels import crumbs, fit
-from ...text.lines import Line, clip_start, text_width
+from ...text.lines import Line, Span, clip_start, text_width
 from ...text.styles import BOLD, DIM, PLAIN
 from ..action import Action, Hint
 from ..state import State
@@ -79,17 +79,28 @@ class Pane:
         frame = self.selection()
         if frame is None:
             return []
-        name_of, values = self.name_of, value_text(self.state, self.values())
+        name_of, width = self.name_of, self.detail_width
         if path := self.call_path():
-            place = clip_start(
-                printable(location(frame)), max(self.width - 2 - text_width(values), self.width // 3)
-            )
-            way = crumbs([name_of(step) for step in path[-60:]], self.width)
-            return [[(way, PLAIN)], [(f"{place}  " if place else "", PLAIN), (values, DIM)]]
+            room = max(width - 2 - text_width(value_text(self.state, self.values())), width // 3)
+            place = clip_start(printable(location(frame)), room) + "  " if frame.file else ""
+            values = self.values_in(width - text_width(place))
+            return [[(crumbs([name_of(step) for step in path[-60:]], width), PLAIN)], [(place, PLAIN), values]]
         name = fit(name_of(frame), self.width)
         place = clip_start(printable(location(frame)), max(self.width - text_width(name) - 2, 20))
         rest = "  ".join(filter(None, (place, printable(frame.detail[:500]))))
-        return [[(name, BOLD), (f"  {rest}".rstrip(), PLAIN)], [(values, DIM)]]
+        return [[(name, BOLD), (f"  {rest}".rstrip(), PLAIN)], [self.values_in(width)]]
+
+    @property
+    def detail_width(self) -> int:
+        """Every cursor move sends the detail lines anew, so on a wide screen they stop short."""
+        return min(self.width, max(80, 2 * self.width // 3))
+
+    def values_in(self, width: int) -> Span:
+        """As many of the selection's values as fit whole. `i` shows them all."""
+        text = value_text(self.state, self.values())
+        while text_width(text) > width and " · " in text:
+            text = text.rpartition(" · ")[0]
+        return text, DIM
 
     # What is selected
 

@@ -184,7 +184,7 @@ class CallersPane(Pane):
         lines, row = super().detail(), self._row()
         if row and self.side.upward:
             whose = f"{fit(self.name_of(row.path[0]), self.width // 3)} by this way: "
-            lines[1] = [(whose, PLAIN), (value_text(self.state, self.values()), DIM)]
+            lines[1] = [(whose, PLAIN), self.values_in(self.detail_width - len(whose))]
         return lines
 
     def call_path(self) -> list[Frame]:

@@ -1,7 +1,6 @@
 """The flat table."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from operator import add
 from typing import Any
 
@@ -13,7 +12,7 @@ from ....analysis.names import printable
 from ....analysis.view import GROUPED
 from ....parsers.model.arrays import Ints, zeroed
 from ....parsers.model.frames import Frame
-from ....parsers.model.keys import plain_key
+from ....parsers.model.keys import Aspect, aspect_of, plain_key
 from ....parsers.model.profile import Table, values_at
 from ...text.labels import Label, labelled
 from ...text.lines import Line, by_size, sparkline, spread, width_of
@@ -27,8 +26,16 @@ _WIDE = 120  # from where locations come before further columns
 _FIRST_ROWS = 40  # which decide the width of the names, and which columns are nearly empty
 
 
-def _is_nearly_empty(column: Column, rows: Ints) -> bool:
-    return bool(np.count_nonzero(zeroed(column.values[rows])) <= len(rows) // 5)
+def _minor_keys(columns: Sequence[Column], rows: Ints) -> set[str]:
+    """The columns that are nearly empty in these rows, or that only repeat the first."""
+    first, minor = columns[0], set()
+    for column in columns[1:]:
+        values = column.values[rows]
+        is_empty = np.count_nonzero(zeroed(values)) <= len(rows) // 5
+        is_repeat = not aspect_of(column.key) and np.array_equal(values, first.values[rows])
+        if not column.is_share and (is_empty or is_repeat):
+            minor |= {column.key, Aspect.SHARE.of(column.key)}
+    return minor
 
 
 class TablePane(SortedPane):
@@ -53,8 +60,8 @@ class TablePane(SortedPane):
         keys = [column.key for column in self.columns]
         self.set_columns(self.state.view.table_columns(self.state.metric))
         first = self.columns[0].order()[:_FIRST_ROWS]
-        self.columns[2:] = sorted(self.columns[2:], key=partial(self._is_minor, first))
-        self._minor = {column.key for column in self.columns[2:] if self._is_minor(first, column)}
+        self._minor = set() if self.state.view.base else _minor_keys(self.columns, first)
+        self.columns.sort(key=lambda column: column.key in self._minor)
         if keys != [column.key for column in self.columns]:
             self.first_column = 0
         self._sort()
@@ -69,9 +76,6 @@ class TablePane(SortedPane):
         names = [len(self.name_of(frame)) + (len(frame.detail) + 16 if frame.detail else 0) for frame in frames]
         labels = labelled([Label(frame, 200) for frame in frames], self.name_of)
         return int(np.percentile(names, 90)), max(map(width_of, labels))
-
-    def _is_minor(self, rows: Ints, column: Column) -> bool:
-        return column.key != self.sort_key and not self.state.view.base and _is_nearly_empty(column, rows)
 
     def bookmark(self) -> Callable[[], object]:
         selected, line, first = self.selection(), self.cursor - self.top, self.first_column
@@ -130,7 +134,7 @@ class TablePane(SortedPane):
         room -= sum(map(cell_width, pinned))
         keys = {column.key for column in pinned}
         for column in self.columns[first:]:
-            # A name is not cut for the sake of a column that is nearly empty, unless the user scrolls to it.
+            # A name is not cut for the sake of a column that says little, unless the user scrolls to it.
             kept = max(self._label_width - names, 0) if column.key in self._minor and not first else 0
             if column.key not in keys and (room := room - cell_width(column)) < kept:
                 break
