@@ -28,7 +28,8 @@ def foremost(view: View, metric: Metric, folded: bool) -> list[Finding]:
     found = without_repeats([*own, *code.spread(view, metric), *imports])
     found.sort(key=lambda finding: -finding.cost)
     if view.structure != STACKS or len(found) < 2:
-        return found[:1]
+        # A table's first rows are the next own costs. Only imports are not among them.
+        return found[: 2 if found and found[0].kind == "imports" else 1]
     whole = view.total(metric) or found[0].cost
     found = [each for each in found if each.cost >= min(_SECOND * whole, _MOST * found[0].cost)]
     overlap = _overlaps(view, metric, found)

@@ -17,7 +17,7 @@ def headline(sentence: Sentence, width: int, indent: str = "") -> Line:
         return _ended([(sentence.lead, DIM), (printable(sentence.cost), PLAIN)], sentence, width)
     room = width - width_of(start)
     name = sentence.name or sentence.title.lower()
-    name = fit(name, max(room - text_width(sentence.rest + sentence.aside), room // 2))
+    name = fit(name, max(room - text_width(sentence.rest or sentence.aside), room // 2))
     return _ended([*start, (name, BOLD)], sentence, width)
 
 
@@ -26,4 +26,5 @@ def _ended(start: Line, sentence: Sentence, width: int) -> Line:
     rest, room = printable(sentence.rest), width - width_of(start)
     while text_width(rest) > room and (last := rest.rfind(", ")) > 0:
         rest = rest[:last]
-    return clip([*start, (rest, PLAIN), (printable(sentence.aside), DIM)], width)
+    aside = "" if rest and text_width(rest + sentence.aside) > room else printable(sentence.aside)
+    return clip([*start, (rest, PLAIN), (aside, DIM)], width)

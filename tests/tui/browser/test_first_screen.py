@@ -193,7 +193,7 @@ def test_a_cut_tree_says_what_it_left_out(cli, saved):
 
 
 def test_a_long_name_takes_room_from_columns_that_are_nearly_empty(browse):
-    name = "a_" * 45 + "kernel"
+    name = "a_" * 50 + "kernel"
     table = torch_table([(name, 9, 12, 2, 0, 0), *((f"op{n}", 1, 2, 3, 0, 0) for n in range(9))], device_total=1)
     first, scrolled = browse(table, "", "l", size=(160, 24))
     assert first.cursor.endswith(name) and "self dev" not in first.line_with("calls")

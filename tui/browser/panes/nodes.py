@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ....analysis.callers import places
+from ....analysis.estimated.tree import ESTIMATED
 from ....analysis.outline import children_of
 from ....analysis.view import EDGES, GROUPED
 from ....parsers.model.arrays import Floats, Ints
@@ -45,6 +46,11 @@ def follow_path(tree: Tree, weight: Floats, path: Sequence[Frame]) -> int:
         if len(found):
             node = int(found[np.argmax(weight[found])])
     return node
+
+
+def is_estimate(tree: Tree, nodes: int | Ints) -> bool:
+    """Whether the costs of any of the nodes are shared out, and not measured."""
+    return ESTIMATED in tree.values and bool((tree.values[ESTIMATED][nodes] > 0).any())
 
 
 def structure_note(state: State, additive: bool = False) -> list[Line]:

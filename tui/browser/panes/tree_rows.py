@@ -20,6 +20,7 @@ from ...text.labels import Label, labelled
 from ...text.lines import Line, bar, clip, text_width, width_of
 from ...text.styles import BAR, DIM, PLAIN
 from .cells import cell_width, cells, status_tag
+from .nodes import is_estimate
 
 BEFORE_BAR = 2  # columns
 _NAMED = 0.02  # of the imports
@@ -66,7 +67,15 @@ class TreeRows:
         elif outline.is_open[node]:
             mark = "▿" if len(outline.left_out(node)) else "▾"
         tag = status_tag(values_at(outline.tree.values, node), plain_key(self.columns[0].key))
-        return [*self._numbers(cells(self.columns, node), outline.weight[node]), (f"{guide}{mark} ", DIM), *tag]
+        numbers = self._marked(cells(self.columns, node), node)
+        return [*self._numbers(numbers, outline.weight[node]), (f"{guide}{mark} ", DIM), *tag]
+
+    def _marked(self, numbers: Line, nodes: int | Ints) -> Line:
+        """With `~` before the first, if it is an estimate."""
+        (text, style), *rest = numbers
+        if is_estimate(self.outline.tree, nodes):
+            text = f"~{text.strip()}".rjust(len(text))
+        return [(text, style), *rest]
 
     def _ending(self, node: int, label: Label) -> str:
         tree = self.outline.tree
@@ -100,7 +109,10 @@ class TreeRows:
             adds_up = column.unit != "ratio" and column.key != "self" and not np.isnan(values).all()
             text = amount(float(np.nansum(values)), column.unit, column.signed) if adds_up else ""
             numbers.append((text.rjust(cell_width(column)), PLAIN if is_imports else DIM))
-        line = [*self._numbers(numbers, float(self.outline.weight[nodes].sum())), (f"{guide}▸ ", DIM)]
+        line = [
+            *self._numbers(self._marked(numbers, nodes), float(self.outline.weight[nodes].sum())),
+            (f"{guide}▸ ", DIM),
+        ]
         if is_imports:
             return clip([*line, ("imports", PLAIN), (self._packages(nodes), DIM)], width)
         return [*line, (f"{len(nodes):,} more", DIM)]
