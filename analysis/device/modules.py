@@ -24,6 +24,18 @@ def has_modules(events: Events) -> bool:
     return len(calls_for(events, Purpose.MODULE)) > 0
 
 
+def module_frame(frame: Frame, by_class: bool) -> Frame:
+    """The row that a call of a module counts in. Any other frame stays as it is."""
+    if not frame.name.startswith(MODULE_PREFIX):
+        return frame
+    instance = Frame(frame.name.removeprefix(MODULE_PREFIX))
+    return _class_of(instance) if by_class else instance
+
+
+def _class_of(instance: Frame) -> Frame:
+    return Frame(_INSTANCE_NUMBER.sub("", instance.name))
+
+
 @dataclass(frozen=True, eq=False)
 class _Scopes:
     """The host events that decide whose work everything under them is: module calls and backward operators."""
@@ -51,7 +63,7 @@ def _scopes(events: Events) -> _Scopes:
 
     names: Interned[Frame] = Interned()
     used, slot = np.unique(events.frame[event[is_module]], return_inverse=True)
-    instances = [names[Frame(events.frames[each].name.removeprefix(MODULE_PREFIX))] for each in used.tolist()]
+    instances = [names[module_frame(events.frames[each], by_class=False)] for each in used.tolist()]
     frame = np.full(len(event), -1, np.int32)
     frame[is_module] = np.array(instances, np.int32)[slot]
     # A call that checkpointing repeats stands where the same instance stood in the forward pass.
@@ -79,7 +91,7 @@ def module_profile(profile: Profile, window: Window | None = None, by_class: boo
     tree = scopes.tree.with_values(_values(events, scopes, window))
     if by_class:
         classes: Interned[Frame] = Interned()
-        renumber = np.array([classes[Frame(_INSTANCE_NUMBER.sub("", f.name))] for f in tree.frames], np.int32)
+        renumber = np.array([classes[_class_of(f)] for f in tree.frames], np.int32)
         tree = regroup(tree, list(classes), renumber)
     is_used = tree.subtree_sums(tree.values["calls"] + tree.values["self"] + tree.values.get("self_device", 0)) > 0
     tree = tree.keeping(is_used).with_values({key: column[is_used] for key, column in tree.values.items()})

@@ -107,4 +107,4 @@ def test_the_first_screen_has_the_verdict_and_enter_shows_its_evidence(browse):
     first, evidence = browse(starved(), "", "enter")
     for words in ("GPU idle 37%", "waiting for the DataLoader", "compute 63%", "num_workers"):
         assert words in str(first)
-    assert "idle" in str(evidence) and "enumerate(DataLoader)" in str(evidence)
+    assert "DataLoader.__next__\nself idle 24.0 ms" in str(evidence)
