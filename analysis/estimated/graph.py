@@ -1,113 +1,134 @@
 """A call graph's times, completed where the file gives only counts or lists only a part."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, Mask, add_up, zeroed
 from ...parsers.model.profile import Edges, Table
+from .cycles import cycles
+
+CLOSE = 1e-3  # Times that differ by less than this share are the same.
+_STRONG = 0.1  # of a caller's total
+_FITTING_ROUNDS = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Functions and the edges between them. An edge from -1 enters the program; none leads back to its caller."""
+    """Functions and the edges between them, with no value absent or below 0.
+
+    An edge from -1 enters the program. A function's calls to itself are left out, so `is_recursive` means that it is
+    entered again through others. An edge's total counts once for each stack, so the edges of such a function overlap.
+    """
 
     own: Floats  # by function
     total: Floats
+    unlisted: Floats  # the part of the total that is in callees which the file leaves out
+    in_cycle: Mask
+    is_recursive: Mask
     caller: Ints  # by edge
     callee: Ints
-    edge_own: Floats
+    edge_own: Floats  # 0 where it is not known, or is spread over several depths of one stack
     edge_total: Floats
     edge_calls: Floats
-
-    @cached_property
-    def outgoing(self) -> list[list[int]]:
-        """Each function's edges, the dearest first. The last list is of those that enter the program."""
-        lists: list[list[int]] = [[] for _ in range(len(self.own) + 1)]
-        order = np.argsort(-self.edge_total, kind="stable")
-        for edge, caller in zip(order.tolist(), self.caller[order].tolist(), strict=True):
-            lists[caller].append(edge)
-        return lists
-
-    @cached_property
-    def spent_below(self) -> Floats:
-        """Each function's edges added up. Where it is entered again from below, they overlap."""
-        return add_up(self.caller + 1, self.edge_total, len(self.own) + 1)[1:]
-
-    @cached_property
-    def cycle(self) -> list[int]:
-        """A number for each function, shared by those that can reach each other (Kosaraju's algorithm)."""
-        count = len(self.own)
-        forward: list[list[int]] = [[] for _ in range(count)]
-        backward: list[list[int]] = [[] for _ in range(count)]
-        for caller, callee in zip(self.caller.tolist(), self.callee.tolist(), strict=True):
-            if caller >= 0:
-                forward[caller].append(callee)
-                backward[callee].append(caller)
-        seen, finished = [False] * count, []
-        path = [(-1, iter(range(count)))]
-        while path:
-            unseen = next((callee for callee in path[-1][1] if not seen[callee]), None)
-            if unseen is None:
-                finished.append(path.pop()[0])
-            else:
-                seen[unseen] = True
-                path.append((unseen, iter(forward[unseen])))
-        cycle = [-1] * count
-        for first in reversed(finished[:-1]):
-            waiting = [first]
-            while waiting:
-                if cycle[function := waiting.pop()] < 0:
-                    cycle[function] = first
-                    waiting += backward[function]
-        return cycle
+    is_measured: Mask  # whether the file gives or implies the edge's total
+    leads_back: Mask  # whether much of the callee's time is spent in the caller again
 
 
 def graph_of(rows: Table, edges: Edges) -> Graph:
     count, kept = len(rows), edges.caller != edges.callee
-    caller, callee = edges.caller[kept], edges.callee[kept]
-    values = {key: np.maximum(zeroed(column[kept]), 0) for key, column in edges.values.items()}
-    own, total = (np.maximum(zeroed(rows.column(key)), 0) for key in ("self", "total"))
-    calls = values.get("calls", np.ones(len(caller)))
-    by_calls = _shares(callee, calls, count)
-    edge_total = values.get("total", by_calls * total[callee])
-    entered = add_up(callee, edge_total, count)
-    is_unknown = np.isnan(rows.column("total"))
-    total = np.where(is_unknown, np.where(entered > 0, entered, own + add_up(caller, edge_total, count)), total)
-    edge_own = values.get(
-        "self", own[callee] * edge_total / np.maximum(np.maximum(entered, total), 1e-300)[callee]
-    )
-    # What no caller accounts for was called from outside the recording.
-    outside = np.maximum(total - entered, 0)
+    caller, callee = edges.caller[kept].astype(np.int64), edges.callee[kept].astype(np.int64)
+    given = {key: _clean(column[kept]) for key, column in edges.values.items()}
+    calls = given.get("calls", np.zeros(len(caller)))
+    cycle = cycles(count, caller, callee)
+    in_cycle = np.bincount(cycle)[cycle] > 1
+    own = _clean(rows.column("self"))
+    total = np.maximum(_clean(rows.column("total")), own)
+    if "total" in given:
+        edge_total = given["total"]
+        implied = np.maximum(add_up(callee, edge_total, count), own + add_up(caller, edge_total, count))
+        total = np.where(np.isnan(rows.column("total")), implied, total)
+    else:
+        is_reentered = in_cycle & (rows.column("calls") > rows.column("primitive_calls"))
+        edge_total = _fitted_to_totals(caller, callee, np.maximum(calls, 1), own, total, is_reentered)
+    edge_total = np.minimum(edge_total, total[callee])
+    entered, below = add_up(callee, edge_total, count), add_up(caller, edge_total, count)
+    is_recursive = in_cycle & (np.maximum(entered, own + below) > total * (1 + CLOSE))
+    unlisted = np.where(total - own - below > CLOSE * total, total - own - below, 0)
+    if own.sum() >= (1 - CLOSE) * np.maximum(total - entered, 0).sum() and own.sum() >= total.max():
+        unlisted[:] = 0  # All time is accounted for.
+
+    outside_calls = rows.column("calls") - add_up(edges.callee, _clean(_column(edges, "calls")), count)
     has_caller = np.bincount(callee, minlength=count) > 0
-    roots = np.flatnonzero(~has_caller | (outside > 0.01 * total + 1e-6 * total.max()))
-    outside_own = np.maximum(
-        own - add_up(edges.callee, zeroed(edges.values.get("self", edges.callee * 0.0)), count), 0
-    )
-    if "self" not in values:
-        outside_own = np.maximum(own - add_up(callee, edge_own, count), 0)
-    outside_calls = np.maximum(zeroed(rows.column("calls")) - add_up(callee, calls, count), 1)
+    outside = _from_outside(total, entered, outside_calls, has_caller, is_recursive, (own + unlisted).sum())
+    roots = np.flatnonzero(~has_caller | (outside > 0))
+
+    edge_own = np.minimum(given.get("self", np.zeros(len(caller))), edge_total)
+    edge_own[is_recursive[caller] & is_recursive[callee]] = 0
+    edge_own *= np.minimum(ratio(own, add_up(callee, edge_own, count)), 1)[callee]
+    outside_own = np.clip(own - add_up(edges.callee, _clean(_column(edges, "self")), count), 0, outside)
+    is_strong = is_recursive[caller] | (edge_total >= _STRONG * total[caller])
+    strong_cycle = cycles(count, caller[is_strong], callee[is_strong])
+    is_measured = (np.bincount(callee, minlength=count)[callee] == 1) | ("total" in given)
     return Graph(
         own,
         total,
-        np.append(caller, np.full(len(roots), -1)),
-        np.append(callee, roots),
-        np.append(edge_own, outside_own[roots]),
-        np.append(edge_total, _from_outside(roots, outside, total, has_caller, own.sum())),
-        np.append(calls, outside_calls[roots]),
+        unlisted,
+        in_cycle,
+        is_recursive,
+        caller=np.append(caller, np.full(len(roots), -1)),
+        callee=np.append(callee, roots),
+        edge_own=np.append(edge_own, outside_own[roots] if "self" in given else np.zeros(len(roots))),
+        edge_total=np.append(edge_total, outside[roots]),
+        edge_calls=np.append(calls, np.fmax(outside_calls[roots], 1)),
+        is_measured=np.append(is_measured, np.ones(len(roots), bool)),
+        leads_back=np.append(strong_cycle[caller] == strong_cycle[callee], np.zeros(len(roots), bool)),
     )
 
 
-def _from_outside(roots: Ints, outside: Floats, total: Floats, has_caller: Mask, whole: float) -> Floats:
-    """A root that is also called from below, as `exec` is, has those calls inside its total, not beside it."""
-    times = outside[roots]
-    for place in np.argsort(-total[roots]).tolist():
-        if has_caller[roots[place]]:
-            times[place] = min(total[roots[place]], times[place] + max(whole - times.sum(), 0))
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """0 where there is no whole."""
+    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 1e-200)
+
+
+def _clean(column: Floats) -> Floats:
+    return np.maximum(zeroed(column), 0)
+
+
+def _column(edges: Edges, key: str) -> Floats:
+    return edges.values.get(key, np.zeros(len(edges)))
+
+
+def _fitted_to_totals(
+    caller: Ints, callee: Ints, calls: Floats, own: Floats, total: Floats, is_reentered: Mask
+) -> Floats:
+    """Times for edges that have only counts: scaled in turn to fill their callers and their callees."""
+    most = np.minimum((total - own)[caller], total[callee])
+    times = np.where(
+        is_reentered[callee],
+        most,
+        (total * ratio(np.ones(len(own)), add_up(callee, calls, len(own))))[callee] * calls,
+    )
+    for _ in range(_FITTING_ROUNDS):
+        for end, wanted in ((caller, total - own), (callee, total)):
+            scale = ratio(wanted, add_up(end, times, len(own)))
+            times = np.minimum(times * np.where(is_reentered, np.maximum(scale, 1), scale)[end], most)
     return times
 
 
-def _shares(group: Ints, weight: Floats, count: int) -> Floats:
-    sums = add_up(group, weight, count)[group]
-    return np.divide(weight, sums, out=np.zeros(len(weight)), where=sums > 0)
+def _from_outside(
+    total: Floats, entered: Floats, calls: Floats, has_caller: Mask, is_recursive: Mask, whole: float
+) -> Floats:
+    """Each function's time in calls from outside the recording. `calls` counts those, or is NaN."""
+    missing = np.maximum(total - entered, 0)
+    is_called = np.where(np.isnan(calls), missing > 0.01 * total, calls > 0)
+    outside = np.where(is_called | ~has_caller, missing, 0)
+    # A root that is also called from below, as `exec` is, has those calls inside its total, not beside it.
+    rest = whole - outside.sum()
+    candidates = np.flatnonzero(is_recursive & (is_called | (np.isnan(calls) & (rest > 0.01 * whole))))
+    for function in candidates[np.argsort(-total[candidates], kind="stable")].tolist():
+        more = min(total[function] - outside[function], rest)
+        if more > 1e-9 * whole:
+            outside[function] += more
+            rest -= more
+    return outside

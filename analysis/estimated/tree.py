@@ -1,25 +1,23 @@
 """The estimated tree. Each function's self times add up to its measured one, and a total is a sum of those."""
 
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...parsers.model.arrays import Columns, Floats, Ints, add_up, sum_known, zeroed
+from ...parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
 from ...parsers.model.keys import is_self, is_sum, is_total, total_key
 from ...parsers.model.profile import Edges, Profile, Table
-from ...parsers.model.tree import Tree, depths_of, merge_paths
-from .graph import Graph, graph_of
+from ...parsers.model.tree import Tree, from_preorder
+from .graph import CLOSE, Graph, graph_of
+from .paths import Paths
 from .walk import Walk
 
 ESTIMATED = "estimated"  # a column: above 0 where the edges do not settle a node
-_ROUNDS = 25
-_SETTLED = 0.002
 _known: WeakKeyDictionary[Edges, Tree] = WeakKeyDictionary()
 
 
 def can_be_estimated(profile: Profile) -> bool:
-    return profile.edges is not None and "self" in profile.rows.values
+    return profile.edges is not None and len(profile.rows) > 0 and "self" in profile.rows.values
 
 
 def estimated_tree(profile: Profile) -> Tree:
@@ -31,84 +29,68 @@ def estimated_tree(profile: Profile) -> Tree:
 
 def _estimate(rows: Table, edges: Edges) -> Tree:
     graph = graph_of(rows, edges)
-    shape, edge, time = _laid_out(graph, rows)
-    own = _fitted_own(graph, shape, edge, time)
-    # A listing that was cut leaves callees out. Their time stays in the caller's total.
-    unlisted = np.maximum(graph.total - graph.own - graph.spent_below, 0)
-    if graph.own.sum() >= 0.98 * graph.total.max():
-        unlisted[:] = 0
-    values = {"self": own, "total": shape.subtree_sums(own + _shared_out(unlisted, shape.frame, time))}
+    paths = Walk(graph).paths
+    paths.add_the_rest()
+    shape, edge, held = _laid_out(paths, rows)
+    own = _own_times(graph, shape, edge, held)
+    total = shape.subtree_sums(own + _shared_out(graph.unlisted, shape.frame, held))
+    values = {"self": own, "total": total}
     for key, column in rows.values.items():
         if is_self(key) and is_sum(key) and key != "self":
             values[key] = _shared_out(zeroed(column), shape.frame, own)
             values[total_key(key)] = shape.subtree_sums(values[key])
     if "calls" in rows.values:
-        calls = _shared_out(zeroed(rows.column("calls")), shape.frame, _shared_out(graph.edge_calls, edge, time))
-        values["calls"] = np.where(
-            np.isnan(rows.column("calls"))[shape.frame], np.nan, np.maximum(np.rint(calls), 1)
-        )
-    is_alone = np.append(np.bincount(shape.frame)[shape.frame] == 1, True)[shape.parent]
-    is_measured = np.abs(values["total"] - graph.edge_total[edge]) <= _SETTLED * graph.edge_total[edge] + 1e-9
-    return shape.with_values(
-        values | {ESTIMATED: 1.0 * ~(is_measured & (is_alone | (np.bincount(edge)[edge] == 1)))}
-    )
+        calls = _shared_out(rows.column("calls"), shape.frame, _shared_out(graph.edge_calls, edge, total))
+        values["calls"] = np.maximum(np.rint(calls), 1)
+    is_settled = _settled(graph, shape, edge, total)
+    return shape.with_values(values | {ESTIMATED: np.where(is_settled, 0.0, 1.0)})
 
 
-def _laid_out(graph: Graph, rows: Table) -> tuple[Tree, Ints, Floats]:
-    """The shape, and each node's edge and rough time."""
-    walk = Walk(graph)
-    parent, edge = np.array(walk.parent, np.int32), np.array(walk.edge, np.int32)
-    shape, node = merge_paths(rows.frames, parent, graph.callee[edge].astype(np.int32), depths_of(parent))
-    edge_of, is_new = np.zeros(len(shape), np.int32), np.zeros(len(shape))
-    edge_of[node], is_new[node] = edge, ~np.array(walk.is_reentry)
-    kept = shape.subtree_sums(is_new) > 0
-    return shape.keeping(kept), edge_of[kept], add_up(node, np.array(walk.time), len(shape))[kept]
+def _laid_out(paths: Paths, rows: Table) -> tuple[Tree, Ints, Floats]:
+    """The shape, with each node's edge and held time. Recursion that leads to nothing new joins its earlier entry."""
+    children: list[list[int]] = [[] for _ in range(len(paths) + 1)]
+    held = paths.held.copy()
+    for node in reversed(range(len(paths))):
+        if paths.is_reentry[node] and not children[node] and (earlier := paths.earlier_entry(node)) >= 0:
+            held[earlier] += held[node]
+        else:
+            children[paths.parent[node]].append(node)
+    order, waiting = [], children[-1]
+    while waiting:
+        order.append(node := waiting.pop())
+        waiting += children[node]
+    place = np.full(len(paths) + 1, -1)
+    place[order] = np.arange(len(order))
+    parents, functions = place[np.array(paths.parent)[order]], np.array(paths.function)[order]
+    shape = from_preorder(rows.frames, parents.tolist(), functions.tolist(), {})
+    return shape, np.array(paths.edge)[order], np.array(held)[order]
 
 
 def _shared_out(amounts: Floats, group: Ints, weight: Floats) -> Floats:
     """Each group's amount, among its members by weight, or evenly where they have none."""
     weight = np.where(add_up(group, weight, len(amounts))[group] > 0, weight, 1.0)
-    shares: Floats = amounts[group] * weight / add_up(group, weight, len(amounts))[group]
+    shares: Floats = amounts[group] * (weight / add_up(group, weight, len(amounts))[group])
     return shares
 
 
-def _fitted_own(graph: Graph, shape: Tree, edge: Ints, time: Floats) -> Floats:
-    """Self times that meet the measured ones, with each edge near its measured total."""
-    outer = replace(shape, frame=edge).outermost
-    wanted, count = graph.edge_total, len(graph.edge_total)
-    floor = 1e-9 * graph.total.max() or 1.0
-    weight = time + floor
-    # A recursive call's self time is on an edge that may have no node, so there only functions are held to theirs.
-    is_whole = (
-        np.abs(
-            add_up(graph.callee, graph.edge_own * (np.bincount(edge, minlength=count) > 0), len(graph.own))
-            - graph.own
-        )
-        <= 0.01 * graph.own
-    )
-
-    def measured(weight: Floats) -> Floats:
-        by_edge = np.where(is_whole[shape.frame], _shared_out(graph.edge_own, edge, weight), weight)
-        return _shared_out(graph.own, shape.frame, by_edge)
-
-    own = measured(weight)
-    for _ in range(_ROUNDS):
-        totals = shape.subtree_sums(own)
-        have = add_up(edge[outer], totals[outer], count)
-        error = np.clip(np.log((wanted + floor) / (have + floor)), -1, 1)[edge] * outer
-        own = measured(own * np.exp(_pull(shape, error, totals)) + floor * 1e-6)
-    return own
+def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats) -> Floats:
+    """The held times, corrected so that each edge and each function has its measured self time."""
+    by_edge = _shared_out(graph.edge_own, edge, held)
+    rest = np.maximum(graph.own - add_up(shape.frame, by_edge, len(graph.own)), 0)
+    return by_edge + _shared_out(rest, shape.frame, np.maximum(held - by_edge, 0) + 1e-9 * held)
 
 
-def _pull(shape: Tree, error: Floats, totals: Floats) -> Floats:
-    """For each node, the errors along its path, damped so that a chain of equal ones counts about once."""
+def _settled(graph: Graph, shape: Tree, edge: Ints, total: Floats) -> Mask:
+    """A node is settled if it has all of its edge, and its settled parent is the only place for that."""
 
-    def along_path(column: Floats) -> Floats:
-        return np.cumsum(column - add_up(shape.end, column, len(shape) + 1)[:-1])
+    def is_all_of(measured: Floats) -> Mask:
+        return np.abs(total - measured) <= CLOSE * measured + 1e-12 * total.max()
 
-    size = np.abs(error)
-    pull: Floats = along_path(error * size) / (along_path(size) + 1e-12)
-    return pull
+    caller, count = shape.frame[shape.parent], len(graph.own)
+    has_one_caller = np.bincount(graph.callee, minlength=count) == 1
+    has_one_place = np.where(graph.is_recursive[caller], total > graph.total[caller] / 2, has_one_caller[caller])
+    fits = graph.is_measured[edge] & is_all_of(graph.edge_total[edge]) & (has_one_place | (shape.parent < 0))
+    return shape.covering(~fits) == 0
 
 
 def edges_in(tree: Tree, rows: Table) -> Edges:

@@ -1,146 +1,166 @@
-"""Lays a call graph out as paths, sharing each function's callees among its callers by the time through each."""
+"""Pours a call graph's time from its roots into paths. What enters a node stays at or below it."""
 
 import heapq
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from .graph import Graph
+from ...parsers.model.arrays import add_up
+from .graph import CLOSE, Graph, ratio
+from .paths import Paths, Routes
 
-MOST_NODES = 20_000  # Past this, and below _SMALLEST, an edge is laid only once.
-_SMALLEST = 2e-5  # of the whole
-_DEEPEST = 400
-_ROUNDING = 1.02
-
-
-class _Place(NamedTuple):
-    """A node and the functions above it, as sets of bits, which are cheap to copy."""
-
-    node: int
-    path: int
-    repeated: int  # those entered again since the last new one
-    depth: int
-
-
-_TOP = _Place(-1, 0, 0, 0)
-
-
-class _Dispatcher:
-    """A function whose callees lie inside each other, since they lead back to it."""
-
-    def __init__(self, graph: Graph, function: int) -> None:
-        edges = np.array(graph.outgoing[function])
-        leads_back = np.array(graph.cycle)[graph.callee[edges]] == graph.cycle[function]
-        self.nesting: list[int] = edges[leads_back].tolist()
-        self.plain: list[int] = edges[~leads_back].tolist()
-        self.nesting_time, self.plain_time = (float(graph.edge_total[e].sum()) for e in (self.nesting, self.plain))
-        self.unplaced = self.nesting[::-1]  # the cheapest first
+MOST_STEPS = 400_000  # A step is a look at an edge. After the last, each function still gets a node.
+_STEPS_IN_A_NODE = 4
+_SMALLEST = 1e-4  # of the whole: no smaller part is split off
+_TIGHT = 0.9  # A callee that fills this much of a call is taken to be all of it.
 
 
 class Walk:
-    """Nodes in order of creation, each reached by an edge, with a rough time that `tree.py` then corrects.
+    """Each edge has its measured total to hand out, and each function its self time.
 
-    A function that is already on the path is entered again only on the way to one that is not. So plain
-    recursion is one node, while calls through a dispatcher (`Module.__call__`, `import`) still nest.
+    A node shares its time among what its function has left, in proportion. The edges of a recursive function lie
+    inside each other, so its node first takes the largest callees that fit, and meets the others further down.
     """
 
     def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+        count = len(graph.own)
+        self.paths = Paths(graph)
+        self._caller: list[int] = graph.caller.tolist()
         self._callee: list[int] = graph.callee.tolist()
-        self._edge_total: list[float] = graph.edge_total.tolist()
         self._total: list[float] = graph.total.tolist()
-        self._own: list[float] = graph.own.tolist()
-        overlapping = np.flatnonzero(graph.spent_below > _ROUNDING * graph.total).tolist()
-        self._dispatchers = {function: _Dispatcher(graph, function) for function in overlapping}
-        self._smallest = _SMALLEST * float(graph.total.max())
-        self._is_laid = [False] * len(self._callee)
-        self._homes: dict[int, list[_Place]] = {}  # each function's first two nodes, the dearest first
-        self._waiting: list[tuple[float, _Place]] = []
-        self.parent: list[int] = []
-        self.edge: list[int] = []
-        self.time: list[float] = []
-        self.is_reentry: list[bool] = []
-        for edge in graph.outgoing[-1]:
-            self._add(_TOP, edge, self._edge_total[edge])
+        self._edge_total: list[float] = graph.edge_total.tolist()
+        self._own_share: list[float] = ratio(graph.edge_own, graph.edge_total).tolist()
+        self._is_recursive: list[bool] = graph.is_recursive.tolist()
+        self._leads_back: list[bool] = graph.leads_back.tolist()
+        self._edge_left = self._edge_total.copy()
+        self._total_left = self._total.copy()
+        own_left = graph.own + graph.unlisted - add_up(graph.callee, graph.edge_own, count)
+        self._own_left: list[float] = own_left.tolist()
+        whole = float(graph.edge_total[graph.caller < 0].sum())
+        self._smallest, self._nothing = _SMALLEST * whole, 1e-12 * whole
+        # By caller, the cheapest first. One call cannot be in two places, so it is kept whole where that can be done.
+        self._shared: list[list[int]] = [[] for _ in range(count + 1)]
+        self._single: list[list[int]] = [[] for _ in range(count + 1)]
+        is_single = ((graph.edge_calls == 1) & np.append(graph.is_recursive, False)[graph.caller]).tolist()
+        for edge in np.argsort(graph.edge_total, kind="stable").tolist():
+            (self._single if is_single[edge] else self._shared)[self._caller[edge]].append(edge)
+        self._waiting: list[tuple[bool, float, int, float]] = []
+        self._steps = 0
+        for edge in self._shared[-1]:
+            self._enter(-1, edge, self._edge_total[edge], 1.0)
         self._run()
-        self._lay_the_rest()
-
-    def _add(self, above: _Place, edge: int, time: float) -> None:
-        bit = 1 << self._callee[edge]
-        is_reentry = bool(above.path & bit)
-        place = _Place(
-            len(self.edge), above.path | bit, above.repeated | bit if is_reentry else 0, above.depth + 1
-        )
-        heapq.heappush(self._waiting, (-time, place))
-        self.parent.append(above.node)
-        self.edge.append(edge)
-        self.time.append(time)
-        self.is_reentry.append(is_reentry)
-        self._is_laid[edge] |= not is_reentry
 
     def _run(self) -> None:
         while self._waiting:
-            place = heapq.heappop(self._waiting)[1]
-            function, time = self._callee[self.edge[place.node]], self.time[place.node]
-            homes = self._homes.setdefault(function, [])
-            if len(homes) < 2:
-                homes.append(place)
-            if time <= self._smallest or len(self.edge) >= MOST_NODES or place.depth >= _DEEPEST:
-                continue
-            share = min(time / (self._total[function] or time), 1.0)
-            if dispatcher := self._dispatchers.get(function):
-                calls = self._nested(dispatcher, share * (self._total[function] - self._own[function]), place)
+            is_rest, negated, node, share = heapq.heappop(self._waiting)
+            room = -negated
+            if self._steps + _STEPS_IN_A_NODE * len(self.paths) + self.paths.steps > MOST_STEPS:
+                self.paths.held[node] += room
+            elif is_rest or not self._is_recursive[self.paths.function[node]]:
+                self._spread(node, room, share)
+            elif (room := self._nest(node, room, share)) > self._nothing:
+                heapq.heappush(self._waiting, (True, -room, node, share))
+
+    def _enter(self, above: int, edge: int, time: float, share: float) -> None:
+        """`share` is the part of its function's total that the last new function on the path has there."""
+        function = self._callee[edge]
+        node = self.paths.child(above, edge)
+        self._edge_left[edge] -= time
+        if not self.paths.is_reentry[node]:
+            self._total_left[function] -= time
+            share = time / (self._total[function] or 1.0)
+        own = time * self._own_share[edge]
+        self.paths.held[node] += own
+        if time - own > self._nothing:
+            heapq.heappush(self._waiting, (False, own - time, node, share))
+
+    def _open(self, node: int, lists: list[list[int]], routes: Routes) -> Iterator[tuple[float, int]]:
+        """The edges that can be taken from a node, each after the time that it has left."""
+        left, callee, is_recursive, is_above = (
+            self._edge_left,
+            self._callee,
+            self._is_recursive,
+            self.paths.is_above,
+        )
+        for caller in routes:
+            self._steps += len(lists[caller]) + 1
+            lists[caller] = [edge for edge in lists[caller] if left[edge] > self._nothing]
+            for edge in lists[caller]:
+                function = callee[edge]
+                if not is_above(function, node):
+                    if not is_recursive[function]:
+                        yield left[edge], edge
+                    elif (time := min(left[edge], self._total_left[function])) > self._nothing:
+                        yield time, edge
+                elif is_recursive[function] and not is_recursive[caller]:
+                    yield left[edge], edge
+
+    def _nest(self, node: int, room: float, share: float) -> float:
+        """Returns the room that is left."""
+        routes = self.paths.routes(node)
+        offers = []
+        for left, edge in self._open(node, self._shared, routes):
+            if _TIGHT * room <= left <= room * (1 + CLOSE):
+                offers.append((left / _TIGHT, left, edge))
+            elif self._leads_back[edge]:
+                time = min(left, share * self._edge_total[edge])
+                offers.append((time, time, edge))
+        offers.sort()
+        callers = [caller for caller in routes if self._single[caller]]
+        while room > self._nothing:
+            while offers and offers[-1][1] * _TIGHT > room:
+                offers.pop()
+            single = max(self._singles_within(room, callers, node), default=None)
+            if single and (not offers or single[0] / _TIGHT >= offers[-1][0]):
+                time, caller, place = single
+                edge = self._single[caller].pop(place)
+            elif offers:
+                _, time, edge = offers.pop()
+                if self._is_recursive[self._callee[edge]]:
+                    time = min(time, self._total_left[self._callee[edge]])
             else:
-                calls = self._in_proportion(self._graph.outgoing[function], share)
-            for edge, each in calls:
-                if not place.repeated >> self._callee[edge] & 1:
-                    self._add(place, edge, each)
-
-    def _in_proportion(self, edges: list[int], share: float) -> Iterator[tuple[int, float]]:
-        for edge in edges:
-            if (time := share * self._edge_total[edge]) <= self._smallest:
-                return
-            yield edge, time
-
-    def _nested(self, dispatcher: _Dispatcher, room: float, place: _Place) -> Iterator[tuple[int, float]]:
-        """The largest callees that still fit come first. What does not fit is met again, further down."""
-        unplaced, total = dispatcher.unplaced, self._edge_total
-        first, taken = room, set()
-        while room > self._smallest and (
-            fitting := bisect_right(unplaced, room * _ROUNDING, key=total.__getitem__)
-        ):
-            taken.add(edge := unplaced.pop(fitting - 1))
-            yield edge, min(total[edge], room)
-            room -= total[edge]
-            if room <= first * dispatcher.plain_time / (dispatcher.plain_time + dispatcher.nesting_time):
                 break
-        edges, spent = dispatcher.plain, dispatcher.plain_time
-        if not taken and not dispatcher.unplaced:
-            edges, spent = (
-                self._graph.outgoing[self._callee[self.edge[place.node]]],
-                spent + dispatcher.nesting_time,
-            )
-        yield from self._in_proportion(edges, min(room / (spent or 1.0), 1.0))
+            if (time := min(time, room)) > self._nothing:
+                self._enter(self.paths.along(routes, node, self._caller[edge]), edge, time, share)
+                room -= time
+        return room
 
-    def _lay_the_rest(self) -> None:
-        """Every edge gets a node, under its caller's dearest one, or a dispatcher's next."""
-        graph, done = self._graph, 0
-        order = np.argsort(-graph.edge_total).tolist()
-        while done < len(self._homes) or len(self._homes) < len(self._total):
-            if done == len(self._homes):  # A cycle that nothing enters, as a listing that was cut can have.
-                self._add(
-                    _TOP,
-                    edge := next(e for e in order if self._callee[e] not in self._homes),
-                    self._edge_total[edge],
-                )
-                self._run()
-            for function in list(self._homes)[done:]:
-                done += 1
-                homes = self._homes[function]
-                for edge in graph.outgoing[function]:
-                    home = homes[-1 if function in self._dispatchers else 0]
-                    if not self._is_laid[edge] and not home.path >> self._callee[edge] & 1:
-                        self._add(home, edge, min(self._edge_total[edge], self.time[home.node]))
-            self._run()
+    def _singles_within(self, room: float, callers: list[int], node: int) -> Iterator[tuple[float, int, int]]:
+        """Each caller's dearest single call that fits: its time, the caller, and its place in that one's list."""
+        for caller in callers:
+            edges = self._single[caller]
+            for place in range(
+                bisect_right(edges, room * (1 + CLOSE), key=self._edge_total.__getitem__) - 1, -1, -1
+            ):
+                self._steps += 1
+                edge = edges[place]
+                if not self.paths.is_above(self._callee[edge], node):
+                    yield self._edge_left[edge], caller, place
+                    break
+
+    def _spread(self, node: int, room: float, share: float) -> None:
+        routes = self.paths.routes(node)
+        # Self time stands among the edges as the complement of its function's number.
+        offers = [(self._own_left[each], ~each) for each in routes if self._own_left[each] > self._nothing]
+        offers += self._open(node, self._shared, routes)
+        if self._is_recursive[self.paths.function[node]]:
+            offers += self._open(node, self._single, routes)
+        offers.sort()
+        rest = sum(left for left, _ in offers)
+        is_first = not self.paths.is_reentry[node]
+        for left, edge in offers:
+            time = left if rest <= room else room * left / rest
+            rest -= left
+            if time < self._smallest and edge != ~self.paths.function[node]:
+                is_crumb = is_first and left < min(self._smallest, room / len(offers))
+                time = left if is_crumb else min(time, room - rest)
+            if time <= self._nothing:
+                continue
+            room -= time
+            if edge < 0:
+                self._own_left[~edge] -= time
+                self.paths.held[self.paths.along(routes, node, ~edge)] += time
+            else:
+                self._enter(self.paths.along(routes, node, self._caller[edge]), edge, time, share)
+        self.paths.held[node] += max(room, 0)
