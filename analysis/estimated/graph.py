@@ -17,8 +17,8 @@ _FITTING_ROUNDS = 40
 class Graph:
     """Functions and the edges between them, with no value absent or below 0.
 
-    An edge from -1 enters the program. A function's calls to itself are left out, so `is_recursive` means that it is
-    entered again through others. An edge's total counts once for each stack, so the edges of such a function overlap.
+    An edge from -1 enters the program. A function's calls to itself are left out, so `is_recursive` means that it
+    is entered again through others. An edge's total counts once for each stack, so its edges overlap.
     """
 
     own: Floats  # by function

@@ -47,7 +47,7 @@ def _estimate(rows: Table, edges: Edges) -> Tree:
 
 
 def _laid_out(paths: Paths, rows: Table) -> tuple[Tree, Ints, Floats]:
-    """The shape, with each node's edge and held time. Recursion that leads to nothing new joins its earlier entry."""
+    """The shape, and each node's edge and held time. Recursion that leads to nothing new joins its caller."""
     children: list[list[int]] = [[] for _ in range(len(paths) + 1)]
     held = paths.held.copy()
     for node in reversed(range(len(paths))):
@@ -84,13 +84,13 @@ def _settled(graph: Graph, shape: Tree, edge: Ints, total: Floats) -> Mask:
     """A node is settled if it has all of its edge, and its settled parent is the only place for that."""
 
     def is_all_of(measured: Floats) -> Mask:
-        return np.abs(total - measured) <= CLOSE * measured + 1e-12 * total.max()
+        return np.isclose(total, measured, rtol=CLOSE, atol=1e-12 * total.max())
 
     caller, count = shape.frame[shape.parent], len(graph.own)
     has_one_caller = np.bincount(graph.callee, minlength=count) == 1
     has_one_place = np.where(graph.is_recursive[caller], total > graph.total[caller] / 2, has_one_caller[caller])
     fits = graph.is_measured[edge] & is_all_of(graph.edge_total[edge]) & (has_one_place | (shape.parent < 0))
-    return shape.covering(~fits) == 0
+    return np.logical_not(shape.covering(~fits))
 
 
 def edges_in(tree: Tree, rows: Table) -> Edges:

@@ -39,7 +39,7 @@ class Walk:
         self._own_left: list[float] = own_left.tolist()
         whole = float(graph.edge_total[graph.caller < 0].sum())
         self._smallest, self._nothing = _SMALLEST * whole, 1e-12 * whole
-        # By caller, the cheapest first. One call cannot be in two places, so it is kept whole where that can be done.
+        # By caller, the cheapest first. One call cannot be in two places, so those are kept whole.
         self._shared: list[list[int]] = [[] for _ in range(count + 1)]
         self._single: list[list[int]] = [[] for _ in range(count + 1)]
         is_single = ((graph.edge_calls == 1) & np.append(graph.is_recursive, False)[graph.caller]).tolist()
