@@ -49,6 +49,8 @@ _RULES = [
     (Purpose.PROFILER, r"Activity Buffer Request$|Buffer Flush$", ""),
     (Purpose.LOCK, r"<built-in method acquire of _thread\.|<built-in method get of _queue\.", ""),
     (Purpose.LOCK, r"<built-in method (?:poll|select|control) of select\.|<built-in function select>", ""),
+    # A built-in that blocked before the recording began has no event, so its caller stands for it.
+    (Purpose.LOCK, r"(?:\w+\.)?(?:wait|_wait_for_tstate_lock|select)$", r"(?:threading|selectors)\.py"),
 ]
 _PATTERNS = [(purpose, re.compile(name), re.compile(file)) for purpose, name, file in _RULES]
 _ANY_NAME = re.compile("|".join(f"(?:{name})" for _, name, _ in _RULES))

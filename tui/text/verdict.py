@@ -102,7 +102,7 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
         lost = _seconds(verdict.uncounted)
         return f"{device} healthy once under way: the recording causes {lost} of idle time"
     if verdict.is_healthy:
-        top = f"; {_seconds(evidence.seconds)} in {name(evidence.frame)}" if evidence else ""
+        top = f"; {_percent(evidence.seconds, time.compute)} of that in {name(evidence.frame)}" if evidence else ""
         return f"{device} healthy: computing {_percent(time.compute, time.window)}{top}"
     if evidence and evidence.frame.kind:
         kind = "copies" if verdict.bound == Bound.COPY else "communication"
@@ -156,7 +156,11 @@ def caveats(verdict: Verdict) -> list[str]:
 def explanation(verdict: Verdict) -> list[str]:
     """Whole sentences: the verdict, what is at stake, what comes next, the remedy and the caveats."""
     lines, stakes = [f"{_sentence(verdict, _located_name, 'GPU')}."], list(verdict.stakes.items())
-    if kernels := [f"{fit(describe(f), _LONGEST_KERNEL)} {_seconds(cost)}" for f, cost in verdict.kernels[1:]]:
+    kernels = [
+        f"{fit(describe(frame), _LONGEST_KERNEL)} {_percent(seconds, verdict.seconds)}"
+        for frame, seconds in verdict.kernels[1:]
+    ]
+    if kernels:
         lines.append(f"Next kernels: {', '.join(kernels)}.")
     if verdict.time and not verdict.is_healthy:
         share, window = _percent(verdict.seconds, verdict.window), _seconds(verdict.window)

@@ -250,6 +250,11 @@ def test_a_lock_is_waiting_only_while_another_thread_works():
     assert waits(profile_of([*events, span("aten::mm", "cpu_op", 200, 300, thread=2)])) == {lock: 300}
 
 
+def test_a_thread_that_blocked_before_the_recording_is_waiting():
+    asleep = span("threading.py(288): wait", "python_function", 0, 1000, thread=2)
+    assert waits(profile_of([span("aten::mm", "cpu_op", 0, 1000), asleep])) == {"wait": 1000}
+
+
 def test_a_launch_into_a_full_queue_is_waiting():
     job = Job()
     job.kernel(5000)
