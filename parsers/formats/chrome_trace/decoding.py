@@ -146,18 +146,21 @@ class EventDecoder:
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
             batch = data[start : start + _BATCH]
-            if (events := self._take_at_once(batch)) is not None:
-                yield events
-                continue
-            # In smaller pieces, few events share the slow path with one that is not valid.
-            size = _BATCH if len(self.pending) > _BATCH else min(_BATCH, _SMALL_BATCH)
-            yield [event for low in range(0, len(batch), size) for event in self._take(batch[low : low + size])]
+            events = self._take_at_once(batch)
+            yield self._take_in_pieces(batch) if events is None else events
 
-    def _take(self, data: bytes) -> list[Event]:
-        if (events := self._take_at_once(data)) is not None:
-            return events
-        self.pending += data
-        return self.flush(is_last=False)
+    def _take_in_pieces(self, data: bytes) -> list[Event]:
+        """In small pieces, few events share the slow path with one that is not valid."""
+        events, start = [], 0
+        while start < len(data):
+            # What is pending is looked at again with each piece, so pieces grow with it.
+            piece = data[start : start + max(_SMALL_BATCH, len(self.pending))]
+            start += len(piece)
+            if (taken := self._take_at_once(piece)) is None:
+                self.pending += piece
+                taken = self.flush(is_last=False)
+            events += taken
+        return events
 
     def flush(self, is_last: bool) -> list[Event]:
         if self.is_closed:

@@ -14,6 +14,8 @@ from .xla import find_gpu_work
 
 _LONGEST_SEARCH = 200  # for the begin that an end belongs to
 _FAR = 100  # Time zero is no real time where the rest starts this many times its own length later.
+_SECOND = 10**9
+_LONGEST_RUN = 1000 * _SECOND  # Up to here the clock may start with the program, and a call begin at 0.
 
 
 class Spans:
@@ -83,14 +85,15 @@ class Spans:
 
     def _lost_times(self) -> Mask:
         is_lost: Mask = self.start == 0
-        if is_lost.any() and not is_lost.all():
-            first, last = int(self.start[~is_lost].min()), int(self.end[~is_lost].max())
-            if first > max(_FAR * (last - first), 10**9):
-                # On a clock that starts with the program, a call can well begin at 0.
-                is_call = (self._role_of < Role.KERNEL)[self.site]
-                is_lost &= ~(is_call & (self.end > 0) & (first < 10**12))
-                return is_lost
-        return np.zeros(len(is_lost), bool)
+        if not is_lost.any() or is_lost.all():
+            return np.zeros(len(is_lost), bool)
+        first, last = int(self.start[~is_lost].min()), int(self.end[~is_lost].max())
+        is_kernel = (self._role_of >= Role.KERNEL)[self.site]
+        if first < max(_FAR * (last - first), _SECOND):
+            is_lost &= is_kernel & (self.end == 0) & (first > _SECOND)
+        elif first < _LONGEST_RUN:
+            is_lost &= is_kernel | (self.end == 0)
+        return is_lost
 
     def _nest(self, slack: int) -> tuple[Nest, Ints]:
         count = np.searchsorted(self.thread, np.int32(sum(not track.is_device for track in self.tracks)))

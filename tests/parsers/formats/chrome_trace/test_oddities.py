@@ -97,6 +97,11 @@ def test_a_kernel_that_lost_its_time_is_skipped_with_a_warning(origin, length):
     assert len(profile.warnings) == 1 and profile.warnings[0].endswith("stand at 0, were skipped: 1.")
 
 
+def test_a_kernel_of_no_length_at_zero_is_lost_however_long_the_trace():
+    profile = one(trace([event("main", 60e6, 30e6), event("gemm", 0, 0, "kernel", 0, 7)]))
+    assert profile.meta["duration"] == 30 and "stand at 0" in profile.warnings[0]
+
+
 def test_time_zero_is_real_on_a_clock_that_starts_with_the_program():
     profile = one(trace([event("start", 0, 5), event("main", 0, 9e6), event("late", 8e6, 10)]))
     assert len(profile.rows) == 3 and not profile.warnings
