@@ -9,7 +9,7 @@ from ...parsers.model.events import Events, Thread
 from ..device.recording import calls_for, main_thread, on_thread, spans_of, top_level
 from ..purposes import Purpose
 
-_NUMBERED = re.compile(r'(?:process \d+ )?(?:thread )?(\w*\d\w*) [("](.+)[)"]', re.IGNORECASE)
+_NUMBERED = re.compile(r'(?:process \d+ )?(?:thread )?(\w*\d\w*) [("](.*)[)"]', re.IGNORECASE)
 
 
 def busiest_first(events: Events) -> dict[int, float]:
@@ -48,5 +48,5 @@ def _names(thread: Thread) -> list[str]:
     if thread.device is not None:
         return [re.sub(r"^thread (?:stream )?", "stream ", label)]
     if numbered := _NUMBERED.fullmatch(label):
-        return [numbered[2], f"{numbered[1]} {numbered[2]}"]
+        return [numbered[2] or f"thread {numbered[1]}", f"{numbered[1]} {numbered[2]}"]
     return [label]

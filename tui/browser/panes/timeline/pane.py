@@ -10,7 +10,7 @@ from .....analysis.names import describe
 from .....analysis.periods import Period
 from .....parsers.model.arrays import Ints, no_ints
 from .....parsers.model.events import Window
-from .....parsers.model.frames import THREAD, Frame
+from .....parsers.model.frames import Frame
 from ....text.facts import counted
 from ....text.lines import Line, clip, spread, wrap
 from ....text.styles import DIM, PLAIN
@@ -21,7 +21,7 @@ from . import jumps, paint, rulers
 from .camera import Camera
 from .lane import Lane
 from .scene import Place, Scene
-from .stack import Stack, gutter_width
+from .stack import Stack
 from .thread_lane import ThreadLane
 
 _ZOOM = 2
@@ -69,11 +69,12 @@ class TimelinePane(Pane):
     def camera(self) -> Camera:
         if not self._camera:
             raise NotAvailableError("There is no timeline to move in")
-        self._camera.resize(self._columns(self._camera.scene))
+        self._camera.resize(self._columns)
         return self._camera
 
-    def _columns(self, scene: Scene) -> int:
-        return max(self.width - gutter_width(scene.lanes, self.width), 1)
+    @property
+    def _columns(self) -> int:
+        return max(self.width - self._stack.gutter(self.width), 1)
 
     def rebuild(self) -> None:
         state = self.state
@@ -94,13 +95,15 @@ class TimelinePane(Pane):
     def _build(self) -> None:
         """Another run is shown at the same time from its start, so that `[` and `]` compare like with like."""
         before, self._camera = self._camera, None
-        self._stack, self._chosen, self._mark, self._gaps = Stack(), None, None, None
+        self._chosen = self._gaps = None
+        self._drop_mark()
         try:
             scene = Scene(self.state)
         except NotAvailableError as refusal:
             self._refusal = str(refusal)
             return
-        self._camera = Camera(scene, self._columns(scene))
+        self._stack = Stack(scene.lanes)
+        self._camera = Camera(scene, self._columns)
         if before and before.axis != before.whole:
             axis = before.axis.moved(scene.zero - before.scene.zero)
             self._camera.look_at(axis.start, axis.end, exactly=True)
@@ -215,9 +218,7 @@ class TimelinePane(Pane):
         if not self._camera:
             return
         camera, frame, window = self.camera, destination.frame, destination.window
-        if destination.zoom:
-            self.fit()
-        elif window:
+        if window:
             camera.look_at(window.start, window.end)
             camera.show(window.start, window.end, with_context=True)
             if frame and len(calls := jumps.calls(camera.scene, frame, window)):
@@ -225,7 +226,9 @@ class TimelinePane(Pane):
         elif frame and len(calls := self.places(frame)):
             self.go_to(int(calls[0]))
             self._note = camera.place, f"slowest of {counted(len(calls), 'call')}" if len(calls) > 1 else ""
-        elif frame and frame.kind != THREAD:
+        elif frame and (lane := camera.scene.lane_of(frame)):
+            camera.select(Place(lane, lane.spot_at(camera.axis, camera.axis.start)))
+        elif frame:
             self.state.message = f"No call of {describe(frame)} is on the timeline"
 
     def bookmark(self) -> Callable[[], object]:

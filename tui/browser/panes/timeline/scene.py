@@ -1,17 +1,17 @@
 """The lanes of the runs on show, on one axis of time."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .....analysis.device.partition import devices
-from .....analysis.device.ranks import Job, jobs
+from .....analysis.device.ranks import jobs
 from .....analysis.errors import NotAvailableError
 from .....analysis.periods import Recording
 from .....analysis.timeline.threads import busiest_first, short_names
 from .....parsers.model.events import Window
+from .....parsers.model.frames import Frame
 from ...state import State
 from .device_lane import DeviceLane
 from .group_lane import GroupLane
@@ -29,15 +29,22 @@ class Place(NamedTuple):
 
 
 def _tracks(state: State) -> list[Track]:
+    """Ranks are aligned by the ends of their collectives, and other runs by their starts."""
     recordings = state.recordings()
     if len(recordings) == 1:
         return [Track(state, recordings[0], 0, "")]
     shifts = [recordings[0].whole.start - recording.whole.start for recording in recordings]
-    for job in jobs([recording.events for recording in recordings]):
+    found = jobs([recording.events for recording in recordings])
+    for job in found:
         for member, offset in zip(job.members, job.offsets, strict=True):
             if offset is not None:
                 shifts[member] = shifts[job.members[0]] + offset
-    return [Track(state, each, shift, _name(each)) for each, shift in zip(recordings, shifts, strict=True)]
+    tracks = [Track(state, each, shift, _name(each)) for each, shift in zip(recordings, shifts, strict=True)]
+    for job in found:
+        collectives = {tracks[member]: events for member, events in zip(job.members, job.collectives, strict=True)}
+        for track in collectives:
+            track.collectives = collectives
+    return tracks
 
 
 def _name(recording: Recording) -> str:
@@ -130,27 +137,26 @@ class Scene:
         lane = self._threads[track, int(track.events.thread[event])]
         return Place(lane, lane.spot_of(event))
 
-    @cached_property
-    def _jobs(self) -> list[Job]:
-        return jobs([track.events for track in self.tracks]) if len(self.tracks) > 1 else []
-
     def peers(self, place: Place) -> list[Place]:
         """The same collective on each rank that takes part, or nothing."""
         track = place.lane.track
-        if not track or not isinstance(place.lane, ThreadLane):
+        if not track or not track.collectives or not isinstance(place.lane, ThreadLane):
             return []
-        number = self.tracks.index(track)
-        for job in self._jobs:
-            if number in job.members:
-                found = np.flatnonzero(job.collectives[job.members.index(number)] == place.spot.item)
-                pairs = zip(job.members, job.collectives[:, found[0]].tolist(), strict=True) if len(found) else ()
-                return [self.place_of(self.tracks[member], event) for member, event in pairs if event >= 0]
-        return []
+        found = np.flatnonzero(track.collectives[track] == place.spot.item)
+        events = {peer: int(own[found[0]]) for peer, own in track.collectives.items() if len(found)}
+        return [self.place_of(peer, event) for peer, event in events.items() if event >= 0]
 
     def extent_of(self, place: Place) -> tuple[int, int]:
         """A collective lasts from its first start to its last end, on any rank."""
         spots = [peer.spot for peer in self.peers(place) or [place]]
         return min(spot.start for spot in spots), max(spot.end for spot in spots)
+
+    def lane_of(self, root: Frame) -> Lane | None:
+        """That of a thread, given as the tree has it."""
+        lanes = self._threads.items()
+        return next(
+            (lane for (track, n), lane in lanes if track.shared(track.events.threads[n].frame) == root), None
+        )
 
     def device_near(self, lane: Lane) -> DeviceLane | None:
         """The lane's own device, else the busiest of its recording."""

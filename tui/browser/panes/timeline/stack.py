@@ -19,11 +19,6 @@ class Slot(NamedTuple):
     lines: int
 
 
-def gutter_width(lanes: Sequence[Lane], width: int) -> int:
-    wanted = min(max(text_width(_title(lane)) for lane in lanes) + 1, width // 6)
-    return max(wanted, min(width // 4, _USUAL_GUTTER))
-
-
 def _title(lane: Lane) -> str:
     mark = "▾" if lane.is_open else "▸"
     name = lane.track.name if lane.track and not lane.under else ""
@@ -50,10 +45,15 @@ def share_out(lanes: Sequence[Lane], room: int) -> list[int]:
 class Stack:
     """It scrolls, between lanes and inside them, only where the selection would be off the screen."""
 
-    def __init__(self) -> None:
+    def __init__(self, lanes: Sequence[Lane] = ()) -> None:
+        self._widest_title = max((text_width(_title(lane)) for lane in lanes), default=0)
         self.slots: list[Slot] = []
         self.hidden = 0, 0  # lanes above and below the screen
         self._first = 0
+
+    def gutter(self, width: int) -> int:
+        """How many of the screen's columns the labels take."""
+        return max(min(self._widest_title + 1, width // 6), min(width // 4, _USUAL_GUTTER))
 
     def arrange(self, lanes: Sequence[Lane], room: int, selected: Place) -> None:
         lines, current = share_out(lanes, room), lanes.index(selected.lane)

@@ -1,6 +1,6 @@
 """One recording as the timeline shows it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -49,6 +49,7 @@ class Track:
             self.events = with_lines_joined(self.events, self._grouper)
         self.extent = Window(self.events.span.start + shift, self.events.span.end + shift)
         self.window: Window | None = None
+        self.collectives: Mapping[Track, Ints] = {}  # of each rank of its job, matched by place; -1 for no part
         self.marked: Collection[int] = ()  # events that stand out, since they belong with the selected one
         self._layouts: dict[bool, Layout] = {}
         self.refresh()
@@ -65,10 +66,13 @@ class Track:
                 under = tree.covering(chosen) > 0
                 self._counted_nodes &= {"focus": under, "drop": ~under}.get(verb, ~chosen)
 
+    def _grouped(self, frame: Frame, group: str) -> Frame:
+        return self._grouper.group(frame, frame_grouping(group))
+
     def _among(self, frames: Sequence[Frame], shared: Collection[Frame], group: str) -> Mask:
         alone = replace(self.state.scope, runs=(self.recording.run,), base=None, group=group)
         wanted = {self.state.study.local(frame, alone) for frame in shared}
-        return np.array([self._grouper.group(frame, frame_grouping(group)) in wanted for frame in frames], bool)
+        return np.array([self._grouped(frame, group) in wanted for frame in frames], bool)
 
     @cached_property
     def _is_plumbing(self) -> Mask:
@@ -89,9 +93,12 @@ class Track:
         return self.events.frames[int(self.events.frame[event])]
 
     def frame(self, event: int) -> Frame:
-        """As the other panes have it."""
+        return self.shared(self.recorded_frame(event))
+
+    def shared(self, frame: Frame) -> Frame:
+        """One of the recording's frames, as the other panes have it."""
         scope = self.state.scope
-        frame = self._grouper.group(self.recorded_frame(event), frame_grouping(scope.group))
+        frame = self._grouped(frame, scope.group)
         if len(scope.runs) == 1 and not scope.base:
             return frame
         return self.state.study.shared(frame, replace(scope, runs=(self.recording.run,), base=None))
