@@ -29,6 +29,11 @@ class DeviceLane(Lane):
         super().__init__(device.name, track.extent, track)
         self.device, self.can_close = device, True
 
+    @property
+    def title(self) -> str:
+        """Open, it draws only gaps, which must not be taken for work."""
+        return f"{self.label} idle" if self.is_open else self.label
+
     @cached_property
     def _gaps(self) -> Row | None:
         gaps = self.device.gaps(self.track.events.span)

@@ -36,6 +36,11 @@ class Lane:
         self.top = 0  # the first of its levels that is on the screen
 
     @property
+    def title(self) -> str:
+        """What stands beside it."""
+        return self.label
+
+    @property
     def is_shown(self) -> bool:
         return not self.under or self.under.is_open or self.is_pinned
 

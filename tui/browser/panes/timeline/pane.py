@@ -328,7 +328,7 @@ class TimelinePane(Pane):
         return bool(self._camera)
 
     def toggle(self) -> None:
-        """A lane that has only one line stands for its heading."""
+        """A lane that cannot close stands for its heading."""
         lane = self.camera.lane
         self._toggle(lane if lane.can_close else lane.under)
 

@@ -22,7 +22,7 @@ class Slot(NamedTuple):
 def _title(lane: Lane) -> str:
     mark = "▾" if lane.is_open else "▸"
     name = lane.track.name if lane.track and not lane.under else ""
-    return printable(" ".join(filter(None, (mark if lane.can_close else " ", name, lane.label))))
+    return printable(" ".join(filter(None, (mark if lane.can_close else " ", name, lane.title))))
 
 
 def share_out(lanes: Sequence[Lane], room: int) -> list[int]:

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from .....analysis.device.modules import module_frame
 from .....analysis.device.recording import purposes
-from .....analysis.groups import frame_grouping
+from .....analysis.groups import MODULE_GROUPS, frame_grouping
 from .....analysis.imports import namer
 from .....analysis.ownership import is_own_code
 from .....analysis.periods import Recording
@@ -67,7 +68,8 @@ class Track:
                 self._counted_nodes &= {"focus": under, "drop": ~under}.get(verb, ~chosen)
 
     def _grouped(self, frame: Frame, group: str) -> Frame:
-        return self._grouper.group(frame, frame_grouping(group))
+        frame = self._grouper.group(frame, frame_grouping(group))
+        return module_frame(frame, by_class=group == "class") if group in MODULE_GROUPS else frame
 
     def _among(self, frames: Sequence[Frame], shared: Collection[Frame], group: str) -> Mask:
         alone = replace(self.state.scope, runs=(self.recording.run,), base=None, group=group)

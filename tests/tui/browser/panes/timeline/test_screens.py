@@ -140,3 +140,15 @@ def test_a_profile_without_events_can_have_lanes_of_another_kind(saved, monkeypa
 )
 def test_an_instant_has_the_digits_that_it_needs(time, precision, text):
     assert instant(time, precision) == text
+
+
+def test_from_a_threads_row_to_its_lane(browse):
+    row, lane = browse(training(), "1 / t h r e a d space 2 enter", "t", options=["--metric", "host"])
+    assert "thread 2" in row.cursor and selected(lane).startswith("autograd: MmBackward0")
+
+
+@pytest.mark.parametrize(("group", "slowest"), [("module", "20 ms at 50 ms"), ("class", "25 ms at 25 ms")])
+def test_from_a_modules_row_to_its_slowest_call(browse, group, slowest):
+    spans = [("Linear_0", 0, 15), ("Linear_1", 25, 25), ("Linear_0", 50, 20)]
+    events = [call(f"nn.Module: {name}", start, length, "python_function") for name, start, length in spans]
+    assert selected(browse(trace(events), "2 t", options=["--group", group])).endswith(slowest)
