@@ -5,7 +5,7 @@ measured values, never a sum of other medians.
 """
 
 from abc import abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -14,15 +14,17 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns, Floats, Ints, sum_known, zeroed
 from ..parsers.model.frames import Frame, Interned
-from ..parsers.model.keys import SPREAD, Aspect, is_sum
-from ..parsers.model.profile import Edges, Table
+from ..parsers.model.keys import FIGURES, SPREAD, Aspect, is_sum, statistic_of
+from ..parsers.model.profile import Table
 from ..parsers.model.tree import Tree, merge_paths
 from .columns import Column
+from .estimated.tree import ESTIMATED
 from .metrics import Metric
-from .statistics import OUTLIER_SCORE, deviation, quantile
+from .statistics import OUTLIER_SCORE, deviation, median, quantile
 from .transforms import FOLDED
-from .view import EDGES, GROUPED, View
+from .view import GROUPED, STACKS, View
 
+_ROUNDING = 1.001
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -48,6 +50,7 @@ class Combined(View):
         self.profile, self.group = parts[-1].profile, parts[-1].group
         structures = {part.structure for part in parts}
         self.structure = structures.pop() if len(structures) == 1 else GROUPED
+        self.is_estimated = self.structure == STACKS and any(part.is_estimated for part in parts)
 
     @abstractmethod
     def _combine(self, by_part: dict[str, Floats], listed: Floats) -> Columns:
@@ -80,22 +83,6 @@ class Combined(View):
     def series(self, key: str) -> Floats:
         return self._table_and_series[1].get(key, np.full((len(self.parts), len(self.table)), np.nan))
 
-    @cached_property
-    def edges(self) -> Edges | None:
-        graphs = [(part.table.frames, part.edges) for part in self.parts if part.edges is not None]
-        if self.structure != EDGES or len(graphs) < len(self.parts):
-            return None
-        row = {frame: index for index, frame in enumerate(self.table.frames)}
-        ends = [
-            [(row[f[a]], row[f[b]]) for a, b in zip(e.caller.tolist(), e.callee.tolist(), strict=True)]
-            for f, e in graphs
-        ]
-        pairs, places = _join(ends)
-        caller, callee = np.array(pairs, np.int32).reshape(-1, 2).T
-        return Edges(
-            caller, callee, self._combine(*self._spread([e.values for _, e in graphs], places, len(pairs)))
-        )
-
     def neighbours(self, path: Sequence[Frame], upward: bool, folded: bool) -> Table:
         return self._join_tables([part.neighbours(path, upward, folded) for part in self.parts])[0]
 
@@ -113,12 +100,19 @@ class Combined(View):
         depth = np.concatenate([tree.depth for tree in trees])
         shape, node = merge_paths(list(frames), np.concatenate(parent), np.concatenate(frame), depth)
         by_part, listed = self._spread([tree.values for tree in trees], np.split(node, offsets[1:-1]), len(shape))
-        folded = {FOLDED: zeroed(by_part.pop(FOLDED)).max(axis=0)} if FOLDED in by_part else {}
-        return shape.with_values(self._combine(by_part, listed) | folded)
+        marks = {key: zeroed(by_part.pop(key)).max(axis=0) for key in (FOLDED, ESTIMATED) if key in by_part}
+        return shape.with_values(self._combine_nodes(shape, by_part, listed) | marks)
+
+    def _combine_nodes(self, shape: Tree, by_part: Columns, listed: Floats) -> Columns:
+        return self._combine(by_part, listed)
 
 
 class Pooled(Combined):
-    """Medians over the runs that list a row. A trace holds every call, so there a missing row is zero."""
+    """Medians over the runs that list a row: what a cut table leaves out is not zero.
+
+    A missing row is zero in a trace, which holds every call. So it is wherever the medians would otherwise give
+    a row more than the whole or a node more than its parent, which shows that the runs did different things.
+    """
 
     def __init__(self, parts: Sequence[View]) -> None:
         super().__init__(parts)
@@ -128,30 +122,54 @@ class Pooled(Combined):
     def metrics(self) -> list[Metric]:
         return list({metric.name: metric for part in self.parts for metric in part.metrics}.values())
 
+    @property
+    def are_unlike(self) -> bool:
+        return self._has_row_over_the_whole
+
+    @cached_property
+    def _has_row_over_the_whole(self) -> bool:
+        metric, costs = self.metrics[0], defaultdict(list)
+        whole = self.total(metric)
+        if not whole or self.is_per_step:
+            return False
+        for part in self.parts:
+            key = metric.inclusive_key(part.table.values) if part.structure == STACKS else metric.cost_key
+            for frame, cost in zip(part.table.frames, zeroed(part.table.column(key)).tolist(), strict=True):
+                costs[frame].append(cost)
+        rare = (each for each in costs.values() if len(each) < len(self.parts) and max(each) > whole)
+        return any(np.median(each) > whole * _ROUNDING for each in rare)
+
+    def _combine_nodes(self, shape: Tree, by_part: Columns, listed: Floats) -> Columns:
+        if (totals := by_part.get(self.metrics[0].total_key)) is not None:
+            usual = median(totals)
+            if (usual > np.append(usual, np.inf)[shape.parent] * _ROUNDING).any():
+                _count_missing_as_zero(by_part, listed)
+        return self._combine(by_part, listed)
+
     def _combine(self, by_part: Columns, listed: Floats) -> Columns:
-        columns, lists_everything = {}, self.is_per_step or self.parts[0].is_trace
+        if self.is_per_step or self.parts[0].is_trace or self.are_unlike:
+            _count_missing_as_zero(by_part, listed)
+        columns = {}
         for key, matrix in by_part.items():
-            if is_sum(key) and lists_everything:
-                matrix[(listed == 0) & ~np.isnan(matrix).all(axis=0)] = 0
             ordered = np.sort(matrix, axis=0)
-            median = columns[key] = quantile(ordered, 0.5)
+            usual = columns[key] = quantile(ordered, 0.5)
             if is_sum(key):
                 least, most = quantile(ordered, 0), quantile(ordered, 1)
-                reach = OUTLIER_SCORE * deviation(matrix, median)
+                reach = OUTLIER_SCORE * deviation(matrix, usual)
                 columns |= {
                     Aspect.MIN.of(key): least,
                     Aspect.MAX.of(key): most,
                     Aspect.P95.of(key): quantile(ordered, 0.95),
                 }
-                columns[Aspect.LOW.of(key)] = np.maximum(least, median - reach)
-                columns[Aspect.HIGH.of(key)] = np.minimum(most, median + reach)
+                columns[Aspect.LOW.of(key)] = np.maximum(least, usual - reach)
+                columns[Aspect.HIGH.of(key)] = np.minimum(most, usual + reach)
         return columns | {"runs": listed.sum(axis=0)}
 
     def table_columns(self, metric: Metric) -> list[Column]:
         make, cost = self.column_maker(self.table, metric), metric.cost_key
         spread = [make.plain(each.of(cost), each.value) for each in SPREAD if each.of(cost) in self.table.values]
-        median = make.with_share(make.plain(cost, "median"))
-        return [*median, *spread, make.plain("runs"), *make.remaining([cost, "runs"])]
+        first = make.with_share(make.plain(cost, self.pooling))
+        return [*first, *spread, make.plain("runs"), *make.remaining([cost, "runs"])]
 
     def total(self, metric: Metric) -> float | None:
         totals = np.array([part.total(metric) for part in self.parts], np.float64)
@@ -164,6 +182,38 @@ class Pooled(Combined):
     def covered(self, metric: Metric) -> float | None:
         shares = [share for part in self.parts if (share := part.covered(metric)) is not None]
         return float(np.median(shares)) if shares else None
+
+
+def _count_missing_as_zero(by_part: Columns, listed: Floats) -> None:
+    for key, matrix in by_part.items():
+        if is_sum(key):
+            matrix[(listed == 0) & ~np.isnan(matrix).all(axis=0)] = 0
+
+
+class Summed(Pooled):
+    """Runs added up, as the parts of one job: a profile for each test, or a dump for each rank."""
+
+    pooling = "sum"
+    _has_row_over_the_whole = False
+
+    def _combine_nodes(self, shape: Tree, by_part: Columns, listed: Floats) -> Columns:
+        return self._combine(by_part, listed)
+
+    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
+        columns = {}
+        for key, matrix in by_part.items():
+            if is_sum(key) or (key in FIGURES and FIGURES[key].adds_up):
+                columns[key] = np.where(np.isnan(matrix).all(axis=0), np.nan, np.nansum(matrix, axis=0))
+            elif extreme := {"min": np.fmin, "max": np.fmax}.get(statistic_of(key)):
+                columns[key] = extreme.reduce(matrix)
+        return columns | {"runs": listed.sum(axis=0)}
+
+    def total(self, metric: Metric) -> float | None:
+        totals = [total for part in self.parts if (total := part.total(metric)) is not None]
+        return sum(totals) if totals else None
+
+    def wall_time(self) -> float | None:
+        return None
 
 
 class TypicalStep(Pooled):

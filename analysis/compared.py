@@ -13,7 +13,7 @@ from .columns import Column
 from .combined import Combined
 from .errors import NotAvailableError
 from .metrics import Metric, quantity
-from .view import STACKS, WAITING, View
+from .view import WAITING, View
 
 _NOISE_WEIGHT = 1e-6
 
@@ -53,7 +53,7 @@ class Compared(Combined):
     @cached_property
     def _unlisted(self) -> list[float]:
         """For each side, the share of its total that no row holds."""
-        shares = [part.covered(part.metrics[0]) if part.structure != STACKS else 1.0 for part in self.parts]
+        shares = [part.covered(part.metrics[0]) if not part.has_true_stacks else 1.0 for part in self.parts]
         return [0.0 if share is None or share > 0.995 else 1 - share for share in shares]
 
     def _combine(self, by_part: Columns, listed: Floats) -> Columns:
@@ -64,7 +64,7 @@ class Compared(Combined):
             if aspect_of(key) or key == "runs" or self.before.unit(key) != self.after.unit(key):
                 continue
             before, after = np.where(is_zero, 0.0, matrix) if is_sum(key) else matrix
-            if is_sum(key) and self.structure == STACKS:  # A frame that was never on top has no self time.
+            if is_sum(key) and self.has_true_stacks:  # A frame that was never on top has no self time.
                 given = ~np.isnan(matrix).all(axis=0)
                 before, after = np.where(given, zeroed(matrix), np.nan)
             columns |= {key: matrix[1], Aspect.BEFORE.of(key): matrix[0], Aspect.DELTA.of(key): after - before}

@@ -1,15 +1,13 @@
-"""Reports without stacks: their groups, their transforms, and the outlines that stand in for a tree."""
+"""Reports without stacks: their groups, their transforms, and the outline that stands in for a tree."""
 
-import heapq
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
-from ..parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
+from ..parsers.model.arrays import Columns, Ints, Mask, sum_known, zeroed
 from ..parsers.model.frames import DEVICE, GROUP, OVERLAY, Frame, Interned, has_kind
-from ..parsers.model.keys import FIGURES, Aspect, is_self, is_sum, with_statistic
+from ..parsers.model.keys import FIGURES, is_self, is_sum, with_statistic
 from ..parsers.model.meta import Meta, stated_total, states_total, with_total, without
 from ..parsers.model.profile import Edges, Profile, Table
 from ..parsers.model.tree import Tree, depths_of, merge_paths
@@ -17,7 +15,6 @@ from .errors import NotAvailableError
 from .metrics import Metric, metrics_of
 from .names import Grouper
 
-_WALKED_EDGES = 20_000
 NO_STACKS = (
     "This report has no call stacks. Record them with torch's export_chrome_trace, "
     "cProfile -o FILE, pyinstrument or uftrace graph"
@@ -85,9 +82,8 @@ def kinds_with_device_time(rows: Table, chosen: Mask) -> frozenset[str]:
 def transform_flat(profile: Profile, verb: str, chosen: Mask, dropped_kinds: frozenset[str]) -> Profile:
     """`dropped_kinds` are those of all rows with device time that were dropped, now or before."""
     rows, edges, meta = profile.rows, profile.edges, without(profile.meta, "functions")
-    if verb == "recursion" or (verb == "merge" and (edges is None or "self" not in edges.values)):
+    if verb not in ("focus", "drop"):
         raise NotAvailableError(NO_STACKS)
-    values = dict(rows.values)
     kept = chosen.copy() if verb == "focus" else ~chosen
     picked = rows.take(np.flatnonzero(chosen))
     for metric in metrics_of(profile):
@@ -102,30 +98,13 @@ def transform_flat(profile: Profile, verb: str, chosen: Mask, dropped_kinds: fro
             meta = with_total(meta, own, None if is_unknown else max(whole - listed_cost(picked, own), 0.0))
     if verb == "drop":
         meta["note"] = "without stacks, only a dropped row's own cost is taken off"
-    if edges is not None and verb == "merge":
-        into = chosen[edges.callee] & ~chosen[edges.caller]
-        gained = add_up(edges.caller[into], zeroed(edges.values["self"][into]), len(rows))
-        values["self"] = rows.column("self") + gained
-        values.pop("self_avg", None)
-        # What no listed caller accounts for stays where it is.
-        left = rows.column("self") - add_up(edges.callee[into], zeroed(edges.values["self"][into]), len(rows))
-        values["self"][chosen] = left[chosen]
-        kept |= chosen & (left > 0.001)
-    if edges is not None and verb == "focus":
-        out = chosen[edges.caller] & ~chosen[edges.callee]
-        kept[edges.callee[out]] = True
-        through = {
-            key: sum_known(edges.callee[out], column[out], len(rows)) for key, column in edges.values.items()
-        }
-        values = {key: np.where(chosen, column, through.get(key, np.nan)) for key, column in values.items()}
-        meta["note"] = "without stacks, a focus shows the function and its direct callees"
     if edges is not None:
-        edges = _kept_edges(edges, kept, chosen if verb == "focus" else kept)
-    return replace(profile, rows=Table(rows.frames, values).take(np.flatnonzero(kept)), edges=edges, meta=meta)
+        edges = _kept_edges(edges, kept)
+    return replace(profile, rows=rows.take(np.flatnonzero(kept)), edges=edges, meta=meta)
 
 
-def _kept_edges(edges: Edges, kept: Mask, callers: Mask) -> Edges:
-    stays, row = callers[edges.caller] & kept[edges.callee], np.cumsum(kept) - 1
+def _kept_edges(edges: Edges, kept: Mask) -> Edges:
+    stays, row = kept[edges.caller] & kept[edges.callee], np.cumsum(kept) - 1
     values = {key: column[stays] for key, column in edges.values.items()}
     return Edges(row[edges.caller[stays]], row[edges.callee[stays]], values)
 
@@ -162,54 +141,6 @@ def grouping_tree(table: Table, grouper: Grouper, metrics: Sequence[Metric]) -> 
             values[metric.total_key] = np.where(is_group, sums, own)
         if metric.cost_key == metric.self_key:
             values[metric.self_key] = own
-    return shape.with_values(values)
-
-
-def edge_walk(table: Table, edges: Edges) -> Tree:
-    """Follow the measured edges down from the functions that nothing calls, the costliest first.
-
-    Below the top, a node's values are its edge's: over all paths to the caller, not only the one shown.
-    """
-
-    def cost(columns: Columns, count: int) -> Floats:
-        keys = [each for key in ("total", "self") for each in (key, Aspect.BEFORE.of(key)) if each in columns]
-        return reduce(np.maximum, (zeroed(columns[key]) for key in keys), np.zeros(count))
-
-    row_cost, edge_cost = cost(table.values, len(table)), cost(edges.values, len(edges)).tolist()
-    outgoing: list[list[tuple[int, int]]] = [[] for _ in table.frames]
-    for edge, (caller, callee) in enumerate(zip(edges.caller.tolist(), edges.callee.tolist(), strict=True)):
-        outgoing[caller].append((edge, callee))
-    parents: list[int] = []
-    rows: list[int] = []
-    source: list[int] = []  # an edge, or the number of edges plus a row
-    opened = [False] * len(table)
-    # The program's entry can be in a cycle (exec imports a module, which calls exec).
-    is_called = np.bincount(edges.callee[edges.caller != edges.callee], minlength=len(table)) > 0
-    is_called[np.argmax(row_cost)] &= "total" not in table.values
-    for root in np.lexsort((-row_cost, is_called)).tolist():
-        if opened[root] and is_called[root]:
-            continue
-        waiting: list[tuple[float, int, frozenset[int]]] = [(-np.inf, len(rows), frozenset())]
-        parents.append(-1)
-        rows.append(root)
-        source.append(len(edges) + root)
-        while waiting:
-            rank, node, above = heapq.heappop(waiting)
-            row = rows[node]
-            if row in above or (opened[row] and len(rows) > _WALKED_EDGES):
-                continue
-            opened[row], path = True, above | {row} if len(above) < 200 else above
-            for edge, callee in outgoing[row]:
-                heapq.heappush(waiting, (max(rank, -edge_cost[edge]), len(rows), path))
-                parents.append(node)
-                rows.append(callee)
-                source.append(edge)
-    parent = np.array(parents, np.int32)
-    shape, place = merge_paths(table.frames, parent, np.array(rows, np.int32), depths_of(parent))
-    values = {}
-    for key, column in edges.values.items():
-        values[key] = np.full(len(shape), np.nan)
-        values[key][place] = np.append(column, table.column(key))[source]
     return shape.with_values(values)
 
 

@@ -14,13 +14,14 @@ from ..parsers.model.tree import Tree, regroup
 from ..parsers.registry import traits_of
 from . import callers, flat, transforms
 from .errors import NotAvailableError
+from .estimated.tree import can_be_estimated, estimated_tree
 from .groups import KIND_GROUPS, frame_grouping, rows_of_kind
 from .metrics import Metric, metrics_of
 from .names import COARSE_GROUPS
 from .periods import Recording
 from .plumbing import plumbing_mask
 from .printed_callers import has_printed_stacks, printed_callers
-from .view import EDGES, GROUPED, STACKS, WAITING, View, grouper_of
+from .view import GROUPED, STACKS, WAITING, View, grouper_of
 
 
 class RunView(View):
@@ -38,10 +39,8 @@ class RunView(View):
         """`aliases` rename frames to what other runs call them."""
         self.profile, self.group, self.recording, self.window = profile, group, recording, window
         self._patterns, self._aliases, self._grouper = patterns, aliases, grouper_of(profile)
-        if profile.tree is not None:
-            self.structure = STACKS
-        else:
-            self.structure = GROUPED if profile.edges is None or group in COARSE_GROUPS else EDGES
+        self.is_estimated = can_be_estimated(profile)
+        self.structure = STACKS if profile.tree is not None or self.is_estimated else GROUPED
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -64,11 +63,11 @@ class RunView(View):
         return flat.grouping_tree(self.table, self._grouper, self.metrics)
 
     def _stack_tree(self, folded: bool) -> Tree:
-        assert self.profile.tree is not None
+        stacks = estimated_tree(self.profile) if self.profile.tree is None else self.profile.tree
         if not folded:
-            return self._group_tree(self.profile.tree)
+            return self._group_tree(stacks)
         # A package has no name to tell plumbing by, so there the folding comes first.
-        tree = self.profile.tree if self.group in COARSE_GROUPS else self.tree(folded=False)
+        tree = stacks if self.group in COARSE_GROUPS else self.tree(folded=False)
         tree = transforms.fold(tree, plumbing_mask(tree.frames, self._patterns))
         return self._group_tree(tree) if self.group in COARSE_GROUPS else tree
 
@@ -81,10 +80,10 @@ class RunView(View):
         # Rows that a table prints alike stay apart, unless the grouping itself merges something.
         if self.group not in COARSE_GROUPS and len(set(frames)) == len(set(rows.frames)):
             return Table(frames, rows.values), edges
-        if self.profile.tree is not None:
+        if self.has_true_stacks:
             return tabulate(self.tree(folded=False), credit_launchers=self.group not in COARSE_GROUPS), None
         table, group = flat.group_rows(rows, frames, self.group in COARSE_GROUPS)
-        if edges is None or self.structure != EDGES:
+        if edges is None or self.group in COARSE_GROUPS:
             return table, None
         return table, Edges(group[edges.caller], group[edges.callee], edges.values)
 
@@ -124,12 +123,12 @@ class RunView(View):
         return None if totals is None else float(np.nansum(totals[tree.parent < 0]))
 
     def covered(self, metric: Metric) -> float | None:
-        if self.structure != STACKS and self.group in COARSE_GROUPS:
+        if not self.has_true_stacks and self.group in COARSE_GROUPS:
             return RunView(self.profile, "shape", (), {}).covered(metric)
         return super().covered(metric)
 
     def neighbours(self, path: Sequence[Frame], upward: bool, folded: bool) -> Table:
-        if self.structure == STACKS:
+        if self.structure == STACKS and self.edges is None:
             return (callers.tree_callers if upward else callers.tree_callees)(self.tree(folded), path)
         if self.edges is None and has_printed_stacks(self.profile.rows):
             return printed_callers(self.profile.rows, path) if upward else Table([], {})

@@ -12,7 +12,7 @@ Runs = tuple[int, ...]
 class Transform(NamedTuple):
     """A change to what is counted."""
 
-    verb: str  # focus, merge, drop or recursion
+    verb: str  # focus, merge, drop, recursion, mine or sleepers
     targets: frozenset[Frame] = frozenset()
     group: str = "function"  # what the targets are
     label: str = ""
@@ -27,4 +27,9 @@ class Scope:
     transforms: tuple[Transform, ...] = ()
     base: Runs | None = None  # the runs to compare against
     period: Period | None = None
+    pooling: str | None = None  # median or sum. None: medians, but stack dumps are added up
     base_period: Period | None = None  # of the base, where that is not `period`
+
+
+MINE = Transform("mine", label="my code")
+SLEEPERS = Transform("sleepers", label="sleeping threads set aside")

@@ -5,19 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..parsers.model.arrays import Mask, add_up
 from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.meta import without
-from ..parsers.model.profile import Profile, tabulate
+from ..parsers.model.profile import Profile, Table, tabulate
+from ..parsers.model.tree import Tree
 from . import flat
 from .device.efficiency import with_efficiency
 from .device.idle import idle_charges
 from .device.modules import module_profile
 from .device.waiting import waiting_charges
+from .estimated.tree import ESTIMATED, can_be_estimated, edges_in, estimated_tree
 from .groups import frame_grouping
+from .mine import only_mine
 from .periods import Recording
 from .run_view import RunView
 from .scope import Transform
+from .sleepers import without_sleep
 from .time.windows import windowed
 from .transforms import drop, focus, fold_recursion, merge
 from .view import grouper_of
@@ -44,7 +49,9 @@ class Transformed(NamedTuple):
 
 def apply(before: Transformed, transform: Transform, aliases: dict[Frame, Frame]) -> Transformed:
     (profile, dropped_kinds), (verb, targets, by, _) = before, transform
-    group, tree = grouper_of(profile).group, profile.tree
+    group, tree, is_estimated = grouper_of(profile).group, profile.tree, can_be_estimated(profile)
+    if tree is None and is_estimated:
+        tree = estimated_tree(profile)
     frames = profile.rows.frames if tree is None else tree.frames
     chosen = np.array([group(aliases.get(frame, frame), frame_grouping(by)) in targets for frame in frames], bool)
     if tree is None:
@@ -55,11 +62,25 @@ def apply(before: Transformed, transform: Transform, aliases: dict[Frame, Frame]
         if profile.meta.get("running_lines") and by != "line":
             tree = RunView(profile, "function", (), {}).tree(folded=False)
         tree = fold_recursion(tree)
+    elif verb in ("mine", "sleepers"):
+        tree = only_mine(tree) if verb == "mine" else without_sleep(tree)
     else:
+        if verb == "drop" and is_estimated:
+            tree = _doubting_callers(tree, chosen)
         tree = {"focus": focus, "merge": merge, "drop": drop}[verb](tree, chosen)
-    meta = (
-        without(profile.meta, "self_total", "device_time", "duration")
-        if verb in ("focus", "drop")
-        else profile.meta
-    )
-    return Transformed(replace(profile, rows=tabulate(tree), tree=tree, meta=meta, by_shape=None))
+    meta, rows, edges = profile.meta, tabulate(tree), None
+    if verb in ("focus", "drop", "sleepers"):
+        meta = without(meta, "self_total", "device_time", "duration")
+    if is_estimated:
+        rows = Table(rows.frames, {key: column for key, column in rows.values.items() if key != ESTIMATED})
+        edges, meta = edges_in(tree, rows), without(meta, "calls", "primitive_calls", "functions")
+        meta["note"] = "after a transform, all values come from the estimated stacks"
+    return Transformed(replace(profile, rows=rows, tree=tree, edges=edges, meta=meta, by_shape=None))
+
+
+def _doubting_callers(tree: Tree, dropped: Mask) -> Tree:
+    """What is left of a total is an estimate if what is taken off is one."""
+    marks = tree.values[ESTIMATED]
+    outer = tree.outermost_of(np.flatnonzero(dropped[tree.frame]))
+    doubtful = add_up(outer, marks[outer], len(tree))
+    return tree.with_values(tree.values | {ESTIMATED: marks + tree.subtree_sums(doubtful)})

@@ -14,8 +14,9 @@ import numpy as np
 from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.profile import Profile, Run
+from ..parsers.registry import traits_of
 from . import flat
-from .combined import Pooled, TypicalStep
+from .combined import Pooled, Summed, TypicalStep
 from .compared import Compared
 from .errors import NotAvailableError
 from .groups import MODULE_GROUPS, frame_grouping, groups_of
@@ -24,6 +25,7 @@ from .metrics import metrics_of
 from .periods import NO_EVENTS, TYPICAL, Period, Recording
 from .run_view import RunView
 from .scope import Runs, Scope, Transform
+from .sleepers import sleeping
 from .stages import Transformed, apply, in_window
 from .view import View, grouper_of
 
@@ -63,6 +65,10 @@ class Study:
             functions = self._step_functions.get(run, ())
             self._recordings[run] = Recording(run, profile.events, functions, grouper_of(profile))
         return self._recordings.get(run)
+
+    def has_sleepers(self, runs: Sequence[int]) -> bool:
+        profiles = (self.runs[run].profile for run in runs)
+        return any(p.tree and not traits_of(p.format).is_snapshot and sleeping(p.tree).any() for p in profiles)
 
     def has_steps(self, runs: Sequence[int]) -> bool:
         return all((recording := self.recording(run)) and len(recording.steps) for run in runs)
@@ -163,7 +169,10 @@ class Study:
             return TypicalStep([self._run_view(scope, *step) for step in steps], np.concatenate(durations))
         windows = {each.run: each.window(period) for each in recordings if period}
         views = [self._run_view(scope, run, windows.get(run)) for run in runs]
-        return Pooled(views) if len(views) > 1 else views[0]
+        if len(views) == 1:
+            return views[0]
+        adds_up = scope.pooling == "sum" if scope.pooling else traits_of(views[0].profile.format).is_snapshot
+        return Summed(views) if adds_up else Pooled(views)
 
     def _run_view(self, scope: Scope, run: int, window: Window | None) -> RunView:
         source = scope.group if scope.group in MODULE_GROUPS else ""

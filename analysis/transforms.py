@@ -27,12 +27,12 @@ def drop(tree: Tree, chosen: Mask) -> Tree:
 
 def merge(tree: Tree, chosen: Mask) -> Tree:
     """The chosen frames' own cost goes to their callers, and their callees move up."""
-    return _splice(tree, chosen[tree.frame], count_folded=False)
+    return splice(tree, chosen[tree.frame])
 
 
 def fold(tree: Tree, plumbing: Mask) -> Tree:
     """Like `merge`, and each node remembers how many frames were folded above it."""
-    return _splice(tree, plumbing[tree.frame], count_folded=True)
+    return splice(tree, plumbing[tree.frame], count_folded=True)
 
 
 def fold_recursion(tree: Tree) -> Tree:
@@ -52,7 +52,7 @@ def fold_recursion(tree: Tree) -> Tree:
 
 def fold_repeats(tree: Tree) -> Tree:
     """A node with its parent's frame becomes part of the parent."""
-    return _splice(tree, (tree.parent >= 0) & (tree.frame == tree.frame[tree.parent]), count_folded=False)
+    return splice(tree, (tree.parent >= 0) & (tree.frame == tree.frame[tree.parent]))
 
 
 def _has_own_cost(tree: Tree) -> Mask:
@@ -68,7 +68,8 @@ def _keep_only(tree: Tree, kept: Mask) -> Tree:
     return _rebuild(tree, home, np.append(home, -1)[tree.parent], tree.covering(kept) - 1)[0]
 
 
-def _splice(tree: Tree, removed: Mask, count_folded: bool) -> Tree:
+def splice(tree: Tree, removed: Mask, count_folded: bool = False) -> Tree:
+    """Take these nodes out. Their own cost goes to their callers, and their callees move up."""
     if not removed.any():
         return tree
     home = nearest(tree.parent, ~removed)

@@ -23,10 +23,6 @@ from .periods import Recording
 
 # What the tree of a view is made from.
 STACKS, EDGES, GROUPED = "stacks", "edges", "groups"
-STRUCTURE_NOTES = {
-    EDGES: "Measured edges, not stacks: a row covers every path to its caller",
-    GROUPED: "Grouped by package and module, not a call tree: the report has no stacks",
-}
 WAITING = "self_waiting"  # the part of `self` in which a thread only waits for another, or for the device
 
 
@@ -42,8 +38,10 @@ class View(ABC):
     structure: str
     base: "View | None" = None  # what it is compared against
     pooled: Sequence["View"] = ()  # the runs that its values are the medians of
+    pooling = "median"  # or "sum"
     recording: Recording | None = None  # of a single run that has events
     window: Window | None = None  # the part of that recording, if not all
+    is_estimated = False  # its tree is worked out from edges
     is_per_step = False  # its values are medians over steps
 
     @property
@@ -53,10 +51,6 @@ class View(ABC):
     @property
     @abstractmethod
     def table(self) -> Table: ...
-
-    @property
-    @abstractmethod
-    def edges(self) -> Edges | None: ...
 
     @abstractmethod
     def total(self, metric: Metric) -> float | None:
@@ -73,24 +67,26 @@ class View(ABC):
     def _stack_tree(self, folded: bool) -> Tree: ...
 
     @cached_property
-    def _trees(self) -> dict[tuple[str, bool], Tree]:
+    def _trees(self) -> dict[bool, Tree]:
         return {}
 
     def tree(self, folded: bool, additive: bool = False) -> Tree:
-        """With `additive`, children never exceed their parent, which rules out a walk of edges."""
-        structure = GROUPED if additive and self.structure == EDGES else self.structure
-        key = structure, folded and structure == STACKS
-        if key not in self._trees:
-            if structure == STACKS:
-                self._trees[key] = self._stack_tree(folded)
-            elif structure == EDGES and self.edges is not None and len(self.table):
-                self._trees[key] = flat.edge_walk(self.table, self.edges)
-            else:
-                self._trees[key] = self.grouping_tree()
-        return self._trees[key]
+        folded = folded and self.structure == STACKS
+        if folded not in self._trees:
+            self._trees[folded] = self._stack_tree(folded) if self.structure == STACKS else self.grouping_tree()
+        return self._trees[folded]
+
+    @property
+    def edges(self) -> Edges | None:
+        return None
+
+    @property
+    def has_true_stacks(self) -> bool:
+        """Then its rows come from its tree, and none is left out."""
+        return self.structure == STACKS and not self.is_estimated
 
     def as_profile(self) -> Profile:
-        tree = self.tree(folded=False) if self.structure == STACKS else None
+        tree = self.tree(folded=False) if self.has_true_stacks else None
         return replace(self.profile, rows=self.table, tree=tree, edges=self.edges, by_shape=None)
 
     def unit(self, key: str) -> str:
@@ -100,7 +96,7 @@ class View(ABC):
         """How much each row or node matters: what orders, opens and ranks them."""
         key = metric.cost_key if own else metric.inclusive_key(values.values)
         column = values.values.get(key, np.zeros(len(values)))
-        if isinstance(values, Tree) and key == "calls" and not own and self.structure != EDGES:
+        if isinstance(values, Tree) and key == "calls" and not own:
             return values.subtree_sums(column)
         return zeroed(column)
 
@@ -126,7 +122,12 @@ class View(ABC):
     @property
     def is_trace(self) -> bool:
         """Whether every call was timed, and not sampled."""
-        return self.profile.tree is not None and "calls" in self.profile.tree.values
+        return not self.is_estimated and self.profile.tree is not None and "calls" in self.profile.tree.values
+
+    @property
+    def are_unlike(self) -> bool:
+        """Whether the pooled runs did such different things that their medians say little."""
+        return False
 
     def wall_time(self) -> float | None:
         """How long it took by the clock, however many threads ran."""
@@ -170,10 +171,12 @@ class View(ABC):
         """The columns beside a tree, or beside callers. The first is the default order."""
         make, key = self.column_maker(data, metric), metric.inclusive_key(data.values)
         total = make.plain(key, "sum" if self.structure == GROUPED else short_label_of(key))
-        if isinstance(data, Tree) and key == "calls" and self.structure != EDGES:
+        if isinstance(data, Tree) and key == "calls":
             total = total._replace(label="all calls", values=self.weights(data, metric))
             return [*make.with_share(total), make.plain("calls")._replace(key=Aspect.OWN.of("calls"))]
-        columns = make.with_share(total)
+        if metric.name == "idle" and self.structure != GROUPED:
+            total = total._replace(label="idle")
+        columns = make.with_share(total) + make.parts()
         if metric.self_key in data.values and metric.self_key != key and self.structure != GROUPED:
             columns.append(make.plain(metric.self_key, "self"))
         if "calls" in data.values and key != "calls":
@@ -203,7 +206,7 @@ class View(ABC):
     def coverage(self, metric: Metric) -> str:
         """Says so if the report lists only a part of what was recorded."""
         share, functions = self.covered(metric), self.profile.meta.get("functions")
-        if share is None or self.structure == STACKS:
+        if share is None or self.has_true_stacks:
             return ""
         # pstats prints milliseconds, so rows that are all there can still fall short of the total.
         rounding = traits_of(self.profile.format).rounds_averages and not functions

@@ -1,11 +1,12 @@
 """Reads all that an input holds: through its packing and archives, and one joined document after another."""
 
 import io
+import marshal
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 
@@ -19,22 +20,29 @@ from .streams.members import is_hidden, is_tar, natural_order
 from .streams.packing import as_utf8, packing_of, unpack, wide_encoding
 from .streams.stream import CHUNK, Spread, Stream
 
+if TYPE_CHECKING:
+    import cProfile
+    import pstats
+
 _MOST_NAMED = 3
 
 
 def load(
-    source: str | os.PathLike[str] | bytes | BinaryIO,
+    source: "str | os.PathLike[str] | bytes | BinaryIO | pstats.Stats | cProfile.Profile",
     *,
     input_format: str | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Profile]:
-    """Read every report in a file (by its path), in bytes, or in a binary stream.
+    """Read every report in a file (by its path), in bytes, in a binary stream or in a profiler's object.
 
     The format is found from the content, unless `input_format` names one of `FORMATS`. `progress` is
     called with the number of bytes read so far; what it raises ends the load. Raises `ProfileError`
     where nothing can be read.
     """
-    return read_input(source, input_format, progress)
+    if hasattr(source, "snapshot_stats"):  # Unlike `create_stats`, this leaves the profiler running.
+        source.snapshot_stats()
+    readable = marshal.dumps(source.stats) if hasattr(source, "stats") else source
+    return read_input(cast("str | bytes | BinaryIO", readable), input_format, progress)
 
 
 def read_input(

@@ -10,6 +10,7 @@ from ..analysis.groups import KIND_GROUPS, MODULE_GROUPS, WHAT_IS_NEEDED
 from ..analysis.lens import Lens
 from ..analysis.names import COARSE_GROUPS
 from ..analysis.periods import NO_EVENTS, Period
+from ..analysis.scope import MINE, SLEEPERS
 from ..analysis.study import Runs, Scope, Study, Transform
 from ..analysis.view import View
 from ..parsers.model.keys import self_key_of
@@ -32,13 +33,17 @@ def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace,
     groups = study.groups(runs[-1])
     if options.group in WHAT_IS_NEEDED and options.group not in groups and not _has_one_kind(study, runs, options):
         raise UsageError(f"--group {options.group} needs {WHAT_IS_NEEDED[options.group]}")
-    scope = Scope(runs, options.group or groups[0], base=base, period=_period(study, runs, options))
+    scope = Scope(
+        runs, options.group or groups[0], base=base, period=_period(study, runs, options), pooling=options.combine
+    )
     if not len(study.view(scope).table):
         raise UsageError("nothing was recorded in that time")
     for verb, name in options.transforms:
         scope = replace(scope, transforms=(*scope.transforms, _transform(study, scope, verb, name)))
         if not len(study.view(scope).table):
             raise UsageError(f"nothing is left after --{verb} {name}")
+    if options.mine:
+        scope = replace(scope, transforms=(*scope.transforms, MINE))
     return Lens(study, scope, _metric_name(study.view(scope), options), not options.no_fold, notices)
 
 
@@ -99,8 +104,18 @@ def _transform(study: Study, scope: Scope, verb: str, name: str) -> Transform:
         return named("function")
 
 
+def with_sleepers_aside(lens: Lens) -> Lens:
+    scope = lens.scope
+    if scope.base or not lens.study.has_sleepers(scope.runs):
+        return lens
+    scope = replace(scope, transforms=(SLEEPERS, *scope.transforms))
+    is_anything_left = len(lens.study.view(scope).table) > 0
+    return Lens(lens.study, scope, lens.metric_name, lens.folded, lens.notices) if is_anything_left else lens
+
+
 def for_first_screen(lens: Lens, options: Namespace) -> Lens:
     """What the browser opens on. Printing commands keep their plain defaults, which programs rely on."""
+    lens = with_sleepers_aside(lens)
     study, scope = lens.study, lens.scope
     metric = lens.metric_name or telling_metric(lens.view)
     if not options.group and scope.group == "function" and "kernel" in study.groups(scope.runs[-1]):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from ..analysis.errors import NotAvailableError
 from ..analysis.names import bare_name, library_path
-from ..parsers.model.frames import Frame, split_location
+from ..parsers.model.frames import Frame, printed_stack
 
+CHANGED = "this file seems to have changed since it was profiled"
 _LARGEST = 8 << 20
 
 
@@ -49,25 +50,37 @@ def _candidates(file: str, roots: Sequence[str]) -> list[str]:
 
 def find_source(frame: Frame, roots: Sequence[str] = ()) -> Source:
     if not frame.file:  # A torch table may have recorded the operator's stack.
-        entries = map(split_location, frame.detail.split(" < "))
-        frame = next((entry for entry in entries if entry.file), frame)
+        frame = next((entry for entry in printed_stack(frame) if entry.file), frame)
     file = (frame.file or "").replace("\0", "").removeprefix("...")
     if not file or (file.startswith("<") and not file.startswith("<frozen")):
         raise NotAvailableError(f"The profile names no source file for {frame.name}.")
-    candidates = _candidates(file, roots)
-    for path in candidates:
+    candidates, obstacles = _candidates(file, roots), []
+    for path in filter(os.path.isfile, candidates):
         try:
-            if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST:
-                with open(path, encoding="utf-8", errors="replace") as handle:
-                    text = handle.read()
-                if "\0" not in text:
-                    return Source(path, text, *_line_in(text.split("\n"), frame))
-        except OSError:
-            continue
+            text = _text_of(path)
+        except NotAvailableError as obstacle:
+            obstacles.append(obstacle)
+        else:
+            return Source(path, text, *_line_in(text.split("\n"), frame))
+    if obstacles:
+        raise obstacles[0]
     looked = "\n".join(f"  {path}" for path in candidates)
     raise NotAvailableError(
         f"{file} is not on this machine. Add a place with --source-root. Looked for:\n{looked}"
     )
+
+
+def _text_of(path: str) -> str:
+    try:
+        if os.path.getsize(path) > _LARGEST:
+            raise NotAvailableError(f"{path} is too large to show: it has over {_LARGEST >> 20} MiB.")
+        with open(path, encoding="utf-8-sig", errors="replace") as handle:
+            text = handle.read()
+    except OSError as error:
+        raise NotAvailableError(f"{path} cannot be read: {(error.strerror or str(error)).lower()}.") from None
+    if "\0" in text:
+        raise NotAvailableError(f"{path} is a binary file, not source text.")
+    return text
 
 
 def _line_in(lines: list[str], frame: Frame) -> tuple[int, str]:
@@ -78,5 +91,5 @@ def _line_in(lines: list[str], frame: Frame) -> tuple[int, str]:
         return (defined[0] if defined else 1), ""
     changed = frame.line > len(lines) or (name.isidentifier() and name not in "\n".join(lines[: frame.line + 20]))
     if changed:
-        return (defined[0] if defined else 1), "this file differs from the one that was profiled"
+        return (defined[0] if defined else 1), CHANGED
     return max(frame.line, 1), ""

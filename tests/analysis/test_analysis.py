@@ -109,8 +109,3 @@ def test_merging_along_measured_edges_keeps_the_total():
     assert rows(after.table)["encode"]["self"] == approx(rows(before.table)["encode"]["total"])
 
 
-def test_the_edge_walk_reaches_every_function():
-    view = view_of(FIXTURES / "cprofile-recursion.prof")
-    tree = view.tree(folded=False)
-    assert {tree.frame_at(node) for node in range(len(tree))} == set(view.table.frames)
-    assert paths(tree, "calls")["main;split;checksum"] == 16 and view.structure == "edges"

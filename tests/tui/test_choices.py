@@ -6,8 +6,8 @@ HOST_BOUND = torch_table([("aten::mm", 90, 90, 1, 2, 2), ("gemm<1>(int)", 0, 0, 
 
 
 def test_a_table_opens_on_the_side_that_bounds_it(browse):
-    assert "device" in browse(CUDA_TABLE).lines[1] and "device" not in browse(HOST_BOUND).lines[1]
-    assert "device" not in browse(CUDA_TABLE, options=["--metric", "host"]).lines[1]
+    assert "device" in browse(CUDA_TABLE).lines[0] and "device" not in browse(HOST_BOUND).lines[0]
+    assert "device" not in browse(CUDA_TABLE, options=["--metric", "host"]).lines[0]
 
 
 def test_operators_come_without_their_kernels_which_a_search_still_finds(browse):

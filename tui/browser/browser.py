@@ -13,6 +13,7 @@ from .footer import footer
 from .keys import ACTION_OF
 from .overlays.pages import text_page
 from .panes.base import Pane
+from .panes.evidence import evidence
 from .workspace import Workspace
 
 _NEVER_TYPED = ("ctrl+c", "ctrl+z")
@@ -60,6 +61,9 @@ class Browser(Workspace):
         elif y >= top:
             self.front.click(x, y - top)
             self.note_choice()
+        elif top - y <= len(self.headlines()) and (finding := self.headlines()[y - top].finding):
+            with self._explaining():
+                self.go(evidence(finding, self.state))
 
     def scroll(self, by: int) -> None:
         self.front.move(by)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from ...analysis.errors import NotAvailableError
+from ...analysis.findings.own_code import own_hotspot
 from ...analysis.names import location, printable
-from ...parsers.model.frames import Frame
-from ..source_files import find_source
+from ...parsers.model.frames import THREAD, Frame
+from ..costed_source import CostedSource
 from ..text.facts import value_text
 from .overlays.pages import details_page, text_page
 from .overlays.source import SourcePage
@@ -74,12 +75,20 @@ def _selected(space: Workspace) -> Frame:
     raise NotAvailableError("Select a function first")
 
 
+def _with_source(space: Workspace) -> Frame:
+    """From the top of the program, where there is nothing to read, go on to the user's costliest function."""
+    frame, state = _selected(space), space.state
+    callers = [each for each in space.pane.call_path() if each.kind != THREAD]
+    is_top = frame.kind == THREAD or (callers == [frame] and frame.name.startswith("<module"))
+    return (is_top and own_hotspot(state.view, state.metric)) or frame
+
+
 def source(space: Workspace) -> None:
-    space.overlay = SourcePage(space.state, find_source(_selected(space), space.source_roots))
+    space.overlay = SourcePage(space.state, space, _with_source(space))
 
 
 def edit(space: Workspace) -> None:
-    space.host.edit(find_source(_selected(space), space.source_roots))
+    space.host.edit(CostedSource(space.state, _with_source(space), space.source_roots).source)
 
 
 def copy(space: Workspace) -> None:

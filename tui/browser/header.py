@@ -17,18 +17,20 @@ def title(state: State, width: int, is_following: bool) -> Line:
         name = comparison_title(study, scope)
     else:
         name = files_title(study, scope.runs)
-        if width >= (100 if scope.period else 70):
+        if width >= (100 if scope.period or state.metric != state.view.metrics[0] else 70):
             facts.append(state.view.profile.format.removesuffix("-text"))
         if len(scope.runs) > 1:
             facts.append(f"{len(scope.runs)} runs")
         elif len(study.runs) > 1:
             facts.append(f"run {scope.runs[0] + 1} of {len(study.runs)}")
     rest = printable("".join(f" · {fact}" for fact in (*facts, period_text(state), total_text(state)) if fact))
+    is_plain = state.metric == state.view.metrics[0] and scope.group != "kernel"
+    metric = "" if is_plain or state.metric.label == state.metric.unit else printable(f" {state.metric.label}")
     flags: Line = [(f"{_liveness(state)} ", ACCENT)] if is_following else []
     if count := len(state.warnings()):
         flags.append((f"w: {counted(count, 'warning')}" if width >= 60 else "w!", WARNING))
-    room = max(width - text_width(rest) - width_of(flags) - 1, 12)
-    return spread([*clip([(printable(name), BOLD)], room), (rest, PLAIN)], flags, width)
+    room = max(width - text_width(rest + metric) - width_of(flags) - 1, 12)
+    return spread([*clip([(printable(name), BOLD)], room), (rest, PLAIN), (metric, ACCENT)], flags, width)
 
 
 def _liveness(state: State) -> str:
@@ -53,25 +55,14 @@ def tabs(state: State, width: int, labels: dict[str, str], current: str) -> Line
 
 
 def _notes(state: State, room: int) -> str:
-    """How things are counted, in the fullest wording that fits beside the tabs."""
+    """What a row stands for, in the fullest wording that fits beside the tabs."""
     view, group = state.view, state.scope.group
-    metric = "" if state.metric == view.metrics[0] and group != "kernel" else state.metric.label
     if group == "shape" and has_printed_stacks(view.profile.rows):
         group = "stack"
-    by = "" if group == "function" else f"by {group}"
-    folded = "folded" if state.folded and view.structure == STACKS else ""
-    short = metric.removesuffix(" time")
-    wordings = [
-        (metric, by, folded),
-        (metric, by),
-        (short, by),
-        (short, by.removeprefix("by ")),
-        (short or group,),
-    ]
-    if folded and not metric and not by:
-        wordings.insert(0, ("plumbing folded",))
-    texts = (", ".join(filter(None, wording)) for wording in wordings)
-    return next((text for text in texts if text_width(text) <= room), "")
+    wordings = [] if group == "function" else [f"by {group}", group]
+    if state.folded and view.structure == STACKS:
+        wordings = [f"by {group}, folded", *wordings] if wordings else ["plumbing folded", "folded"]
+    return next((text for text in wordings if text_width(text) <= room), "")
 
 
 def transforms(state: State, width: int) -> list[Line]:

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...analysis.scope import MINE
 from . import finder, handlers, stepping
 from .action import Action, OverPage
 from .handlers import in_front, transform
 from .overlays.help import help_page
 from .overlays.palette import Palette
+from .overlays.source import SourcePage
 from .panes import PANES
-from .panes.base import FAR
+from .panes.base import FAR, Pane
 from .workspace import Workspace
 
 _ACTS, _CLOSES = OverPage.ACTS, OverPage.ONLY_CLOSES
@@ -47,6 +49,18 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action("drop", "d", "Drop the function, and see what is left without it", transform("drop")),
         Action("focus", "f", "Focus on the function: all its call sites as one tree", transform("focus")),
         Action("merge", "m", "Merge the function into its callers", transform("merge")),
+        Action(
+            "mine",
+            "M",
+            "My code: charge the time in libraries to your own functions",
+            lambda w: w.state.toggle(MINE),
+        ),
+        Action(
+            "sleepers",
+            "Z",
+            "Bring back the threads that only sleep, or set them aside",
+            lambda w: w.state.toggle_sleepers(),
+        ),
         Action("recursion", "r", "Fold recursion", transform("recursion")),
         Action(
             "raise_threshold",
@@ -121,10 +135,11 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action(
             "diff", "D", "Compare against this run, or a step with the typical one; again to stop", handlers.diff
         ),
+        Action("combine", "a", "Add the runs up, or take their medians again", lambda w: w.state.toggle_pooling()),
         Action("pause", "p", "Pause or resume the watching of a process", lambda w: w.state.toggle_pause(), _ACTS),
     ],
     "More": [
-        Action("source", "v", "Show the source", handlers.source, _CLOSES),
+        Action("source", "v", "Show the source, with each line's cost", handlers.source, _CLOSES),
         Action("edit", "o", "Open the source in $VISUAL or $EDITOR", handlers.edit, _ACTS),
         Action("copy", "y", "Copy the row, or in a tree its call path (OSC 52)", handlers.copy),
         Action("details", "i", "Show the selection's full name, path and values", handlers.details, _CLOSES),
@@ -141,4 +156,5 @@ ACTION_OF = {key: action for action in ACTIONS.values() for key in action.keys.s
 
 def all_sections() -> dict[str, Sequence[Action[Any]]]:
     """The browser's keys, then those that a pane has for itself."""
-    return {**SECTIONS, **{f"In the {pane.name}": pane.actions for pane in PANES if pane.actions}}
+    panes: list[type[Pane]] = [*PANES, SourcePage]
+    return {**SECTIONS, **{f"In the {pane.name}": pane.actions for pane in panes if pane.actions}}

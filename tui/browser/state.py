@@ -9,6 +9,7 @@ from ...analysis.groups import KIND_GROUPS, MODULE_GROUPS
 from ...analysis.lens import Lens
 from ...analysis.names import describe
 from ...analysis.periods import Period
+from ...analysis.scope import SLEEPERS
 from ...analysis.study import Runs, Scope, Study, Transform
 from ...analysis.view import STACKS
 from ...parsers.model.events import Window
@@ -40,7 +41,11 @@ class State(Lens):
         # Gives what puts the screen back as it is now. Whoever shows the state sets it.
         self.bookmark: Callable[[], Callable[[], object]] = lambda: lambda: None
         transforms = self.scope.transforms
-        self._undo = [_Earlier(replace(self.scope, transforms=transforms[:n])) for n in range(len(transforms))]
+        self._undo = [
+            _Earlier(replace(self.scope, transforms=transforms[:n]))
+            for n, each in enumerate(transforms)
+            if each != SLEEPERS
+        ]
         if self.scope.period:
             self._undo.insert(0, _Earlier(replace(self.scope, transforms=(), period=None)))
 
@@ -176,8 +181,25 @@ class State(Lens):
                 f"{verb} {describe(frame)}",
             )
         self.change(replace(self.scope, transforms=(*self.scope.transforms, transform)))
-        if self.view.structure != STACKS:
+        if not self.view.has_true_stacks:
             self.message = str(self.view.profile.meta.get("note", "")).capitalize()
+
+    def toggle(self, transform: Transform) -> None:
+        """Add a transform that is about no one function, or take it off again."""
+        others = tuple(each for each in self.scope.transforms if each != transform)
+        self.change(
+            replace(self.scope, transforms=others if others != self.scope.transforms else (*others, transform))
+        )
+
+    def toggle_sleepers(self) -> None:
+        if SLEEPERS not in self.scope.transforms and not self.study.has_sleepers(self.scope.runs):
+            raise NotAvailableError("No thread here only sleeps")
+        self.toggle(SLEEPERS)
+
+    def toggle_pooling(self) -> None:
+        if len(self.scope.runs) == 1:
+            self.all_runs()
+        self.look_at(replace(self.scope, pooling="median" if self.view.pooling == "sum" else "sum"))
 
     def change_threshold(self, by: int) -> None:
         index = THRESHOLDS.index(self.threshold) + by

@@ -8,7 +8,8 @@ from ...analysis.periods import Period
 from ...analysis.view import STACKS
 from ...parsers.model.frames import Frame
 from ..text.lines import Line, by_size
-from ..text.wording import Sentence, headlines
+from ..text.sentence import Sentence
+from ..text.wording import headlines
 from . import header
 from .action import Action, OverPage
 from .headline import headline
@@ -34,7 +35,8 @@ class Workspace:
         self.search = LastSearch()
         self._chosen: Frame | None = None  # the function that the user last chose, which the panes follow
         self._headlines: tuple[Any, list[Sentence]] = (None, [])
-        self.state.message = next(iter(lens.warnings()), "")
+        unlike = "These runs did different things: `a` adds them up" if lens.view.are_unlike else ""
+        self.state.message = next(iter(lens.warnings()), unlike)
 
     def _first_tab(self) -> str:
         """With a device's events at hand, the verdict says more than any one branch."""
@@ -61,16 +63,20 @@ class Workspace:
 
     def header(self) -> list[Line]:
         state, width = self.state, self.width
-        lines = [
+        return [
             header.title(state, width, self.is_following),
             header.tabs(state, width, self.tab_labels(), self.tab),
             *header.transforms(state, width),
+            *(headline(sentence, width) for sentence in self.headlines()),
         ]
+
+    def headlines(self) -> list[Sentence]:
+        """Those that have room. They are the header's last lines."""
         if self.overlay or not self.panes[self.tab].has_headline:
-            return lines
-        if self._headlines[0] != state.signature:
-            self._headlines = state.signature, headlines(state)
-        return lines + [headline(each, width) for each in self._headlines[1][: max(self.height // 5 - 1, 1)]]
+            return []
+        if self._headlines[0] != self.state.signature:
+            self._headlines = self.state.signature, headlines(self.state)
+        return self._headlines[1][: max(self.height // 5 - 1, 1)]
 
     @property
     def detail_height(self) -> int:
@@ -91,6 +97,9 @@ class Workspace:
     @property
     def front(self) -> Pane:
         return self._ready(self.overlay or self.panes[self.tab])
+
+    def cover(self, overlay: Pane | None) -> None:
+        self.overlay = overlay
 
     def close_overlay(self) -> None:
         self.overlay = None

@@ -78,8 +78,12 @@ def _operands(words: Sequence[str], *parsers: _Parser) -> list[str]:
     ]
 
 
+def _is_program(path: str) -> bool:
+    return path.endswith((".py", ".sh")) or (path.startswith("./") and os.path.isfile(path) and os.access(path, os.X_OK))
+
+
 def _are_all_profiles(words: Sequence[str], browser: _Parser) -> bool:
-    return all(os.path.exists(word) and not word.endswith(".py") for word in _operands(words, browser))
+    return all(os.path.exists(word) and not _is_program(word) for word in _operands(words, browser))
 
 
 def _choose_parser(words: list[str]) -> tuple[_Parser, list[str]]:

@@ -90,6 +90,8 @@ def add_profile_options(parser: ArgumentParser) -> None:
         metavar="PATTERN",
         help="also fold frames whose name or file matches",
     )
+    add("--mine", action="store_true", help="charge the time in libraries to your own functions")
+    add("--combine", choices=("median", "sum"), help="how several runs are pooled (default: median)")
     add("--no-fold", action="store_true", help="show plumbing frames")
     add("--input-format", type=_input_format, metavar="FORMAT", help="read as this format, and do not detect it")
     add("--ascii", action="store_true", help="draw with ASCII only")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...analysis.columns import Column
+from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.export import frame_fields, number, plain_values
 from ...analysis.findings.finding import Cause
 from ...analysis.lens import Lens
@@ -50,8 +51,12 @@ def title(lens: Lens) -> list[str]:
 
 def row_record(frame: Frame, values: dict[str, float]) -> dict[str, Any]:
     """A ROW. Of pooled runs, the values are medians, and `runs` and `spread` say more."""
-    own = {key: value for key, value in with_aspect(values, None).items() if key not in ("runs", FOLDED)}
+    own = {
+        key: value for key, value in with_aspect(values, None).items() if key not in ("runs", FOLDED, ESTIMATED)
+    }
     record = {**frame_fields(frame), "values": plain_values(own)}
+    if ESTIMATED in values:
+        record["estimated"] = values[ESTIMATED] > 0
     if "runs" in values:
         spread = {
             key: {aspect.value: number(values[aspect.of(key)]) for aspect in SPREAD}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.findings.steps import step_causes
 from ...analysis.lens import Lens
 from ...analysis.metrics import Metric, amount, quantity
@@ -10,12 +11,12 @@ from ...analysis.names import printable
 from ...analysis.periods import Recording
 from ...analysis.study import Runs, Scope, Study
 from ...analysis.transforms import FOLDED
-from ...analysis.view import EDGES, GROUPED, STACKS, View
+from ...analysis.view import GROUPED, View
 from ...parsers.model.keys import Aspect, label_of, with_aspect
 from .wording import excesses
 
+ESTIMATE_NOTE = "Stacks are estimated from the measured calls; ~ marks what those do not settle"
 STRUCTURE_NOTES = {
-    EDGES: "Measured edges, not stacks: a row covers every path to its caller",
     GROUPED: "Grouped by package and module, not a call tree: the report has no stacks",
 }
 
@@ -64,7 +65,7 @@ def total_text(lens: Lens) -> str:
     if (growth := view.growth(metric)) is not None:
         change = f" ({amount(growth, 'percent', signed=True)}%)" if growth < float("inf") else ""
         return f"{before} → {after}{change}"
-    return f"median {after}" if after and view.pooled else after
+    return f"{view.pooling} {after}" if after and view.pooled else after
 
 
 def step_note(recording: Recording, index: int) -> str:
@@ -79,9 +80,14 @@ def value_parts(lens: Lens, values: Mapping[str, float]) -> list[tuple[str, str]
     """Each of a row's values with its label, those of the metric first."""
     metric = lens.metric
     first = list(dict.fromkeys((metric.cost_key, metric.total_key, "calls")))
-    keys = [key for key in with_aspect(values, None) | with_aspect(values, Aspect.BEFORE) if key != FOLDED]
+    keys = [
+        key
+        for key in with_aspect(values, None) | with_aspect(values, Aspect.BEFORE)
+        if key not in (FOLDED, ESTIMATED)
+    ]
     keys.sort(key=lambda key: [*first, key].index(key))
-    return [(label_of(key), lens.view.value_text(values, key, metric)) for key in keys]
+    mark = "~" if values.get(ESTIMATED) else ""
+    return [(label_of(key), mark + lens.view.value_text(values, key, metric)) for key in keys]
 
 
 def value_text(lens: Lens, values: Mapping[str, float]) -> str:
@@ -111,7 +117,7 @@ def _header_facts(view: View) -> list[str]:
     if view.pooled:
         return [
             view.profile.format,
-            f"{counted(len(view.pooled), 'step' if view.is_per_step else 'run')}, medians",
+            f"{counted(len(view.pooled), 'step' if view.is_per_step else 'run')}, {view.pooling}s",
         ]
     clocks = {"duration": meta.get("duration"), "CPU time": meta.get("cpu_time")}
     return [
@@ -126,9 +132,9 @@ def _header_facts(view: View) -> list[str]:
 
 def _size(view: View) -> str:
     rows = counted(len(view.table), "row")
-    if view.structure == STACKS:
+    if view.has_true_stacks:
         tree = view.tree(folded=False)
         return f"{rows} in a call tree of {counted(len(tree), 'node')}, {int(tree.depth.max(initial=-1)) + 1} deep"
-    if view.structure == EDGES:
-        return f"{rows} with their measured callers, and no stacks"
+    if view.is_estimated:
+        return f"{rows} with their measured callers, from which stacks are estimated"
     return f"{rows}, with no stacks"

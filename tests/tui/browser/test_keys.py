@@ -144,10 +144,33 @@ def test_slowest_call(browse, key):
     )
 
 
+@effect_of("M")
+def test_my_code(browse, key):
+    mine, back = browse("main (a.py:1);dumps (json/a.py:1);encode (json/b.py:1) 9\n", f"2 {key}", key)
+    assert "dumps" in mine and "encode" not in mine and "encode" in back
+
+
+@effect_of("Z")
+def test_sleeping_threads_are_set_aside_until_asked_for(browse, key):
+    aside, back = browse("main (a.py:1) 40\nrun (threading.py:3);wait (threading.py:4) 60\n", "", key)
+    assert "wait" not in aside and "40 samples" in aside.lines[0] and "wait" in back
+
+
+@effect_of("a")
+def test_add_up(browse, key):
+    added, again = browse(["main;f 2\n", "main;f 4\n"], key, key)
+    assert "sum 6 samples" in added.lines[0] and "median 3 samples" in again.lines[0]
+
+
+@effect_of("7")
+def test_timeline(browse, key):
+    assert browse(stepped_trace(10, 20), key).tab == "Timeline"
+
+
 @effect_of("x")
 def test_metric(browse, key):
     screen = browse(CUDA_TABLE, key, options=["--metric", "host", "--group", "function"])
-    assert "device time" in screen.lines[1] and screen.lines[0].endswith("10 ms")
+    assert screen.lines[0].endswith("10 ms device time")
 
 
 @effect_of("b")

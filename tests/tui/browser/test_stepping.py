@@ -47,3 +47,7 @@ def test_a_run_without_that_step_is_shown_whole(browse):
 
 def test_a_profile_without_time_says_what_to_record(browse):
     assert "export_chrome_trace" in browse("main;f 1\n", "}")
+
+
+def test_a_click_on_a_headline_goes_to_its_evidence(browse):
+    assert "step 3 · 50 ms" in browse(SLOW_THIRD, (20, 2)).lines[0]

@@ -3,6 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+import numpy as np
+
+from ....analysis.columns import Column
 from ....analysis.combined import change_status
 from ....analysis.errors import NotAvailableError
 from ....analysis.export import frame_fields, number, plain_values
@@ -10,6 +13,7 @@ from ....analysis.findings.changes import hidden_change
 from ....analysis.lens import Lens
 from ....parsers.model.keys import Aspect, with_aspect
 from ....parsers.model.profile import values_at
+from ...errors import UsageError
 from ...text.wording import worded
 from ..command import Command
 from ..messages import say
@@ -27,15 +31,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PERCENT",
         help="exit 3 if the total, or the step, grows by more than this",
     )
+    parser.add_argument("--sort", metavar="KEY", help="the value whose change orders the rows, such as total")
     parser.set_defaults(diff=True, needs_events=True)
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
     view, metric = lens.view, lens.metric
-    table, columns = view.table, view.table_columns(metric)
+    table, columns = view.table, _columns(lens, options.sort)
     rows = columns[0].order()[: row_limit(options)].tolist()
     if is_for_reading(options):
-        changed = view.weights(table, metric, own=True) > 0
+        changed = columns[0].sort_key() > 0
         rows = [row for row in rows if changed[row]]
     values = [values_at(table.values, row) for row in rows]
     remarks = [worded(finding, lens).text for finding in hidden_change(view, metric)]
@@ -63,6 +68,19 @@ def answer(lens: Lens, options: Namespace) -> Printed:
 
     failed = options.fail_above is not None and _grew_too_much(lens, options.fail_above)
     return Printed([sheet], document, status=3 if failed else 0)
+
+
+def _columns(lens: Lens, key: str | None) -> list[Column]:
+    """Those of the value to sort by come first."""
+    view, metric = lens.view, lens.metric
+    columns, keys = view.table_columns(metric), list(with_aspect(view.table.values, Aspect.DELTA))
+    if key is None or key == metric.cost_key:
+        return columns
+    if key not in keys:
+        raise UsageError(f"these profiles have no value {key!r} to sort by; choose from {', '.join(keys)}")
+    change = np.abs(view.table.column(Aspect.DELTA.of(key)))
+    first = view.column_maker(view.table, metric).change(key, change)
+    return first + [column for column in columns if column.key not in {each.key for each in first}]
 
 
 def _grew_too_much(lens: Lens, allowed: float) -> bool:

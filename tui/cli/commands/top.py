@@ -38,6 +38,8 @@ def answer(lens: Lens, options: Namespace) -> Printed:
 def _notes(lens: Lens) -> list[str]:
     """Only events tell a thread's work from its waiting, so without them no hotspot is named among threads."""
     view, metric = lens.view, lens.metric
+    if lens.study.has_sleepers(lens.scope.runs):
+        return ["Shares include threads that only sleep. `profwalk summary` sets those aside"]
     total, extent = view.total(metric), view.extent(metric)
     if not total or not extent or total < _OVERLAPPING * extent:
         return [sentence.text for sentence in headlines(lens)]
