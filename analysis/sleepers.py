@@ -43,7 +43,9 @@ def _threads(tree: Tree) -> tuple[Ints, Ints]:
 
     Where threads are not labelled, each function that one starts in stands for a thread, whatever its line.
     """
-    runs = np.array([_file(f) == "threading.py" and bare_name(f) in ("run", "_bootstrap_inner") for f in tree.frames])
+    runs = np.array(
+        [_file(f) == "threading.py" and bare_name(f) in ("run", "_bootstrap_inner") for f in tree.frames]
+    )
     is_label = has_kind(tree.frames, THREAD)[tree.frame]
     is_start, label = is_label | np.append(runs[tree.frame], False)[tree.parent], nearest(tree.parent, is_label)
     threads: Interned[tuple[object, ...]] = Interned()

@@ -97,6 +97,8 @@ class Study:
         parts.append([f"rank {meta['rank']}" if "rank" in meta else "" for meta in metas])
         parts.append([f"step {meta['step']}" if "step" in meta else "" for meta in metas])
         lines = [f"line {meta['line']}" if "line" in meta else "" for meta in metas]
+        if len(set(parts[2])) == len(self.runs):  # The ranks say all.
+            return parts[2]
         telling = [part for part in parts if len(set(part)) > 1]
         if not telling:
             return lines if len(set(lines)) > 1 else [""] * len(lines)

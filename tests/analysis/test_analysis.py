@@ -107,5 +107,3 @@ def test_merging_along_measured_edges_keeps_the_total():
     before, after = view_of(dump), view_of(dump, transforms=step("merge", Frame("checksum", "workload.py", 8)))
     assert after.table.values["self"].sum() == approx(before.table.values["self"].sum())
     assert rows(after.table)["encode"]["self"] == approx(rows(before.table)["encode"]["total"])
-
-

@@ -1,6 +1,6 @@
 """The lines that say what is on show: the title, the tabs and the transforms."""
 
-from ...analysis.metrics import amount
+from ...analysis.metrics import amount, quantity
 from ...analysis.names import printable
 from ...analysis.printed_callers import has_printed_stacks
 from ...analysis.view import STACKS
@@ -23,6 +23,8 @@ def title(state: State, width: int, is_following: bool) -> Line:
             facts.append(f"{len(scope.runs)} runs")
         elif len(study.runs) > 1:
             facts.append(f"run {scope.runs[0] + 1} of {len(study.runs)}")
+    if state.metric.name != "host" and not scope.base:
+        facts.append(quantity(state.view.wall_time(), "seconds"))
     rest = printable("".join(f" · {fact}" for fact in (*facts, period_text(state), total_text(state)) if fact))
     is_plain = state.metric == state.view.metrics[0] and scope.group != "kernel"
     metric = "" if is_plain or state.metric.label == state.metric.unit else printable(f" {state.metric.label}")

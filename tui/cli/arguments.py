@@ -79,7 +79,9 @@ def _operands(words: Sequence[str], *parsers: _Parser) -> list[str]:
 
 
 def _is_program(path: str) -> bool:
-    return path.endswith((".py", ".sh")) or (path.startswith("./") and os.path.isfile(path) and os.access(path, os.X_OK))
+    return path.endswith((".py", ".sh")) or (
+        path.startswith("./") and os.path.isfile(path) and os.access(path, os.X_OK)
+    )
 
 
 def _are_all_profiles(words: Sequence[str], browser: _Parser) -> bool:

@@ -50,7 +50,7 @@ class RunsPane(SortedPane):
         recording, kept = self._recording(), self.item if len(self.order) else None
         self.listing = listing = StepListing(state, recording) if recording else RunListing(state)
         if listing.noun != self._noun or kept is None or kept >= len(listing.heights):
-            kept = next(iter(listing.odd), 0) if recording else 0
+            kept = next(iter(listing.odd), 0)
         if listing.on_show is not None and not state.is_growing:
             kept = listing.on_show
         self._noun = listing.noun
