@@ -20,6 +20,8 @@ class Meta(TypedDict, total=False):
     running_lines: bool
     device: str
     device_time: dict[str, float]
+    memory: dict[str, int]  # in bytes: the peak, and where known the start, the end and the most that was reserved
+    moment: str  # when the tree's memory was live, if not at the peak
     duration: float
     cpu_time: float
     idle: float

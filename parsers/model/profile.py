@@ -11,6 +11,7 @@ from .arrays import Columns, Floats, Ints, add_up, sum_known, zeroed
 from .events import Events
 from .frames import DEVICE, THREAD, Frame, has_kind
 from .keys import includes_callees
+from .memory import MemoryHistory
 from .meta import Meta
 from .tree import Tree
 
@@ -70,6 +71,7 @@ class Profile:
     warnings: list[str] = field(default_factory=list)
     by_shape: "Profile | None" = None  # the same recording, with operators split by input shape
     events: Events | None = None  # only where the format has time order, and the load was asked to keep it
+    memory: MemoryHistory | None = None  # of a memory snapshot, whose tree is one of its states
 
 
 class Run(NamedTuple):

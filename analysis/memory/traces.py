@@ -1,0 +1,74 @@
+"""The history of memory in a trace, from its `[memory]` events."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...parsers.model.aggregate import Charges
+from ...parsers.model.details import HOST_MEMORY
+from ...parsers.model.events import Events, Window
+from ...parsers.model.keys import measure_of
+from ...parsers.model.memory import EARLIER, Blocks, MemoryHistory, pair_up
+from ...parsers.model.paths import UNCLAIMED_MEMORY
+from .moments import Moment, state_of
+
+_known: WeakKeyDictionary[Events, list[MemoryHistory]] = WeakKeyDictionary()
+
+
+def trace_histories(events: Events) -> list[MemoryHistory]:
+    """The devices, the fullest first, and then the host."""
+    if events not in _known:
+        found = [_history(events, device) for device in np.unique(events.allocations.device).tolist()]
+        _known[events] = sorted(found, key=lambda each: (each.device == HOST_MEMORY, -int(each.live.max())))
+    return _known[events]
+
+
+def _history(events: Events, device: int) -> MemoryHistory:
+    memory, paths = events.allocations, events.paths
+    chosen = np.flatnonzero(memory.device == device)
+    time, size, address, allocated, reserved = (
+        column[chosen].astype(np.int64)
+        for column in (memory.time, memory.size, memory.address, memory.allocated, memory.reserved)
+    )
+    if (allocated >= 0).all():
+        live = np.append(max(allocated[0] - size[0], 0), allocated)
+    else:  # Old traces have no totals. At least as much was live before as is ever given back.
+        live = np.cumsum(np.append(0, size))
+        live -= live.min()
+    successor, _ = pair_up(address, size > 0)
+    taken = np.flatnonzero((size > 0) & (address >= 0))
+    freed = np.where(successor[taken] >= 0, successor[taken] + 1, len(live))
+    node = paths.plain_node[paths.allocation_node[chosen[taken]]]
+    return MemoryHistory(
+        device,
+        np.append(min(events.span.start, time[0] - 1), time),
+        live,
+        np.append(reserved[0], reserved) if (reserved > 0).any() else None,
+        paths.plain,
+        Blocks(node, size[taken], address[taken], taken + 1, freed),
+    )
+
+
+def live_key(history: MemoryHistory) -> str:
+    return "self_live_memory" if history.device == HOST_MEMORY else "self_live_device_memory"
+
+
+def live_charges(events: Events, moment: Moment, zero: int, window: Window | None) -> dict[str, Charges]:
+    """By measure: what is live on the host, and on the fullest device."""
+    charges = {}
+    for history in trace_histories(events):
+        if (measure := measure_of(live_key(history))) not in charges and len(history.blocks.size):
+            charges[measure] = _charges(events, history, state_of(history, moment, zero, window))
+    return charges
+
+
+def _charges(events: Events, history: MemoryHistory, state: int) -> Charges:
+    """The bytes that are live in a state, each on the event that allocated it."""
+    blocks, memory = history.blocks, events.allocations
+    is_live = blocks.live_in(state)
+    holder = memory.holder[memory.device == history.device][blocks.born[is_live] - 1]
+    size, label = blocks.size[is_live], np.where(holder < 0, 0, -1)
+    # With nothing live the metric must still be there.
+    if (earlier := max(history.live[state] - size.sum(), 0)) or not len(size):
+        holder, size, label = np.append(holder, -1), np.append(size, earlier), np.append(label, 1)
+    return Charges(holder, size.astype(np.float64), label, (UNCLAIMED_MEMORY, EARLIER))

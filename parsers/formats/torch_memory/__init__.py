@@ -1,0 +1,1 @@
+"""PyTorch's CUDA memory snapshot, from `torch.cuda.memory._dump_snapshot`."""
