@@ -6,13 +6,22 @@ from collections import Counter
 import numpy as np
 import pytest
 from gpu_jobs import NCCL, Job, profile_of, span
+from profwalk.analysis.device.digest import digest
 from profwalk.analysis.device.idle import idle_charges
+from profwalk.analysis.device.modules import module_profile
 from profwalk.analysis.device.partition import devices, partition, step_parts
 from profwalk.analysis.device.spans import Spans
+from profwalk.analysis.device.verdict import verdict
+from profwalk.analysis.device.waiting import waiting_charges
 from profwalk.analysis.time.windows import range_window, trace_window, windowed
+from profwalk.tui.text.verdict import explanation
 from support import paths
 
 LENGTH = 300
+CALLS = [
+    *("cudaMalloc", "cudaMemcpyAsync", "cudaStreamSynchronize", "aten::mm", "load_batch", "gloo:all_reduce"),
+    *("nn.Module: A_0", "nn.Module: B_0", "autograd::engine::evaluate_function: F", "entire_frame_compile"),
+]
 
 
 def instants(spans):
@@ -102,6 +111,27 @@ def test_parts_and_charges_agree_with_the_oracle(seed):
     for index, (low, high) in enumerate([(0, 140), (150, LENGTH)]):
         found = {name: round(column[index] * 1e6) for name, column in step_parts(events).items()}
         assert +Counter(found) == oracle(host, work, low, high)[0]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_mix_of_calls_gets_a_verdict_whose_stakes_fit_in_the_window(seed):
+    rng = random.Random(seed)
+    host, work = random_trace(rng)
+    for event in host + work:
+        event["ts"] *= 100
+        event["dur"] *= 100 if event in host else rng.choice([0, 100, 100, 100])
+        if not event["name"].startswith("Prof") and event in host:
+            event["name"] = rng.choice(CALLS)
+    kept = rng.choice([host + work, host + work, host + work[:1], host, work, work[:1]])
+    profile = profile_of(kept, distributedInfo={"rank": 0})
+    events = profile.events
+    edges = sorted(rng.uniform(0, 0.03) for _ in range(2))
+    for window in (None, range_window(events, *edges), range_window(events, edges[0], edges[0])):
+        found = verdict(events, window)
+        assert 0 <= found.seconds <= found.window * len(events.threads) and explanation(found)
+        assert -1e-12 <= found.uncounted <= (found.time.idle if found.time else 0) + 1e-12
+        assert (module_profile(profile, window).tree.values["self"] >= 0).all()
+        assert (waiting_charges(events, window).seconds > 0).all() and digest(events, window)
 
 
 def test_devices_are_kept_apart():
