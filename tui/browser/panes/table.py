@@ -12,7 +12,7 @@ from ....analysis.names import printable
 from ....analysis.view import GROUPED
 from ....parsers.model.arrays import Ints, zeroed
 from ....parsers.model.frames import Frame
-from ....parsers.model.keys import Aspect, aspect_of, plain_key
+from ....parsers.model.keys import Aspect, aspect_of, plain_key, statistic_of
 from ....parsers.model.profile import Table, values_at
 from ...text.labels import Label, labelled
 from ...text.lines import Line, by_size, sparkline, spread, width_of
@@ -135,7 +135,8 @@ class TablePane(SortedPane):
         keys = {column.key for column in pinned}
         for column in self.columns[first:]:
             # A name is not cut for the sake of a column that says little, unless the user scrolls to it.
-            kept = max(self._label_width - names, 0) if column.key in self._minor and not first else 0
+            says_little = column.key in self._minor or statistic_of(column.key)
+            kept = max(self._label_width - names, 0) if says_little and not first else 0
             if column.key not in keys and (room := room - cell_width(column)) < kept:
                 break
             keys.add(column.key)
