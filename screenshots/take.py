@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.terminal_theme import TerminalTheme
 
-TREE, STEPS = (Path(file).name for file in demo_files())
+TREE, STEPS, TRACE = (Path(file).name for file in demo_files())
 HERE = Path(__file__).resolve().parent
 SIZE = (80, 24)
 # name: (file, keys)
@@ -26,6 +26,9 @@ SHOTS = {
     "table": (STEPS, ""),
     "runs": (STEPS, "5"),
     "diff": (STEPS, "5 j D"),
+    "source": (TREE, "v"),
+    "steps": (TRACE, "5"),
+    "timeline": (TRACE, "7"),
 }
 _COLOURS = ["16181d", "e06c75", "98c379", "e5c07b", "4d7fd1", "b06ad1", "56b6c2", "d7dae0", "5c6370"]
 _RGB = [tuple(bytes.fromhex(colour)) for colour in _COLOURS]
@@ -45,7 +48,7 @@ TEMPLATE = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/
 
 
 async def take(name, file, keys):
-    opening = Opening(parse([file], stdin_is_terminal=True))
+    opening = Opening(parse([file], stdin_is_terminal=True), is_for_browser=True)
     opening.wait(30)
     app = ProfwalkApp(opening)
     console = Console(width=SIZE[0], file=io.StringIO(), record=True, force_terminal=True)

@@ -22,7 +22,7 @@ _DEMO = os.path.join(os.path.dirname(__file__), "demo")
 
 
 def demo_files() -> list[str]:
-    return [os.path.join(_DEMO, name) for name in ("train-tree.txt.gz", "train-steps.txt")]
+    return [os.path.join(_DEMO, name) for name in ("train-tree.txt.gz", "train-steps.txt", "train-traced.json.gz")]
 
 
 class Opening:

@@ -23,3 +23,7 @@ def test_printing_keeps_its_defaults(cli, saved):
 
 def test_a_gpu_trace_opens_on_its_verdict(browse):
     assert browse(trace(GPU_EVENTS)).tab == "Summary"
+
+
+def test_the_demo_has_a_trace_with_a_slow_step(browse):
+    assert "save_checkpoint" in browse([], "[ 6", options=["--demo"])

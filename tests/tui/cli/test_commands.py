@@ -91,7 +91,11 @@ def test_export_never_leaves_half_a_file_or_touches_an_input(cli, saved, tmp_pat
 def test_help_version_and_demo(cli):
     assert cli("--version").out == f"profwalk {profwalk.__version__}\n"
     assert "callers NAME" in cli("--help").out and "--fail-above" in cli("diff", "--help").out
-    assert {p["format"] for p in cli("export", "--demo").json["profiles"]} == {"pyinstrument-text", "torch-table"}
+    assert {p["format"] for p in cli("export", "--demo").json["profiles"]} == {
+        "pyinstrument-text",
+        "torch-table",
+        "chrome-trace",
+    }
 
 
 def test_a_pipe_in_and_a_pipe_that_closes(saved):
