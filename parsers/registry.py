@@ -3,7 +3,7 @@
 # ruff: noqa: E501  (a format is one line)
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,6 +14,7 @@ from .streams.stream import Stream
 if TYPE_CHECKING:
     from .text.report import TextFormat
     from .text.scan import Deferred
+    from .text.words import Words
 
 Sniff = Callable[[bytes], bool]
 
@@ -46,7 +47,7 @@ class Format(NamedTuple):
     def is_printed(self) -> bool:
         return self.sniff is in_text or bool(self.cues)
 
-    def if_cued(self, words: Container[str]) -> "TextFormat | None":
+    def if_cued(self, words: "Words") -> "TextFormat | None":
         is_cued = any(cue in words for cue in self.cues)
         return _module(self.module).FORMAT if is_cued else None
 
