@@ -6,9 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parsers.model.arrays import Floats, Ints
-from ..parsers.model.keys import FIGURES, Aspect, aspect_of, label_of, self_key_of, short_label_of, with_aspect
+from ..parsers.model.keys import (
+    FIGURES,
+    Aspect,
+    aspect_of,
+    is_total,
+    label_of,
+    self_key_of,
+    short_label_of,
+    with_aspect,
+)
 from ..parsers.model.profile import Table
 from ..parsers.model.tree import Tree
+from .estimated.tree import ESTIMATED
 from .metrics import Metric, amount
 
 
@@ -21,13 +31,19 @@ class Column(NamedTuple):
     values: Floats
     signed: bool = False
     rank: Floats | None = None  # what sorting goes by, if not the values
+    estimated: Floats | None = None  # above 0 where a value is shared out, and not measured
 
     @property
     def is_share(self) -> bool:
         return aspect_of(self.key) is Aspect.SHARE
 
     def text(self, index: int) -> str:
-        return amount(self.values.item(index), self.unit, self.signed)
+        return self.written(self.values.item(index), index)
+
+    def written(self, value: float, rows: int | Ints) -> str:
+        """A value of one row, or one that is made from several."""
+        text = amount(value, self.unit, self.signed)
+        return f"~{text}" if text and self.estimated is not None and (self.estimated[rows] > 0).any() else text
 
     def sort_key(self, descending: bool = True) -> Floats:
         """Larger comes first, and blank last."""
@@ -50,7 +66,9 @@ class ColumnMaker(NamedTuple):
         values = self.data.values.get(key)
         if values is None:
             values = np.full(len(self.data), np.nan)
-        return Column(key, label or label_of(key), self.unit(key), values, aspect_of(key) is Aspect.DELTA)
+        estimated = self.data.values.get(ESTIMATED) if is_total(key) else None
+        is_change = aspect_of(key) is Aspect.DELTA
+        return Column(key, label or label_of(key), self.unit(key), values, is_change, estimated=estimated)
 
     def with_share(self, column: Column) -> list[Column]:
         metric = self.metric
@@ -59,10 +77,10 @@ class ColumnMaker(NamedTuple):
         return [column, Column(Aspect.SHARE.of(column.key), "%", "percent", 100 * column.values / self.whole)]
 
     def remaining(self, taken: Sequence[str]) -> list[Column]:
-        """The metric's total and its parts, a rate, the calls, the metric's statistics, then the rest."""
+        """A rate, the metric's total and its parts, the calls, the metric's statistics, then the rest."""
         metric = self.metric
         keys = [key for key in with_aspect(self.data.values, None) if key not in taken]
-        first = [metric.total_key, *self._part_keys(), "flops_per_second", "calls"]
+        first = ["flops_per_second", metric.total_key, *self._part_keys(), "calls"]
         keys.sort(key=lambda key: ([*first, key].index(key), self_key_of(key) != metric.self_key))
         return [self.plain(key) for key in keys]
 

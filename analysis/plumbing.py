@@ -28,6 +28,7 @@ RULES: list[tuple[str, str | None]] = [
     (r"importlib/__init__\.py$", "import_module"),
     (_NO_FILE, _IMPORT_MACHINERY),  # A web page strips <frozen importlib._bootstrap>.
     (_NO_FILE, "exec __import__ _wrapped_call_impl _call_impl"),
+    (_NO_FILE, "exec} __import__}"),  # as cProfile writes them
     (r"(?:^|/)runpy\.py$|<frozen runpy>", _ANY),
     (r"pyinstrument/__main__\.py$|(?:^|/)cProfile\.py$", _ANY),
     (r"(?:^|/)module\.py$", "_wrapped_call_impl _call_impl inner"),

@@ -22,7 +22,7 @@ from .names import Grouper
 from .periods import Recording
 
 # What the tree of a view is made from.
-STACKS, EDGES, GROUPED = "stacks", "edges", "groups"
+STACKS, GROUPED = "stacks", "groups"
 WAITING = "self_waiting"  # the part of `self` in which a thread only waits for another, or for the device
 
 
@@ -70,7 +70,7 @@ class View(ABC):
     def _trees(self) -> dict[bool, Tree]:
         return {}
 
-    def tree(self, folded: bool, additive: bool = False) -> Tree:
+    def tree(self, folded: bool) -> Tree:
         folded = folded and self.structure == STACKS
         if folded not in self._trees:
             self._trees[folded] = self._stack_tree(folded) if self.structure == STACKS else self.grouping_tree()

@@ -1,6 +1,7 @@
 """Which findings to tell first, and which only repeat another."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,15 +9,17 @@ from ...parsers.model.arrays import Floats, Mask
 from ..callers import frame_mask, places
 from ..imports import import_mask, is_loader
 from ..metrics import Metric
+from ..ownership import is_own_code
 from ..remembering import remembered
 from ..view import STACKS, View, grouper_of
 from . import code
 from .finding import Finding
+from .own_code import library_calls, own_caller
 
 _MOST = 0.6  # of a finding's cost: another one inside it that has so much is the better answer
 _SECOND = 0.1  # of the total, for a second finding to be told with the first
 _SAME = 0.9
-_IN_CODE = ("self", "spread", "imports")
+_IN_CODE = ("self", "spread", "imports", "mine")
 
 
 @remembered
@@ -27,9 +30,17 @@ def foremost(view: View, metric: Metric, folded: bool) -> list[Finding]:
     imports = () if grouper_of(view.profile).names_are_modules else code.imports(view, metric)
     found = without_repeats([*own, *code.spread(view, metric), *imports])
     found.sort(key=lambda finding: -finding.cost)
-    if view.structure != STACKS or len(found) < 2:
+    if view.structure != STACKS or not found:
         # A table's first rows are the next own costs. Only imports are not among them.
         return found[: 2 if found and found[0].kind == "imports" else 1]
+    chosen = _distinct(view, metric, found)
+    if all(each.kind == "imports" or (each.subject and is_own_code(each.subject)) for each in chosen):
+        return chosen
+    return _with_own_code(view, metric, found, chosen) if any(map(is_own_code, view.table.frames)) else chosen
+
+
+def _distinct(view: View, metric: Metric, found: list[Finding]) -> list[Finding]:
+    """Of findings in order of cost."""
     whole = view.total(metric) or found[0].cost
     found = [each for each in found if each.cost >= min(_SECOND * whole, _MOST * found[0].cost)]
     overlap = _overlaps(view, metric, found)
@@ -41,6 +52,25 @@ def foremost(view: View, metric: Metric, folded: bool) -> list[Finding]:
         if not (has_better or is_told) and (not chosen or finding.cost >= _SECOND * whole):
             chosen.append(index)
     return [found[index] for index in chosen[:2]]
+
+
+def _with_own_code(view: View, metric: Metric, found: list[Finding], chosen: list[Finding]) -> list[Finding]:
+    """A library's hotspot is not the reader's to change. The function of theirs above it is."""
+    for mine in library_calls(view, metric):
+        if mine.cost >= chosen[0].cost:
+            first, *rest = _distinct(view, metric, sorted([mine, *found], key=lambda each: -each.cost))
+            if first is mine:
+                return [mine, *rest, *chosen][:2]
+
+    def under_own_code(finding: Finding) -> Finding:
+        # A cause with no file is an operator, or a label that the user gave.
+        is_explained = any(is_own_code(cause.frame) or not cause.frame.file for cause in finding.causes)
+        if finding.kind != "self" or not finding.subject or is_explained:
+            return finding
+        cause = own_caller(view, metric, finding.subject)
+        return replace(finding, causes=[cause]) if cause else finding
+
+    return list(map(under_own_code, chosen))
 
 
 def _overlaps(view: View, metric: Metric, found: Sequence[Finding]) -> Floats:

@@ -6,8 +6,10 @@ from contextlib import suppress
 import numpy as np
 
 from ...analysis.errors import NotAvailableError
+from ...analysis.findings.foremost import foremost
 from ...analysis.names import printable
 from ...analysis.remembering import remembered
+from ...analysis.scope import MINE, SLEEPERS
 from ...analysis.view import GROUPED, View
 from ..source_files import find_source
 from ..text.lines import Line, clip, spread, width_of
@@ -15,6 +17,7 @@ from ..text.styles import ACCENT, BOLD, DIM
 from .action import Hint
 from .keys import ACTIONS
 from .panes.base import Pane
+from .state import State
 from .workspace import Workspace
 
 _ALWAYS = (Hint("help", "help"), Hint("quit", "quit"))
@@ -43,6 +46,9 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
         (space.search.results, Hint("next_place", "next")),
         (True, Hint("search", "search")),
         *((True, hint) for hint in own[:3]),
+        (state.view.are_unlike, Hint("combine", "add up")),
+        (SLEEPERS in state.scope.transforms, Hint("sleepers", "sleepers")),
+        (_is_in_libraries(state), Hint("mine", "mine")),
         (is_timed and pane.shows_costs and pane.selection(), Hint("slowest_call", "timeline")),
         (_has_source(state.view, tuple(space.source_roots)), Hint("source", "source")),
         (is_timed and state.study.has_steps(state.scope.runs), Hint("next_step", "step", "{ }")),
@@ -52,6 +58,13 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
         (pane.shows_costs, Hint("group", "group")),
     ]
     return [hint for applies, hint in offers if applies]
+
+
+def _is_in_libraries(state: State) -> bool:
+    """Whether the headline leads from the user's code into a library."""
+    if state.view.base or MINE in state.scope.transforms:
+        return False
+    return any(finding.kind == "mine" for finding in foremost(state.view, state.metric, state.folded))
 
 
 @remembered

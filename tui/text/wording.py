@@ -1,6 +1,7 @@
 """Findings in words."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -76,6 +77,12 @@ def _spread(finding: Finding, lens: Lens) -> Sentence:
     return _costed(finding, "Adds up", _name(finding, lens), f", over {finding.figures['sites']} call sites")
 
 
+def _mine(finding: Finding, lens: Lens) -> Sentence:
+    call = finding.causes[0]
+    rest = f" → {_called(call.frame, lens)} {amount(call.cost, finding.metric.unit)}"
+    return _costed(finding, "Your code", _name(finding, lens), rest)
+
+
 def _imports(finding: Finding, lens: Lens) -> Sentence:
     unit = finding.metric.unit
     packages = ", ".join(f"{cause.frame.name} {amount(cause.cost, unit)}" for cause in finding.causes)
@@ -90,11 +97,12 @@ def _cheap_calls(finding: Finding, lens: Lens) -> Sentence:
     return _costed(finding, "Many cheap calls", _name(finding, lens), f", {quantity(calls, 'calls')} of {each}")
 
 
-def _kind_of_work(title: str) -> Callable[[Finding, Lens], Sentence]:
-    def word(finding: Finding, lens: Lens) -> Sentence:
-        return _costed(finding, title, rest=f"{_clock(finding, lens)}, most in {_name(finding, lens)}")
+def _copies(finding: Finding, lens: Lens) -> Sentence:
+    return _costed(finding, "Copies", rest=f"{_clock(finding, lens)}, most in {_name(finding, lens)}")
 
-    return word
+
+def _waits(finding: Finding, lens: Lens) -> Sentence:
+    return _costed(finding, "Waiting for the device", rest=f", most in {_name(finding, lens)}")
 
 
 def _diagnosis(finding: Finding, lens: Lens) -> Sentence:
@@ -142,10 +150,11 @@ def _change(finding: Finding, lens: Lens) -> Sentence:
 _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "self": _own_cost,
     "spread": _spread,
+    "mine": _mine,
     "imports": _imports,
     "calls": _cheap_calls,
-    "copy": _kind_of_work("Copies"),
-    "sync": _kind_of_work("Waiting for the device"),
+    "copy": _copies,
+    "sync": _waits,
     **dict.fromkeys(DIAGNOSES, _diagnosis),
     "outlier": _outlier,
     "step": _slow_step,
@@ -163,12 +172,17 @@ def headlines(lens: Lens) -> list[Sentence]:
     """The answer before any key is pressed, and what to keep in mind about it. The most important comes first."""
     view, metric = lens.view, lens.metric
     answers = [worded(odd, lens) for odd in odd_stacks(view, metric)][:2] or _costliest(lens)
-    remarks = [worded(odd, lens) for odd in (*odd_runs(view, metric), *hidden_change(view, metric))][:1]
+    outliers = odd_runs(view, metric) if view.pooling == "median" else ()
+    remarks = [worded(odd, lens) for odd in (*outliers, *hidden_change(view, metric))][:1]
     first = [] if view.base else [*leading_diagnosis(lens), *islice(odd_steps(view, metric), 1)]
     if coverage := view.coverage(metric):
         remarks.append(Sentence("Cut list", aside=coverage))
     room = _MOST_HEADLINES - len(first) - len(remarks)
     return aligned([worded(each, lens) for each in first] + answers[: max(room, 1)] + remarks)
+
+
+def _is_same(finding: Finding, other: Finding | None) -> bool:
+    return other is not None and replace(finding, causes=other.causes) == other
 
 
 def _costliest(lens: Lens) -> list[Sentence]:
@@ -185,5 +199,5 @@ def _costliest(lens: Lens) -> list[Sentence]:
         sentence = worded(finding, lens)
         if finding.metric == device and (metric != device or not sentences):
             sentence = sentence._replace(aside=", on the device")
-        sentences.append(sentence._replace(title="Hottest") if finding == top else sentence)
+        sentences.append(sentence._replace(title="Hottest") if _is_same(finding, top) else sentence)
     return sentences

@@ -22,7 +22,7 @@ def test_transforms_stack_and_undo(browse):
 def test_flat_reports_say_what_their_tree_is(browse):
     tree, callers = browse(CUDA_TABLE, "1", "2 c")
     assert "not a call tree" in tree and "export_chrome_trace" in callers
-    assert "Measured edges" in browse(FIXTURES / "cprofile-recursion.prof", "1")
+    assert "Stacks are estimated" in browse(FIXTURES / "cprofile-recursion.prof", "1")
 
 
 def test_a_diff_has_tree_search_and_callers(browse):

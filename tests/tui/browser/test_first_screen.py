@@ -198,3 +198,17 @@ def test_a_long_name_takes_room_from_columns_that_are_nearly_empty(browse):
     first, scrolled = browse(table, "", "l", size=(160, 24))
     assert first.cursor.endswith(name) and "self dev" not in first.line_with("calls")
     assert "self dev" in scrolled.line_with("name")
+
+
+def test_a_hotspot_in_a_library_is_told_by_the_users_function_above_it(browse):
+    entry = "main (job.py:1);margin (job.py:5);iterrows (/env/site-packages/pandas/frame.py:1)"
+    screen = browse("".join(f"{entry};{name} (/env/site-packages/pandas/core.py:1) 30\n" for name in "abc"))
+    assert screen.lines[2] == "90 samples 100%  margin → iterrows 90" and "M mine" in screen.lines[-1]
+
+
+def test_an_estimate_is_marked_and_a_measurement_is_not(browse, cli):
+    path = FIXTURES / "cprofile-recursion.prof"
+    tree, callers = browse(path, "E", "c", size=(120, 200))
+    marks = {line.lstrip().startswith("~") for line in tree.lines[5:-4] if line}
+    assert marks == {True, False} and "~" not in callers
+    assert cli("tree", path, "--format", "json").json["estimated"] is True

@@ -17,7 +17,7 @@ _LEGEND = (
     "self is a function's own cost; total includes its callees. A blank is a value that the report does not "
     "give. A row such as a › … › c is a chain of calls that only hand their cost down: its numbers are c's, and l "
     "opens it. ▿ marks a row whose smallest callees are left out until you press l. ⋯2 marks two folded frames "
-    "above a row, ‹2 and 2› two more levels up or down, and ↻ recursion."
+    "above a row, ‹2 and 2› two more levels up or down, and ~ an estimate."
 )
 
 

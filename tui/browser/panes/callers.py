@@ -11,7 +11,6 @@ from ....analysis.callers import own_values
 from ....analysis.columns import Column, neighbour_columns
 from ....analysis.errors import NotAvailableError
 from ....analysis.findings import leading
-from ....analysis.view import EDGES, STACKS
 from ....parsers.model.frames import Frame
 from ....parsers.model.keys import is_self, plain_key
 from ....parsers.model.profile import Table, values_at
@@ -136,14 +135,14 @@ class CallersPane(Pane):
         if frame not in view.table.frames:
             return False
         self.centre, self.problem, self.has_moved = frame, "", False
-        folded = self.state.can_fold_around(frame)
+        folded = view.has_true_stacks and self.state.can_fold_around(frame)
         self._centre_values = self._values_of(frame, folded)
         for side in self.sides:
             side.rows = []
         try:
             for side in self.sides:
                 side.show(frame, folded)
-            if view.structure == STACKS and len(view.tree(folded)) < _SMALL_TREE:
+            if view.has_true_stacks and len(view.tree(folded)) < _SMALL_TREE:
                 self.sides[0].open_only_way(min(self.height // 3, 7))
         except NotAvailableError as error:
             self.problem = f"{error}."
@@ -197,9 +196,7 @@ class CallersPane(Pane):
         assert self.centre
         name = labelled([Label(self.centre, self.width, is_stressed=True)], self.name_of)[0]
         lines = [name, [(value_text(self.state, self._centre_values), DIM)]]
-        if self.state.view.structure == EDGES and any(
-            len(row.path) > 2 for side in self.sides for row in side.rows
-        ):
+        if self.state.view.is_estimated and any(len(row.path) > 2 for side in self.sides for row in side.rows):
             lines[1] = [("Measured edges: an opened row covers all calls, not only this path", DIM)]
         return [clip(line, self.width) for line in lines[: 2 if self.height > 8 else 1]]
 
@@ -265,7 +262,7 @@ class CallersPane(Pane):
             if (
                 row is None
                 or self.side.is_open() is None
-                or (self.state.view.structure == EDGES and row.path[-1] in row.path[:-1])
+                or (self.state.view.is_estimated and row.path[-1] in row.path[:-1])
             ):
                 break
             self.right()

@@ -44,7 +44,7 @@ class FlamePane(NodePane):
     def rebuild(self) -> None:
         view = self.state.view
         path, zoomed = (self.call_path(), self.zoom_path()) if self.node >= 0 else ([], [])
-        self.tree = view.tree(self.state.folded, additive=True)
+        self.tree = view.tree(self.state.folded)
         # In a comparison too, width is cost; the sign and colour give the change.
         self.weight = np.maximum(view.costs(self.tree, self.state.metric), 0)
         self.siblings = Siblings(self.tree, self.weight)
@@ -117,7 +117,7 @@ class FlamePane(NodePane):
         return self._colours.setdefault(package, FLAME_PACKAGES[len(self._colours) % len(FLAME_PACKAGES)])
 
     def _header(self) -> list[Line]:
-        return structure_note(self.state, additive=True) if self.height > 5 else []
+        return structure_note(self.state) if self.height > 5 else []
 
     def render(self) -> list[Line]:
         header = self._header()

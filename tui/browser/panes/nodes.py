@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ....analysis.callers import places
-from ....analysis.estimated.tree import ESTIMATED
 from ....analysis.outline import children_of
-from ....analysis.view import EDGES, GROUPED
+from ....analysis.view import GROUPED, STACKS
 from ....parsers.model.arrays import Floats, Ints
 from ....parsers.model.frames import Frame
 from ....parsers.model.tree import Tree
-from ...text.facts import STRUCTURE_NOTES
+from ...text.facts import ESTIMATE_NOTE, STRUCTURE_NOTES
 from ...text.lines import Line
 from ...text.styles import DIM
 from ..state import State
@@ -48,14 +47,9 @@ def follow_path(tree: Tree, weight: Floats, path: Sequence[Frame]) -> int:
     return node
 
 
-def is_estimate(tree: Tree, nodes: int | Ints) -> bool:
-    """Whether the costs of any of the nodes are shared out, and not measured."""
-    return ESTIMATED in tree.values and bool((tree.values[ESTIMATED][nodes] > 0).any())
-
-
-def structure_note(state: State, additive: bool = False) -> list[Line]:
+def structure_note(state: State) -> list[Line]:
     structure = state.view.structure
-    note = STRUCTURE_NOTES.get(GROUPED if additive and structure == EDGES else structure)
+    note = ESTIMATE_NOTE if state.view.is_estimated and structure == STACKS else STRUCTURE_NOTES.get(structure)
     if structure == GROUPED and state.metric.name == "device":
         note = "Grouped, not a call tree. The [device] kernels repeat their operators' time"
     return [[(note, DIM)]] if note else []

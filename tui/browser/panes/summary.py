@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ....analysis.findings import findings
 from ....analysis.findings.finding import Finding
 from ....analysis.findings.foremost import nested, without_repeats
+from ....analysis.metrics import Metric, quantity
 from ....analysis.names import printable
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import values_at
@@ -27,11 +28,8 @@ def _paragraph(sentence: Sentence, depth: int, width: int) -> list[Line]:
     return wrap_line([(sentence.lead, BOLD), (printable(sentence.body[:600]), PLAIN)], width, "  ")
 
 
-def _are_apart(above: Sentence, below: Sentence) -> bool:
-    """The costs of one metric stand together, as a table."""
-    if above.figure and below.figure and above.finding and below.finding:
-        return above.finding.metric != below.finding.metric
-    return bool(above.below) or bool(above.figure) != bool(below.figure)
+def _table_of(sentence: Sentence) -> Metric | None:
+    return sentence.finding.metric if sentence.figure and sentence.finding else None
 
 
 class SummaryPane(Pane):
@@ -74,9 +72,9 @@ class SummaryPane(Pane):
         lines: list[Line] = [] if self.findings else [[("Nothing stands out.", PLAIN)]]
         self._owners = [-1] * len(lines)
         for index, (sentence, depth) in enumerate(self._worded):
-            if index and _are_apart(self._worded[index - 1][0], sentence):
-                lines.append([])
-                self._owners.append(-1)
+            between = self._between(self._worded[index - 1][0] if index else None, sentence)
+            lines += between
+            self._owners += [-1] * len(between)
             first, *rest = _paragraph(sentence, depth, self.width)
             rest += sentence.below(self.width) if sentence.below else []
             lines += [as_cursor(first, self.width) if index == self.cursor else first, *rest]
@@ -87,6 +85,18 @@ class SummaryPane(Pane):
         end = len(lines) if 0 < self.cursor == len(self.findings) - 1 else own[-1] + 1
         self.top = min(max(self.top if self.cursor else 0, end - self.height), own[0])
         return [clip(line, self.width) for line in lines[self.top :]]
+
+    def _between(self, above: Sentence | None, below: Sentence) -> list[Line]:
+        """The costs of one metric stand together, as a table. Where there are several clocks, it says which."""
+        before, metric = above and _table_of(above), _table_of(below)
+        if above and before == metric and not above.below:
+            return []
+        lines: list[Line] = [[]] if above and not (before and metric) else []
+        view = self.state.view
+        if metric and any(each.name == "device" for each in view.metrics):
+            whole = quantity(view.total(metric), metric.unit)
+            lines.append([(printable(f"Of the {metric.label}, {whole}" if whole else metric.label), DIM)])
+        return lines or ([[]] if above else [])
 
     def enter(self) -> Destination | None:
         return evidence(self.finding, self.state) if self.finding else None

@@ -31,7 +31,8 @@ def _minor_keys(columns: Sequence[Column], rows: Ints) -> set[str]:
     first, minor = columns[0], set()
     for column in columns[1:]:
         values = column.values[rows]
-        is_empty = np.count_nonzero(zeroed(values)) <= len(rows) // 5
+        # Few operators have a rate, but it is what grouping by shape is for.
+        is_empty = np.count_nonzero(zeroed(values)) <= len(rows) // 5 and column.key != "flops_per_second"
         is_repeat = not aspect_of(column.key) and np.array_equal(values, first.values[rows])
         if not column.is_share and (is_empty or is_repeat):
             minor |= {column.key, Aspect.SHARE.of(column.key)}
@@ -121,7 +122,10 @@ class TablePane(SortedPane):
         return 1
 
     def _spark_width(self) -> int:
-        return min(by_size(self.width, {0: 0, 70: 10, 140: 20}), len(self.state.view.pooled))
+        view = self.state.view
+        return (
+            min(by_size(self.width, {0: 0, 70: 10, 140: 20}), len(view.pooled)) if view.pooling == "median" else 0
+        )
 
     def _fitting(self, first: int) -> list[Column]:
         """The name and the sort column always stay; the other columns scroll."""

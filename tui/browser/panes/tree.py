@@ -8,7 +8,7 @@ from ....analysis.findings.foremost import costliest_place, foremost
 from ....analysis.imports import import_mask
 from ....analysis.opener import Opener
 from ....analysis.outline import Outline, Standing
-from ....analysis.view import EDGES, GROUPED, STACKS
+from ....analysis.view import GROUPED, STACKS
 from ....parsers.model.frames import Frame
 from ....parsers.model.profile import values_at
 from ...text.facts import counted
@@ -37,6 +37,7 @@ class TreePane(NodePane, SortedPane):
         super().__init__(state)
         self._subject: Any = None
         self._headlined: set[Frame] = set()
+        self._parts: list[str] = []  # the columns that the total divides into
         self._indent, self._bar, self._has_signs = Indent(), 0, False
 
     def sync(self) -> None:
@@ -58,6 +59,7 @@ class TreePane(NodePane, SortedPane):
         self.opener = Opener(outline, import_mask(view, tree), view.structure != GROUPED)
         self._has_signs = bool(weight.min(initial=0) < 0 and state.metric.unit == "bytes")
         self.set_columns(view.tree_columns(tree, state.metric))
+        self._parts = [column.key for column in view.column_maker(tree, state.metric).parts()]
         if (self.sort_key, self.descending) != (self.columns[0].key, True):
             self._sort()
         outline.zoom(follow_path(tree, weight, zoomed))
@@ -163,7 +165,8 @@ class TreePane(NodePane, SortedPane):
         """A narrow screen has only the cost and its share, so that the names have the room."""
         is_change = self.columns[0].rank is not None
         fit = by_size(self.width, {0: 1, 50: 2, 70: 2 + is_change, 100: len(self.columns)})
-        self.shown = [c for i, c in enumerate(self.columns) if i < fit or c.key == self.sort_key]
+        kept = {self.sort_key, *(self._parts if self.width >= 70 else ())}
+        self.shown = [c for i, c in enumerate(self.columns) if i < fit or c.key in kept]
         self._bar = 0 if is_change else by_size(self.width, {0: 0, 70: 4 + self._has_signs, 100: 6, 120: 10})
         room = self.width - sum(map(cell_width, self.shown)) - self._bar - 4
         levels = self.outline.levels
@@ -197,7 +200,7 @@ class TreePane(NodePane, SortedPane):
 
     def draw(self, page: range) -> list[Line]:
         outline, state = self.outline, self.state
-        rows = TreeRows(outline, self.shown, self._bar, self._has_signs, state.view.structure == EDGES)
+        rows = TreeRows(outline, self.shown, self._bar, self._has_signs)
         nodes, guides = outline.nodes(page.start, page.stop).tolist(), self._indent.guides(outline.levels, page)
         return rows.draw(nodes, guides, self.width, self.name_of, self._headlined, state.matches)
 
@@ -209,7 +212,7 @@ class TreePane(NodePane, SortedPane):
             Hint("hot_path", "hot path"),
             Hint("callers", "callers"),
             Hint("drop", "drop"),
-            *([] if self.state.view.structure == EDGES else [fold]),
+            fold,
             Hint("enter", "zoom"),
             Hint("focus", "focus"),
             Hint("sort", "sort"),

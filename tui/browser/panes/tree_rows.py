@@ -8,7 +8,6 @@ import numpy as np
 
 from ....analysis.columns import Column
 from ....analysis.imports import Namer, module_name
-from ....analysis.metrics import amount
 from ....analysis.names import printable
 from ....analysis.outline import Outline, Standing
 from ....analysis.transforms import FOLDED
@@ -20,7 +19,6 @@ from ...text.labels import Label, labelled
 from ...text.lines import Line, bar, clip, text_width, width_of
 from ...text.styles import BAR, DIM, PLAIN
 from .cells import cell_width, cells, status_tag
-from .nodes import is_estimate
 
 BEFORE_BAR = 2  # columns
 _NAMED = 0.02  # of the imports
@@ -34,7 +32,6 @@ class TreeRows:
     columns: Sequence[Column]
     bar_width: int
     has_signs: bool  # some weights are negative
-    marks_cycles: bool
 
     def draw(
         self,
@@ -67,24 +64,14 @@ class TreeRows:
         elif outline.is_open[node]:
             mark = "▿" if len(outline.left_out(node)) else "▾"
         tag = status_tag(values_at(outline.tree.values, node), plain_key(self.columns[0].key))
-        numbers = self._marked(cells(self.columns, node), node)
+        numbers = cells(self.columns, node)
         return [*self._numbers(numbers, outline.weight[node]), (f"{guide}{mark} ", DIM), *tag]
 
-    def _marked(self, numbers: Line, nodes: int | Ints) -> Line:
-        """With `~` before the first, if it is an estimate."""
-        (text, style), *rest = numbers
-        if is_estimate(self.outline.tree, nodes):
-            text = f"~{text.strip()}".rjust(len(text))
-        return [(text, style), *rest]
-
     def _ending(self, node: int, label: Label) -> str:
-        tree = self.outline.tree
+        values = self.outline.tree.values
         is_import = label.frame.name.startswith("<module")  # which is always reached through plumbing
-        if FOLDED in tree.values and (folded := int(tree.values[FOLDED][node])):
-            return "" if label.way or is_import else f"  ⋯{folded}"
-        return (
-            "  ↻" if self.marks_cycles and not self.outline.has_children(node) and not tree.outermost[node] else ""
-        )
+        folded = int(values[FOLDED][node]) if FOLDED in values else 0
+        return f"  ⋯{folded}" if folded and not (label.way or is_import) else ""
 
     @cached_property
     def _full_bar(self) -> float:
@@ -107,10 +94,10 @@ class TreeRows:
         for column in self.columns:
             values = column.values[nodes]
             adds_up = column.unit != "ratio" and column.key != "self" and not np.isnan(values).all()
-            text = amount(float(np.nansum(values)), column.unit, column.signed) if adds_up else ""
+            text = column.written(float(np.nansum(values)), nodes) if adds_up else ""
             numbers.append((text.rjust(cell_width(column)), PLAIN if is_imports else DIM))
         line = [
-            *self._numbers(self._marked(numbers, nodes), float(self.outline.weight[nodes].sum())),
+            *self._numbers(numbers, float(self.outline.weight[nodes].sum())),
             (f"{guide}▸ ", DIM),
         ]
         if is_imports:

@@ -1,6 +1,7 @@
 """`profwalk callers`: one step up and one step down from a function."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
+    if lens.scope.group == "shape" and not options.group:  # There each stack of a function is a row of its own.
+        lens = Lens(lens.study, replace(lens.scope, group="function"), lens.metric_name, lens.folded)
     view, metric = lens.view, lens.metric
     frame, *others = frames_named(view, options.name)
     folded = lens.can_fold_around(frame)

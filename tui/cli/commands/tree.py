@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ....analysis.estimated.tree import ESTIMATED
 from ....analysis.lens import Lens
 from ....analysis.outline import Outline
 from ....analysis.transforms import FOLDED
 from ....analysis.view import STACKS
 from ....parsers import Frame
 from ....parsers.model.profile import values_at
-from ...text.facts import STRUCTURE_NOTES, counted
+from ...text.facts import ESTIMATE_NOTE, STRUCTURE_NOTES, counted
 from ..command import Command
 from ..options import add_printing_options, at_least, percent
 from ..printing import Printed, printing
@@ -53,7 +54,9 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         notes[0] += f" · {counted(options.depth, 'level')}"
     if len(nodes) < len(wanted):
         notes[0] += f" · the first {len(nodes):,} of {counted(len(wanted), 'node')}"
-    notes += [STRUCTURE_NOTES[view.structure]] if view.structure != STACKS else []
+    is_estimated = ESTIMATED in shown.values
+    if is_estimated or view.structure != STACKS:
+        notes.append(ESTIMATE_NOTE if is_estimated else STRUCTURE_NOTES[view.structure])
     if is_for_reading(options):
         texts = name_columns(frames, options, _indented(frames, parents, depths))
     else:
@@ -65,7 +68,8 @@ def answer(lens: Lens, options: Namespace) -> Printed:
             {"parent": p, **row_record(f, values_at(shown.values, n))}
             for n, p, f in zip(rows, parents, frames, strict=True)
         )
-        return {"tree": list(records), "structure": view.structure}
+        structure = {"structure": "edges", "estimated": True} if is_estimated else {"structure": view.structure}
+        return {"tree": list(records), **structure}
 
     return Printed([Sheet(view.tree_columns(shown, metric), rows, texts, notes)], document)
 

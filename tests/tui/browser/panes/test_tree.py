@@ -63,4 +63,4 @@ def test_threshold_gathers_small_children(browse):
 
 def test_the_device_metric_answers_which_layer_launched_a_kernel(browse):
     screen = browse(trace(GPU_EVENTS), "1 H", options=["--metric", "device"])
-    assert "device" in screen.lines[1] and "layer › aten::mm › gemm" in screen
+    assert "device time" in screen.lines[0] and "layer › aten::mm › gemm" in screen
