@@ -1,6 +1,7 @@
 """Undoes compression, and turns UTF-16 and UTF-32 into UTF-8."""
 
 import codecs
+import json
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -14,7 +15,6 @@ from ..errors import ProfileError
 from .stream import CHUNK, Stream
 
 _WINDOW_BYTES = 512 * limits.MIB
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 class _Zstd:
@@ -126,7 +126,9 @@ def wide_encoding(head: bytes) -> str | None:
         return None
     from charset_normalizer import from_bytes
 
-    guess = from_bytes(head[: min(len(head) // 4 * 4, 4096)], cp_isolation=_WIDE, threshold=math.inf).best()
+    # The first letter gives the width and the byte order. What is left to judge is whether this is text.
+    sample = head[: min(len(head) // 4 * 4, 4096)]
+    guess = from_bytes(sample, cp_isolation=[json.detect_encoding(head)], threshold=math.inf).best()
     return guess.encoding if guess else None
 
 

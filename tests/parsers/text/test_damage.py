@@ -56,6 +56,7 @@ def test_each_encoding_on_every_report(kind):
 )
 @example("pyinstrument-flat-self.txt", ("double spaced", "quoted", "newlines collapsed"), None, 0)
 @example("pyinstrument-flat-self.txt", ("double spaced", "logger", "newlines collapsed"), None, 0)
+@example("perf-report-two-events.txt", ("colours", "quoted", "newlines collapsed"), "utf-16 without a bom", 0)
 @example("torch-plain.txt", ("progress bars", "gutter", "html breaks"), None, 0)
 def test_kinds_together(name, kinds, encoding, seed):
     text, generator = REPORTS[name], random.Random(seed)
