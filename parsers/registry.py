@@ -25,6 +25,7 @@ class Traits(NamedTuple):
     names_are_modules: bool = False  # each frame is a module being imported
     rounds_averages: bool = False  # costs per call are printed with too few digits to use
     is_snapshot: bool = False  # each thread's stack at one moment, not a cost
+    sums_allocations: bool = False  # its memory is what each call took less what it freed, not what was live
 
 
 class Format(NamedTuple):
@@ -95,7 +96,7 @@ def page_with(script: bytes) -> Signature:
 # Sniffed in this order.
 # fmt: off
 REGISTRY = [
-    Format("torch-table", in_text, "torch_table"),
+    Format("torch-table", in_text, "torch_table", Traits(sums_allocations=True)),
     Format("pstats-text", in_text, "pstats.report", Traits(rounds_averages=True)),
     Format("pyinstrument-text", in_text, "pyinstrument.report"),
     Format("uftrace-report", in_text, "uftrace.report"),
@@ -110,8 +111,10 @@ REGISTRY = [
     Format("nvprof", in_text, "nvprof", cues=("Time(%)",)),
     Format("perf-report", in_text, "perf_report", cues=("Shared Object", "Overhead", "[.] ")),
     Format("pprof-top", in_text, "pprof_top", cues=("flat%",)),
+    Format("memory-profiler", in_text, "memory_profiler", cues=("Mem usage",)),
+    Format("tracemalloc-text", in_text, "tracemalloc_text", cues=(", count=",)),
     Format("py-spy-dump", json_with(rb'"owns_gil"\s*:'), "py_spy_dump", Traits(is_snapshot=True), cues=("Thread ",)),
-    Format("chrome-trace", json_with(rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'), "chrome_trace.trace"),
+    Format("chrome-trace", json_with(rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'), "chrome_trace.trace", Traits(sums_allocations=True)),
     Format("speedscope", json_with(rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'), "speedscope"),
     Format("profwalk-json", json_with(rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'), "profwalk_json"),
     Format("pyinstrument-json", json_with(rb'"root_frame"\s*:'), "pyinstrument.rendered"),
@@ -124,6 +127,8 @@ REGISTRY = [
     Format("viztracer-html", page_with(rb'json_data = \{\s*"'), "viztracer_page"),
     Format("flamegraph-svg", Signature(rb"\s*<(?:\?xml|svg|!DOCTYPE svg)", rb"all (?:samples )?\([^()<]{1,99}100(?:\.00)?%"), "flamegraph_svg"),
     Format("line-profiler-dump", Signature(rb"(?s)\x80[\x02-\x05].{0,50}line_profiler.{1,9}LineStats"), "line_profiler_dump"),
+    Format("torch-memory", Signature(rb"(?s)\x80[\x02-\x05]", rb"segment_type|device_traces"), "torch_memory.snapshot"),
+    Format("memray", Signature(rb'(?s)(?:\x04"M\x18.{1,30})?memray\0'), "memray"),
     Format("callgrind", Signature(rb"(?:.{0,9999}\n){0,60}?events: *\S", rb"\nfn="), "callgrind"),
     Format("pstats", asks("pstats.dump"), "pstats.dump"),
     Format("pprof", asks("pprof"), "pprof"),

@@ -18,7 +18,7 @@ class Holder(NamedTuple):
     frame: Frame
     size: float
     node: int  # where it holds the most
-    through: Frame | None  # what it called there, if most of it was allocated in that
+    through: Frame | None  # what that line called, if most of it was allocated in that
 
 
 class Holders:
@@ -27,7 +27,6 @@ class Holders:
     def __init__(self, tree: Tree) -> None:
         self.tree, frames = tree, tree.frames
         is_shown = ~plumbing_mask(frames)
-        self._shown = nearest(tree.parent, is_shown[tree.frame])
         is_located = is_shown & np.array([bool(frame.file) for frame in frames], bool)
         is_own = is_shown & np.array([is_own_code(frame) for frame in frames], bool)
         # Without Python, the outermost operator says more than the `aten::empty` that all of them end in.
@@ -39,6 +38,8 @@ class Holders:
             found = nearest(tree.parent, wanted)
             self.node = np.where(found >= 0, found, self.node)
         self.frame: Ints = tree.frame[self.node]
+        shown = np.append(nearest(tree.parent, is_shown[tree.frame]), -1)
+        self._callee = nearest(tree.parent, is_shown[tree.frame] & (shown[tree.parent] == self.node))
 
     def largest(self, held: Floats, count: int) -> list[Holder]:
         """`held` is what each node has itself allocated."""
@@ -49,7 +50,7 @@ class Holders:
     def _holder(self, frame: int, size: float, held: Floats) -> Holder:
         tree, nodes = self.tree, np.flatnonzero(self.frame == frame)
         node = int(np.argmax(add_up(self.node[nodes], held[nodes], len(tree))))
-        nodes = nodes[self._shown[nodes] > self.node[nodes]]
-        by_callee = add_up(tree.frame[self._shown[nodes]], held[nodes], len(tree.frames))
+        nodes = nodes[self._callee[nodes] > self.node[nodes]]
+        by_callee = add_up(tree.frame[self._callee[nodes]], held[nodes], len(tree.frames))
         through = tree.frames[int(np.argmax(by_callee))] if by_callee.max() > _MOST * size else None
         return Holder(tree.frames[frame], size, node, through)

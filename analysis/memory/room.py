@@ -12,9 +12,7 @@ from .growth import Growth
 
 _BLOCK_BYTES = 512  # The allocator rounds every size up to a multiple.
 _LEAKED_SHARE = 0.1  # of what is live
-_UNUSED_SHARE = (
-    0.05  # of what is reserved. Some is always unused, and winning less would only put off the failure.
-)
+_UNUSED_SHARE = 0.1  # of what is reserved; to win less would only put off the failure
 _LARGEST_ROUNDING = 20 << 20  # of a request, to the segment that is asked of the device
 
 
@@ -52,7 +50,7 @@ def room_in(history: MemoryHistory, state: int) -> Room:
     free = np.diff(edges) * (is_reserved & ~is_used)
     gaps = np.bincount(np.cumsum(starts_segment | run_starts(is_used)), free, 1)
     segment = np.cumsum(starts_segment)
-    stranded = free[add_up(segment, is_used, 1)[segment] > 0].sum()
+    stranded = free[np.bincount(segment, is_used, 1)[segment] > 0].sum()
     return Room(int(history.live[state]), int(history.reserved[state]), int(gaps.max()), int(stranded))
 
 

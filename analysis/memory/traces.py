@@ -12,6 +12,7 @@ from ...parsers.model.memory import EARLIER, Blocks, MemoryHistory, pair_up
 from ...parsers.model.paths import UNCLAIMED_MEMORY
 from .moments import Moment, state_of
 
+LIVE_KEYS = ON_DEVICE, ON_HOST = "self_live_device_memory", "self_live_memory"
 _known: WeakKeyDictionary[Events, list[MemoryHistory]] = WeakKeyDictionary()
 
 
@@ -50,7 +51,7 @@ def _history(events: Events, device: int) -> MemoryHistory:
 
 
 def live_key(history: MemoryHistory) -> str:
-    return "self_live_memory" if history.device == HOST_MEMORY else "self_live_device_memory"
+    return ON_HOST if history.device == HOST_MEMORY else ON_DEVICE
 
 
 def live_charges(events: Events, moment: Moment, zero: int, window: Window | None) -> dict[str, Charges]:

@@ -1,6 +1,6 @@
 """profwalk's own JSON export. Every version that was ever written must open here: see docs/json.md."""
 
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 import msgspec
 import numpy as np
@@ -82,6 +82,8 @@ def _check_meta(meta: dict[str, Any]) -> None:
         for key, value in meta.items():
             if key in ("units", "names", "device_time"):
                 msgspec.convert(value, dict[str, float] if key == "device_time" else dict[str, str])
+            elif key == "memory":
+                msgspec.convert(value, dict[str, Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]])
             elif key in numbers or key.endswith("_total"):
                 msgspec.convert(value, float | None)
     except msgspec.ValidationError as error:

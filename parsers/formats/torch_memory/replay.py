@@ -145,6 +145,9 @@ class Replay:
         refusals = []
         for index in np.flatnonzero(self._action == _OOM).tolist():
             event = self._events[index]
-            stack, free = self._stacks.number(event.get("frames"), self._stacks.unrecorded), event.get("device_free")
+            stack, free = (
+                self._stacks.number(event.get("frames"), self._stacks.unrecorded),
+                event.get("device_free"),
+            )
             refusals.append(Refusal(index + 1, stack, event.get("size", 0), None if free is None else int(free)))
         return refusals
