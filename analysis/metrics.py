@@ -8,6 +8,8 @@ from ..parsers.model.keys import is_self, measure_of, self_key_of, total_key, un
 from ..parsers.model.profile import Profile
 
 _NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
+_NAMES |= {"self_live_memory": "live-memory", "self_live_device_memory": "live-device-memory"}
+_NAMES |= {"self_unfreed_memory": "unfreed-memory", "self_grown_memory": "grown-memory"}
 _BYTE_UNITS = (" B", " KiB", " MiB", " GiB", " TiB", " PiB")
 
 
@@ -30,6 +32,10 @@ class Metric(NamedTuple):
         return self.total_key if self.total_key in keys else self.cost_key
 
 
+def metric_name(self_key: str) -> str:
+    return _NAMES.get(self_key, measure_of(self_key))
+
+
 def metrics_of(profile: Profile) -> list[Metric]:
     """The profile's metrics, the default first."""
     keys = profile.rows.values
@@ -38,7 +44,7 @@ def metrics_of(profile: Profile) -> list[Metric]:
     for own in sorted(found, key=lambda key: [*_NAMES, key].index(key)):
         sums = [own, total_key(own)]
         candidates = sums + [with_statistic(key, statistic) for statistic in ("avg", "max", "min") for key in sums]
-        unit, name = unit_of(own, profile.meta.get("units", {})), _NAMES.get(own, measure_of(own))
+        unit, name = unit_of(own, profile.meta.get("units", {})), metric_name(own)
         label = profile.meta.get("names", {}).get(own) or name.replace("-", " ")
         if own in ("self", "self_device", "self_idle"):
             label = f"{name} time" if unit in ("seconds", "percent", "ticks") else unit

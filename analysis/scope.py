@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..parsers.model.frames import Frame
+from .memory.moments import PEAK, Moment
 from .periods import Period
 
 Runs = tuple[int, ...]
@@ -29,6 +30,7 @@ class Scope:
     period: Period | None = None
     pooling: str | None = None  # median or sum. None: medians, but stack dumps are added up
     base_period: Period | None = None  # of the base, where that is not `period`
+    moment: Moment = PEAK  # at which live memory is counted
 
 
 MINE = Transform("mine", label="my code")

@@ -16,8 +16,11 @@ from .device.efficiency import with_efficiency
 from .device.idle import idle_charges
 from .device.modules import module_profile
 from .device.waiting import waiting_charges
+from .errors import NotAvailableError
 from .estimated.tree import ESTIMATED, can_be_estimated, edges_in, estimated_tree
 from .groups import frame_grouping
+from .memory.moments import NO_HISTORY, PEAK, Moment, state_of
+from .memory.traces import live_charges
 from .mine import only_mine
 from .periods import Recording
 from .run_view import RunView
@@ -28,15 +31,32 @@ from .transforms import drop, focus, fold_recursion, merge
 from .view import grouper_of
 
 
-def in_window(profile: Profile, recording: Recording, window: Window | None, modules: str) -> Profile:
+def at_moment(profile: Profile, moment: Moment) -> Profile:
+    """The profile of what was live at a moment, where it has no events."""
+    if moment == PEAK:
+        return profile
+    if profile.memory is None:
+        raise NotAvailableError(NO_HISTORY)
+    tree = profile.memory.tree(state_of(profile.memory, moment))
+    return replace(profile, rows=tabulate(tree), tree=tree, meta={**profile.meta, "moment": moment.label})
+
+
+def in_window(
+    profile: Profile, recording: Recording, window: Window | None, modules: str, moment: Moment = PEAK
+) -> Profile:
     """The profile of a window, or of everything, with what only events can tell. `modules` is a group or empty."""
     events = recording.events
+    if moment != PEAK:
+        if not len(events.allocations):
+            raise NotAvailableError(NO_HISTORY)
+        profile = replace(profile, meta={**profile.meta, "moment": moment.label})
     if events.is_sampled:
         return windowed(profile, window) if window else profile
     if modules:
         return module_profile(windowed(profile, window) if window else profile, window, modules == "class")
     found = {"idle": idle_charges(events, window or recording.whole), "waiting": waiting_charges(events, window)}
     charges = {name: each for name, each in found.items() if each is not None and len(each.event)}
+    charges |= live_charges(events, moment, recording.whole.start, window)
     if window or charges:
         profile = windowed(profile, window, charges)
     return with_efficiency(profile, window)

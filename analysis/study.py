@@ -21,12 +21,13 @@ from .compared import Compared
 from .errors import NotAvailableError
 from .groups import MODULE_GROUPS, frame_grouping, groups_of
 from .matching import shared_names
+from .memory.moments import Moment
 from .metrics import metrics_of
 from .periods import NO_EVENTS, TYPICAL, Period, Recording
 from .run_view import RunView
 from .scope import Runs, Scope, Transform
 from .sleepers import sleeping
-from .stages import Transformed, apply, in_window
+from .stages import Transformed, apply, at_moment, in_window
 from .view import View, grouper_of
 
 __all__ = ["Runs", "Scope", "Study", "Transform"]
@@ -95,10 +96,9 @@ class Study:
         if len(self.runs) == 1:
             return parts[0]
         parts.append([f"rank {meta['rank']}" if "rank" in meta else "" for meta in metas])
+        parts.append([run.profile.memory.name if run.profile.memory else "" for run in self.runs])
         parts.append([f"step {meta['step']}" if "step" in meta else "" for meta in metas])
         lines = [f"line {meta['line']}" if "line" in meta else "" for meta in metas]
-        if len(set(parts[2])) == len(self.runs):  # The ranks say all.
-            return parts[2]
         telling = [part for part in parts if len(set(part)) > 1]
         if not telling:
             return lines if len(set(lines)) > 1 else [""] * len(lines)
@@ -180,29 +180,30 @@ class Study:
         source = scope.group if scope.group in MODULE_GROUPS else ""
         if "shape" in (scope.group, *(transform.group for transform in scope.transforms)):
             source = "shape"
-        profile = self._transformed(run, window, source, scope.transforms).profile
+        profile = self._transformed(run, window, source, scope.transforms, scope.moment).profile
         aliases = self._aliases[run] if len(scope.runs) > 1 or scope.base else {}
         return RunView(profile, scope.group, self.fold_patterns, aliases, self.recording(run), window)
 
     def _transformed(
-        self, run: int, window: Window | None, source: str, transforms: tuple[Transform, ...]
+        self, run: int, window: Window | None, source: str, transforms: tuple[Transform, ...], moment: Moment
     ) -> Transformed:
         """`source` is the group that has a profile of its own, or empty."""
         if not transforms:
-            profile = self._in_window(run, window, source if source in MODULE_GROUPS else "")
+            profile = self._in_window(run, window, source if source in MODULE_GROUPS else "", moment)
             return Transformed(profile.by_shape if source == "shape" and profile.by_shape else profile)
         return self._cached(
-            (run, window, source, transforms),
+            (run, window, source, transforms, moment),
             lambda: apply(
-                self._transformed(run, window, source, transforms[:-1]), transforms[-1], self._aliases[run]
+                self._transformed(run, window, source, transforms[:-1], moment), transforms[-1], self._aliases[run]
             ),
         )
 
-    def _in_window(self, run: int, window: Window | None, modules: str) -> Profile:
+    def _in_window(self, run: int, window: Window | None, modules: str, moment: Moment) -> Profile:
         profile, recording = self.runs[run].profile, self.recording(run)
         if recording is None:
-            return profile
-        return self._cached((run, window, modules), lambda: in_window(profile, recording, window, modules))
+            return at_moment(profile, moment)
+        key = run, window, modules, moment
+        return self._cached(key, lambda: in_window(profile, recording, window, modules, moment))
 
 
 def _telling_ends(paths: list[str]) -> list[str]:

@@ -8,6 +8,9 @@ from ..analysis.errors import NotAvailableError
 from ..analysis.first_look import telling_kind, telling_metric
 from ..analysis.groups import KIND_GROUPS, MODULE_GROUPS, WHAT_IS_NEEDED
 from ..analysis.lens import Lens
+from ..analysis.memory.moments import PEAK
+from ..analysis.memory.traces import LIVE_KEYS
+from ..analysis.metrics import metric_name
 from ..analysis.names import COARSE_GROUPS
 from ..analysis.periods import NO_EVENTS, Period
 from ..analysis.scope import MINE, SLEEPERS
@@ -17,12 +20,13 @@ from ..parsers.model.keys import self_key_of
 from .errors import UsageError
 from .lookup import frames_named
 
-_VALUES_FROM_EVENTS = ("idle", "flops", "per_second")
+_VALUES_FROM_EVENTS = ("idle", "live", "flops", "per_second")
+_OF_ALL_DEVICES = ("summary", "runs", "export")
 
 
 def needs_events(options: Namespace) -> bool:
     """Events take memory, so a command keeps them only if it or one of its options uses them."""
-    is_timed = options.step is not None or options.range or options.steps_by
+    is_timed = options.step is not None or options.range or options.steps_by or options.at
     is_derived = any(word in f"{options.metric} {options.sort}" for word in _VALUES_FROM_EVENTS)
     return bool(options.needs_events or is_timed or is_derived or options.group in ("shape", *MODULE_GROUPS))
 
@@ -30,11 +34,26 @@ def needs_events(options: Namespace) -> bool:
 def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace, notices: Sequence[str]) -> Lens:
     if options.steps_by:
         study = _with_steps_by(study, [*runs, *(base or ())], options.steps_by)
+    if (
+        not base
+        and options.command not in _OF_ALL_DEVICES
+        and options.combine != "sum"
+        and (device := _telling_device(study, runs)) is not None
+    ):
+        if options.command:
+            chosen = study.run_names((device,))[0]
+            notices = [*notices, f"The snapshot has {len(runs)} devices, and this is {chosen}; --run chooses."]
+        runs = (device,)
     groups = study.groups(runs[-1])
     if options.group in WHAT_IS_NEEDED and options.group not in groups and not _has_one_kind(study, runs, options):
         raise UsageError(f"--group {options.group} needs {WHAT_IS_NEEDED[options.group]}")
     scope = Scope(
-        runs, options.group or groups[0], base=base, period=_period(study, runs, options), pooling=options.combine
+        runs,
+        options.group or groups[0],
+        base=base,
+        period=_period(study, runs, options),
+        pooling=options.combine,
+        moment=options.at or PEAK,
     )
     if not len(study.view(scope).table):
         raise UsageError("nothing was recorded in that time")
@@ -45,6 +64,16 @@ def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace,
     if options.mine:
         scope = replace(scope, transforms=(*scope.transforms, MINE))
     return Lens(study, scope, _metric_name(study.view(scope), options), not options.no_fold, notices)
+
+
+def _telling_device(study: Study, runs: Runs) -> int | None:
+    """Of one snapshot's devices, whose median would be no device's memory."""
+    histories = {run: history for run in runs if (history := study.runs[run].profile.memory)}
+    if len(runs) < 2 or len({each.device for each in histories.values()}) < len(runs):
+        return None
+    if len({study.runs[run].source for run in runs}) > 1:
+        return None
+    return max(runs, key=lambda run: (bool(histories[run].refusals), histories[run].live.max()))
 
 
 def _has_one_kind(study: Study, runs: Runs, options: Namespace) -> bool:
@@ -85,6 +114,8 @@ def _metric_name(view: View, options: Namespace) -> str | None:
     if options.metric and options.metric not in names:
         raise UsageError(f"this profile has no metric {options.metric!r}; choose from {', '.join(names)}")
     key = self_key_of(options.sort or "")
+    if options.at and not options.metric:
+        return next((name for name in map(metric_name, LIVE_KEYS) if name in names), None)
     return options.metric or next((m.name for m in view.metrics if m.self_key == key != "calls"), None)
 
 

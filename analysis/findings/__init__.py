@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..metrics import Metric
 from ..view import View
-from . import changes, code, devices, hangs, operators, steps
+from . import changes, code, devices, hangs, memory, operators, steps
 from .finding import Finding
 
 
@@ -25,6 +25,11 @@ class Rule(NamedTuple):
 
 
 RULES = [
+    Rule(memory.failure, Rank.FIRST),
+    Rule(memory.peak, Rank.FIRST),
+    Rule(memory.growth, Rank.FIRST),
+    Rule(memory.fragmentation, Rank.FIRST),
+    Rule(memory.holders, Rank.FIRST),
     Rule(hangs.odd_stacks, Rank.FIRST),
     Rule(devices.stragglers, Rank.FIRST),
     Rule(devices.device_verdicts, Rank.FIRST),
@@ -41,6 +46,7 @@ RULES = [
     Rule(operators.waits),
     Rule(operators.host_and_device, Rank.LAST),
     Rule(operators.busy, Rank.LAST),
+    Rule(memory.peak_beside_time, Rank.LAST),
     Rule(changes.hidden_change, Rank.FIRST, is_for_comparisons=True),
     Rule(changes.largest_changes, Rank.FIRST, is_for_comparisons=True),
 ]
@@ -51,6 +57,9 @@ def findings(view: View, metric: Metric) -> list[Finding]:
     for rule in RULES:
         if rule.is_for_comparisons == bool(view.base):
             ranked[rule.rank] += rule.find(view, metric)
+    if any(finding.kind == "holder" for finding in ranked[Rank.FIRST]):
+        # They would only repeat the holders, or pass a sum of allocations off as memory in use.
+        ranked[Rank.BY_COST] = [each for each in ranked[Rank.BY_COST] if each.metric != metric]
     ranked[Rank.BY_COST].sort(key=lambda finding: (finding.metric != metric, -finding.cost))
     return [finding for found in ranked.values() for finding in found]
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...parsers.model.events import Window
 from ...parsers.model.frames import Frame
 from ..device.verdict import Verdict
+from ..memory.moments import Moment
 from ..metrics import Metric
 
 NOTABLE = 0.01  # of the total
@@ -44,6 +45,7 @@ class Place(NamedTuple):
     window: Window | None = None  # the stretch of time, such as a step
     step: int | None = None  # a step, by its number
     group: str | None = None  # the grouping that has the subject, if not the one on show
+    moment: Moment | None = None  # at which the memory was live
 
 
 @dataclass(frozen=True)
@@ -58,5 +60,5 @@ class Finding:
     causes: Sequence[Cause] = ()
     place: Place = field(default_factory=Place)
     figures: Mapping[str, float] = field(default_factory=dict)  # what else the rule measured
-    status: str = ""  # of a change: new, gone, unlisted or noise
+    status: str = ""  # of a change: new, gone, unlisted or noise; of a peak: its device; of an oom: the reason
     verdict: Verdict | None = None  # of the kind `verdict`

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ...analysis.errors import NotAvailableError
 from ...analysis.groups import KIND_GROUPS, MODULE_GROUPS
 from ...analysis.lens import Lens
+from ...analysis.memory.moments import PEAK, Moment
 from ...analysis.names import describe
 from ...analysis.periods import Period
 from ...analysis.scope import SLEEPERS
@@ -87,6 +88,13 @@ class State(Lens):
         else:
             self.change(wanted)
 
+    def show_moment(self, moment: Moment) -> None:
+        wanted, last = replace(self.scope, moment=moment), self._undo[-1] if self._undo else None
+        if last and last.scope == wanted != self.scope and last.threshold == self.threshold:
+            self.undo()
+        elif wanted != self.scope:
+            self.change(wanted)
+
     def show_step(self, index: int) -> None:
         """`index` is the step's place among those of the first recording."""
         self.show_period(Period(step=int(self.recordings()[0].steps.number[index])))
@@ -118,6 +126,9 @@ class State(Lens):
             )
             self._undo = [earlier for earlier in self._undo if not earlier.scope.period]
             self.message = f"All of the run is shown: it has no {scope.period.label}"
+        if scope.moment != PEAK and runs != scope.runs and not self._have_period(runs):
+            self.look_at(replace(self.scope, moment=PEAK))
+            self._undo = [earlier for earlier in self._undo if earlier.scope.moment == PEAK]
         try:
             self.look_at(replace(self.scope, runs=runs, base=runs if self.scope.base_period else self.scope.base))
         except NotAvailableError as error:
@@ -211,7 +222,7 @@ class State(Lens):
         if not self._undo:
             raise NotAvailableError("Nothing to undo")
         earlier, self.threshold, restore_screen = self._undo.pop()
-        scope = replace(self.scope, transforms=earlier.transforms, period=earlier.period)
+        scope = replace(self.scope, transforms=earlier.transforms, period=earlier.period, moment=earlier.moment)
         if earlier.base_period or scope.base_period:
             base = scope.runs if earlier.base_period else earlier.base
             scope = replace(scope, base=base, base_period=earlier.base_period)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...analysis.errors import NotAvailableError
+from ...analysis.memory.moments import PEAK
 from ...analysis.periods import TYPICAL, Period
 from .state import State
 
@@ -37,9 +38,11 @@ def compare_step(state: State, number: int) -> None:
 
 
 def whole(state: State) -> None:
-    """Back to all the time, or else to all the runs."""
+    """Back to the peak, or else to all the time, or else to all the runs."""
     scope = state.scope
-    if scope.period is None:
+    if scope.moment != PEAK:
+        state.show_moment(PEAK)
+    elif scope.period is None:
         state.all_runs()
     else:
         state.change(replace(scope, period=None, base_period=None, base=None if scope.base_period else scope.base))

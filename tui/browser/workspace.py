@@ -142,6 +142,8 @@ class Workspace:
             self.tab = tab
             if reached.period != scope.period:
                 state.show_period(scope.period)
+            if reached.moment != scope.moment:
+                state.show_moment(scope.moment)
             if reached.runs != scope.runs:
                 state.show_runs(scope.runs)
             if reached.group != scope.group:
@@ -160,6 +162,8 @@ class Workspace:
             state.show_runs(destination.runs)
         if destination.step is not None:
             state.show_period(Period(step=destination.step))
+        if destination.moment:
+            state.show_moment(destination.moment)
         if destination.group:
             state.show_group(destination.group)
         tab = destination.pane or self._home()

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from functools import partial
 
 from ...analysis.groups import GROUPINGS
+from ...analysis.memory.moments import NAMED_MOMENTS, Moment
 from ...analysis.periods import Period
 from ...parsers import FORMATS
 
@@ -59,6 +60,15 @@ def _range(text: str) -> Period:
     return period
 
 
+def _moment(text: str) -> Moment:
+    if text in NAMED_MOMENTS:
+        return Moment(text)
+    try:
+        return Moment(time=_nanoseconds(text))
+    except ArgumentTypeError:
+        raise ArgumentTypeError(f"needs {', '.join(NAMED_MOMENTS)} or a time such as 1.5s, not {text!r}") from None
+
+
 def _transform(verb: str, name: str) -> tuple[str, str]:
     return verb, name
 
@@ -79,6 +89,9 @@ def add_profile_options(parser: ArgumentParser) -> None:
     add("--group", choices=GROUPINGS, help="what a row stands for")
     add("--step", type=partial(at_least, 0), metavar="N", help="only step N of a trace")
     add("--range", type=_range, metavar="FROM:TO", help="only this stretch of a trace, such as 120ms:1.5s")
+    add(
+        "--at", type=_moment, metavar="MOMENT", help="the memory live at: peak (default), start, end, oom, or 1.5s"
+    )
     add("--steps-by", metavar="NAME", help="take each call of this function or annotation for a step")
     transform = partial(add, dest="transforms", action="append", default=[], metavar="NAME")
     transform("--focus", type=partial(_transform, "focus"), help="keep only what runs under NAME")

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.findings.steps import step_causes
 from ...analysis.lens import Lens
+from ...analysis.memory.moments import PEAK
+from ...analysis.memory.usage import is_live
 from ...analysis.metrics import Metric, amount, quantity
 from ...analysis.names import printable
 from ...analysis.periods import Recording
@@ -53,10 +55,11 @@ def comparison_title(study: Study, scope: Scope) -> str:
 
 def period_text(lens: Lens) -> str:
     """What part of the time is on show, unless the title of a comparison already says."""
-    scope = lens.scope
+    scope, period = lens.scope, "per step" if lens.view.is_per_step else ""
     if scope.period and not scope.base_period:
-        return scope.period.label
-    return "per step" if lens.view.is_per_step else ""
+        period = scope.period.label
+    moment = lens.view.profile.meta.get("moment", PEAK.label) if is_live(lens.view.profile, lens.metric) else ""
+    return ", ".join(filter(None, (period, moment)))
 
 
 def total_text(lens: Lens) -> str:

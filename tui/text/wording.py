@@ -17,7 +17,9 @@ from ...analysis.metrics import amount, quantity, with_share
 from ...analysis.names import describe
 from ...parsers.model.frames import Frame
 from ...parsers.model.keys import label_of
+from ...parsers.registry import traits_of
 from .diagnosis import DIAGNOSES, leading_diagnosis, lines_under
+from .memory import MEMORY_WORDINGS, leading_memory
 from .sentence import Sentence, aligned
 
 __all__ = ["Sentence", "excesses", "headlines", "worded"]
@@ -66,6 +68,8 @@ def _own_cost(finding: Finding, lens: Lens) -> Sentence:
     name, metric, because = _name(finding, lens), finding.metric, _because(finding.causes, lens)
     if lens.scope.group == "line" and finding.subject and finding.subject.line:
         name = name.removesuffix(f":{finding.subject.line}") + f":{finding.subject.line}"
+    if metric.name in ("memory", "device-memory") and traits_of(lens.view.profile.format).sums_allocations:
+        return _costed(finding, "Allocated", name, ", added up over its calls and not live at once")
     if metric.cost_key == metric.self_key:
         return _costed(finding, "Own cost", name, because)
     if metric.cost_key == metric.total_key:
@@ -156,6 +160,7 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "copy": _copies,
     "sync": _waits,
     **dict.fromkeys(DIAGNOSES, _diagnosis),
+    **MEMORY_WORDINGS,
     "outlier": _outlier,
     "step": _slow_step,
     "apart": _apart,
@@ -171,6 +176,9 @@ def worded(finding: Finding, lens: Lens) -> Sentence:
 def headlines(lens: Lens) -> list[Sentence]:
     """The answer before any key is pressed, and what to keep in mind about it. The most important comes first."""
     view, metric = lens.view, lens.metric
+    if about_memory := leading_memory(lens, _MOST_HEADLINES):
+        said = [worded(each, lens) for each in about_memory]
+        return aligned((said if any(each.figure for each in said) else said + _costliest(lens))[:_MOST_HEADLINES])
     answers = [worded(odd, lens) for odd in odd_stacks(view, metric)][:2] or _costliest(lens)
     outliers = odd_runs(view, metric) if view.pooling == "median" else ()
     remarks = [worded(odd, lens) for odd in (*outliers, *hidden_change(view, metric))][:1]
@@ -199,5 +207,6 @@ def _costliest(lens: Lens) -> list[Sentence]:
         sentence = worded(finding, lens)
         if finding.metric == device and (metric != device or not sentences):
             sentence = sentence._replace(aside=", on the device")
-        sentences.append(sentence._replace(title="Hottest") if _is_same(finding, top) else sentence)
+        is_hottest = _is_same(finding, top) and metric.unit != "bytes"
+        sentences.append(sentence._replace(title="Hottest") if is_hottest else sentence)
     return sentences

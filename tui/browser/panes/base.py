@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ....analysis.imports import Namer, namer
+from ....analysis.memory.moments import Moment
 from ....analysis.names import location, printable
 from ....analysis.study import Runs
 from ....parsers.model.arrays import Ints
@@ -32,6 +33,7 @@ class Destination(NamedTuple):
     window: Window | None = None  # None: the time on show stays
     step: int | None = None  # a step, by its number
     group: str | None = None
+    moment: Moment | None = None
 
 
 class Pane:

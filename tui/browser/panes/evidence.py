@@ -16,5 +16,12 @@ def evidence(finding: Finding, lens: Lens) -> Destination:
         frame = lens.study.local(frame, replace(scope, runs=runs))
     pane = _PANES.get(place.evidence)
     return Destination(
-        pane, frame, runs, finding.metric.name, window=place.window, step=place.step, group=place.group
+        pane,
+        frame,
+        runs,
+        finding.metric.name,
+        window=place.window,
+        step=place.step,
+        group=place.group,
+        moment=place.moment,
     )

@@ -10,11 +10,15 @@ from ....analysis.device.verdict import Verdict
 from ....analysis.export import number, plain_values
 from ....analysis.findings import findings
 from ....analysis.findings.devices import judged
+from ....analysis.findings.finding import Finding
 from ....analysis.findings.foremost import without_repeats
+from ....analysis.findings.memory import failure
 from ....analysis.lens import Lens
+from ....analysis.memory.usage import usages
 from ...text.diagnosis import lines_under
 from ...text.facts import recording
-from ...text.lines import plain
+from ...text.lines import Line, plain
+from ...text.memory import failure_lines
 from ...text.verdict import explanation
 from ...text.wording import worded
 from ..command import Command
@@ -23,6 +27,7 @@ from ..printing import Printed, printing
 from ..sheets import Sheet, Texts
 
 _WIDTH = 200  # A terminal wraps long lines by itself.
+_OF_A_FAILURE = ("requested", "live", "reserved", "unused", "largest_free", "device_free", "failures")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,7 +51,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     ranks: list[float] = []
     lines = []
     for rank, (finding, record) in enumerate(zip(found, records, strict=True), 1):
-        under = [f"  {plain(line)}" for line in lines_under(finding, _WIDTH)[1:]]  # without the bar
+        under = [f"  {plain(line)}" for line in _under(finding)]
         ranks += [rank, *(np.nan for _ in under)]
         lines += [str(record["text"]), *under]
     numbers, texts = [Column("rank", "", "runs", np.array(ranks, float))], [Texts("finding", lines)]
@@ -55,8 +60,31 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         texts = [Texts(key, [str(record[key] or "") for record in records]) for key in ("kind", "name", "text")]
     return Printed(
         [Sheet(numbers, range(len(numbers[0].values)), texts, facts)],
-        lambda: {"findings": records, "recording": facts, **_diagnosis(lens)},
+        lambda: {"findings": records, "recording": facts, **_diagnosis(lens), **_memory(lens)},
     )
+
+
+def _under(finding: Finding) -> list[Line]:
+    if finding.kind == "oom":
+        return failure_lines(finding, _WIDTH)
+    return lines_under(finding, _WIDTH)[1:]  # without the bar
+
+
+def _memory(lens: Lens) -> dict[str, Any]:
+    """Of the device that ran out or else is fullest, and where there are several, of each."""
+    found = usages(lens.view, lens.metric)
+    if not found:
+        return {}
+    record: dict[str, Any] = dict(found[0].sizes)
+    for oom in failure(lens.view, lens.metric):
+        sizes = {key: oom.figures[key] for key in _OF_A_FAILURE if key in oom.figures}
+        record["oom"] = {"reason": oom.status, **sizes}
+    if len(found) > 1:
+        record["devices"] = [
+            {"name": each.history and each.history.name, "run": lens.scope.runs[each.part or 0] + 1, **each.sizes}
+            for each in found
+        ]
+    return {"memory": record}
 
 
 def _diagnosis(lens: Lens) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class Camera:
         self.axis = Axis(scene.extent.start, 1, columns)
         self.show_whole()
         lane = scene.lanes[0]
-        self.place = Place(lane, lane.spot_at(self.axis, scene.zero))
+        self.place = Place(lane, lane.first_spot(self.axis, scene.zero))
         self._column_time: int | None = None  # which up and down keep to, as an editor keeps its column
         self._skip_wrappers()
 

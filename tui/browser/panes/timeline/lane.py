@@ -8,6 +8,7 @@ from .....parsers.model.arrays import Floats
 from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
 from ....text.lines import Line
+from ..base import Destination
 from .track import Track
 
 
@@ -27,6 +28,8 @@ class Overview(NamedTuple):
 
 class Lane:
     """Some lines that draw themselves for a stretch of time. As it stands here, its spots are instants."""
+
+    enter_label = "only this"
 
     def __init__(self, label: str, extent: Window, track: Track | None = None) -> None:
         self.label, self.extent, self.track = label, extent, track
@@ -61,6 +64,10 @@ class Lane:
         """For the strip at the top, which shows that of the first lane that has one."""
         return None
 
+    def side_labels(self, lines: int) -> dict[int, str]:
+        """What stands in the gutter under the lane's name, by line."""
+        return {}
+
     def has_any(self, axis: Axis, level: int) -> bool:
         """Whether a level that has no line has something on this stretch."""
         return False
@@ -69,6 +76,10 @@ class Lane:
         """What is at an instant, or nearest to it."""
         time = max(self.extent.start, min(time, self.extent.end))
         return Spot(time, time)
+
+    def first_spot(self, axis: Axis, zero: int) -> Spot:
+        """Where the selection begins, if this is the first lane."""
+        return self.spot_at(axis, zero)
 
     def lowest_at(self, axis: Axis, time: int) -> Spot:
         """Where the cursor arrives from below."""
@@ -91,6 +102,10 @@ class Lane:
 
     def event(self, spot: Spot) -> int | None:
         """The event of `track` that the spot is, or is due to."""
+        return None
+
+    def enter(self, spot: Spot) -> Destination | None:
+        """Where Enter leads. None: it counts only the spot's time."""
         return None
 
     def link_label(self, spot: Spot) -> str:

@@ -158,7 +158,7 @@ class TimelinePane(Pane):
             (True, zoom),
             (has_device, Hint("next_gap", "idle gap")),
             (leads_to and not is_wide, Hint("link", leads_to)),
-            (True, Hint("enter", "only this")),
+            (True, Hint("enter", camera.lane.enter_label)),
             (is_wide and has_device, Hint("link", "launch or kernel")),
             (camera.axis != camera.whole, Hint("pan_left", "pan", "< >")),
             (True, Hint("fit", "fit")),
@@ -218,7 +218,9 @@ class TimelinePane(Pane):
         if not self._camera:
             return
         camera, frame, window = self.camera, destination.frame, destination.window
-        if window:
+        if destination.moment:
+            camera.select(Place(camera.lane, camera.lane.first_spot(camera.axis, camera.scene.zero)))
+        elif window:
             camera.look_at(window.start, window.end)
             camera.show(window.start, window.end, with_context=True)
             if frame and len(calls := jumps.calls(camera.scene, frame, window)):
@@ -259,6 +261,8 @@ class TimelinePane(Pane):
 
     def enter(self) -> Destination | None:
         camera, marked = self.camera, self._marked()
+        if not marked and (destination := camera.lane.enter(camera.spot)):
+            return destination
         if not marked and self._selected_step() is not None:
             self.state.show_period(Period(step=self.selected_step()))
         else:

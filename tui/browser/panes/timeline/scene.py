@@ -16,6 +16,7 @@ from ...state import State
 from .device_lane import DeviceLane
 from .group_lane import GroupLane
 from .lane import Lane, Spot
+from .memory_lane import snapshot_lanes, trace_lanes
 from .thread_lane import ThreadLane
 from .track import Track
 
@@ -53,7 +54,7 @@ def _name(recording: Recording) -> str:
 
 
 def _event_lanes(state: State) -> list[Lane]:
-    return [lane for track in _tracks(state) for lane in _lanes_of(track)]
+    return [lane for track in _tracks(state) for lane in (*_lanes_of(track), *trace_lanes(state, track))]
 
 
 def _lanes_of(track: Track) -> list[Lane]:
@@ -99,7 +100,7 @@ def _device_lanes(head: DeviceLane, work: Mapping[ThreadLane, float]) -> list[La
 
 
 # Each gives its lanes, or raises NotAvailableError.
-LANE_SOURCES: list[Callable[[State], list[Lane]]] = [_event_lanes]
+LANE_SOURCES: list[Callable[[State], list[Lane]]] = [snapshot_lanes, _event_lanes]
 
 
 class Scene:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .....analysis.names import printable
 from .....analysis.timeline.axis import Axis
 from ....text.lines import Line, pad, text_width
-from ....text.styles import ACCENT, BOLD, FLAME_CURSOR, PLAIN
+from ....text.styles import ACCENT, BOLD, DIM, FLAME_CURSOR, PLAIN
 from .lane import Lane
 from .scene import Place
 
@@ -102,6 +102,8 @@ class Stack:
 
 def _labels(lane: Lane, lines: int, axis: Axis) -> list[Line]:
     labels: list[Line] = [[(_title(lane), PLAIN if lane.under else BOLD)], *([] for _ in range(lines - 1))]
+    for line, text in lane.side_labels(lines).items():
+        labels[line] = [(f"  {text}", DIM)]
     if lines > 1 and lane.has_any(axis, lane.top + lines):
         labels[-1] = [("  ↓ deeper", ACCENT)]
     if lines > 1 and lane.top:

@@ -1,0 +1,143 @@
+"""Rules about memory: the peak and who held it, what only grows, and why an allocation failed."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ...parsers.model.arrays import zeroed
+from ...parsers.model.frames import Frame
+from ...parsers.model.memory import MemoryHistory
+from ..memory.growth import Growth, growths
+from ..memory.holders import Holder, Holders
+from ..memory.moments import OUT_OF_MEMORY, PEAK
+from ..memory.room import Reason, Room, is_limited, reason_for, room_in
+from ..memory.usage import Usage, usages
+from ..metrics import Metric
+from ..remembering import remembered
+from ..view import View, grouper_of
+from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
+
+_HOLDERS, _GROWTHS = 5, 3
+_STRANDED_SHARE = 0.25  # of what is reserved
+_LEAST_STRANDED = 64 << 20  # A few segments, which even a small job leaves part empty.
+_WENT_ON = 100  # allocations after a failed one
+
+
+def _usage(view: View, metric: Metric) -> Usage | None:
+    return next(iter(usages(view, metric)), None)
+
+
+def _snapshot(view: View, metric: Metric) -> tuple[Usage, MemoryHistory] | None:
+    usage = _usage(view, metric)
+    return (usage, usage.history) if usage and usage.history and usage.view.profile.memory else None
+
+
+def _at_line(view: View, frame: Frame) -> tuple[Frame, dict[str, float]]:
+    """A frame as the view shows it, and the line that it loses there."""
+    is_line = frame.line and view.profile.meta.get("running_lines")
+    group = view.group if view.group in ("line", "file", "package") else "function"
+    return grouper_of(view.profile).group(frame, group), {"line": frame.line or 0} if is_line else {}
+
+
+@remembered
+def _holders(view: View, metric: Metric) -> list[Holder]:
+    tree = view.profile.tree
+    if tree is None or metric.self_key not in tree.values:
+        return []
+    return Holders(tree).largest(zeroed(tree.values[metric.self_key]), _HOLDERS)
+
+
+def holders(view: View, metric: Metric) -> Iterator[Finding]:
+    """The user's lines that hold the most at the moment on show."""
+    if metric.unit != "bytes" or not (usage := _usage(view, metric)):
+        return
+    # A capture has further measures, each with holders of its own. In a trace the others are only sums.
+    measure = usage.metric if usage.view.recording else metric
+    for rank, holder in enumerate(_holders(usage.view, measure)):
+        if not rank or holder.size >= NOTABLE * (usage.view.total(measure) or 0):
+            subject, figures = _at_line(usage.view, holder.frame)
+            causes = [Cause(holder.through, holder.size, Link.IN)] if holder.through else []
+            whole = usage.view.total(measure)
+            yield Finding("holder", subject, holder.size, measure, whole, causes, Place(part=usage.part), figures)
+
+
+def _peak(usage: Usage) -> Finding:
+    figures: dict[str, float] = dict(usage.sizes)
+    if usage.peak_time is not None:
+        figures["time"] = usage.peak_time / 1e9
+    held = [] if "moment" in usage.view.profile.meta else _holders(usage.view, usage.metric)
+    subject = next((_at_line(usage.view, each.frame)[0] for each in held if each.frame.file), None)
+    device = usage.history.name if usage.history and usage.view.recording else ""
+    place = Place(part=usage.part, moment=PEAK)
+    return Finding("peak", subject, figures["peak"], usage.metric, place=place, figures=figures, status=device)
+
+
+def peak(view: View, metric: Metric) -> Iterator[Finding]:
+    if metric.unit == "bytes" and (usage := _usage(view, metric)):
+        yield _peak(usage)
+
+
+def peak_beside_time(view: View, metric: Metric) -> Iterator[Finding]:
+    if metric.unit != "bytes" and (usage := _usage(view, metric)):
+        yield _peak(usage)
+
+
+@lru_cache(maxsize=2)
+def _growths(history: MemoryHistory) -> list[Growth]:
+    return growths(history)
+
+
+def growth(view: View, metric: Metric) -> Iterator[Finding]:
+    for usage in usages(view, metric):
+        history, whole = usage.view.profile.memory, usage.sizes["peak"]
+        found = [each for each in _growths(history) if each.size >= NOTABLE * whole] if history else []
+        for each in found[:_GROWTHS]:
+            subject, figures = _at_line(usage.view, each.frame)
+            place = Place(part=usage.part, moment=PEAK)
+            yield Finding(
+                "growth", subject, each.size, usage.metric, whole, (), place, figures | {"blocks": each.blocks}
+            )
+        if found:  # Other devices and ranks most likely repeat it.
+            return
+
+
+def _room_figures(room: Room) -> dict[str, float]:
+    return {"live": room.live, "reserved": room.reserved, "unused": room.unused, "largest_free": room.largest_free}
+
+
+def failure(view: View, metric: Metric) -> Iterator[Finding]:
+    """The last allocation that failed. Its status is the reason, and its cause the line that is most to blame."""
+    if not (found := _snapshot(view, metric)) or not found[1].refusals:
+        return
+    usage, history = found
+    refusal, lines, grown = history.refusals[-1], Holders(history.stacks), _growths(history)
+    room = room_in(history, refusal.state)
+    reason = reason_for(refusal, room, grown)
+    blamed = grown if reason is Reason.LEAK else lines.largest(history.held(refusal.state), 1)
+    causes = [
+        Cause(each.frame, each.size, Link.UNDER) for each in blamed[:1] if reason is not Reason.FRAGMENTATION
+    ]
+    subject, figures = _at_line(usage.view, history.stacks.frames[int(lines.frame[refusal.node])])
+    figures |= {"requested": refusal.size, **_room_figures(room), "failures": len(history.refusals)}
+    if refusal.device_free is not None:
+        figures["device_free"] = refusal.device_free
+    figures["is_limited"] = is_limited(refusal)
+    figures["went_on"] = int((history.blocks.born > refusal.state).sum()) >= _WENT_ON
+    place = Place(part=usage.part, moment=OUT_OF_MEMORY)
+    yield Finding("oom", subject, refusal.size, usage.metric, None, causes, place, figures, reason.value)
+
+
+def fragmentation(view: View, metric: Metric) -> Iterator[Finding]:
+    """Judged when memory was scarcest. At other times, much that is cached and unused is healthy."""
+    if not (found := _snapshot(view, metric)):
+        return
+    usage, history = found
+    refusal = history.refusals[-1] if history.refusals else None
+    room = room_in(history, refusal.state if refusal else history.peak)
+    if refusal:
+        is_notable = reason_for(refusal, room, ()) is Reason.FRAGMENTATION
+    else:
+        is_notable = room.stranded >= max(_STRANDED_SHARE * room.reserved, _LEAST_STRANDED)
+    if is_notable:
+        place = Place(Evidence.TIMELINE, usage.part, moment=OUT_OF_MEMORY if refusal else PEAK)
+        cost = room.unused if refusal else room.stranded
+        yield Finding("fragmentation", None, cost, usage.metric, room.reserved, (), place, _room_figures(room))
