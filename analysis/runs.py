@@ -1,5 +1,6 @@
 """Each run's totals, and whether it is an outlier among the runs of its format."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,17 @@ from .findings.finding import Cause
 from .findings.outliers import Outlier, outliers_with_host
 from .metrics import Metric
 from .study import Scope, Study
+from .view import View
 
 _LABELS = {"communication": "exp comm"}
+
+
+def _nearest_view(study: Study, wanted: Scope) -> View:
+    """Other runs than those on show may lack the period, or the stacks that the transforms need."""
+    for scope in (wanted, replace(wanted, period=None), replace(wanted, transforms=())):
+        with suppress(NotAvailableError):
+            return study.view(scope)
+    return study.view(replace(wanted, period=None, transforms=()))
 
 
 class RunList:
@@ -34,13 +44,8 @@ class RunList:
             pool = study.pool(remaining, remaining[0])
             remaining = sorted(set(remaining) - set(pool))
             groups = study.groups(pool[-1])
-            wanted = replace(
-                scope, runs=pool, base=None, group=scope.group if scope.group in groups else groups[0]
-            )
-            try:
-                view = study.view(wanted)
-            except NotAvailableError:  # The transforms need stacks, which these runs do not have.
-                view = study.view(replace(wanted, transforms=()))
+            group = scope.group if scope.group in groups else groups[0]
+            view = _nearest_view(study, replace(scope, runs=pool, base=None, base_period=None, group=group))
             chosen = next((metric for metric in view.metrics if metric.name == metric_name), view.metrics[0])
             for metric in view.metrics:
                 key = metric.name, metric.unit

@@ -108,3 +108,8 @@ def test_the_first_screen_has_the_verdict_and_enter_shows_its_evidence(browse):
     for words in ("GPU idle 37%", "waiting for the DataLoader", "compute 63%", "num_workers"):
         assert words in str(first)
     assert "DataLoader.__next__\nself idle 24.0 ms" in str(evidence)
+
+
+def test_runs_are_listed_while_a_step_that_others_lack_is_on_show(browse):
+    screen = browse([starved(), "main;work 5\n"], "} 5")
+    assert "step 0" in str(screen) and "samples" in str(screen)
