@@ -18,7 +18,10 @@ _ACTS, _CLOSES = OverPage.ACTS, OverPage.ONLY_CLOSES
 
 
 def _help(space: Workspace) -> None:
-    space.overlay = help_page(space.state, all_sections())
+    """The keys that are particular to the pane on show come first."""
+    sections, own = all_sections(), space.pane.actions
+    order = sorted(sections, key=lambda title: sections[title] is not own)
+    space.overlay = help_page(space.state, {title: sections[title] for title in order})
 
 
 def _palette(space: Workspace) -> None:

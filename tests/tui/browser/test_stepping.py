@@ -51,3 +51,7 @@ def test_a_profile_without_time_says_what_to_record(browse):
 
 def test_a_click_on_a_headline_goes_to_its_evidence(browse):
     assert "step 3 · 50 ms" in browse(SLOW_THIRD, (20, 2)).lines[0]
+
+
+def test_help_starts_with_the_keys_of_the_pane_on_show(browse):
+    assert "In the timeline" in browse(SLOW_THIRD, "7 ?") and "In the timeline" not in browse(SLOW_THIRD, "?")
