@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parsers.model.aggregate import Charges
-from ...parsers.model.arrays import Ints, Mask, add_up, look_up
+from ...parsers.model.arrays import Ints, Mask, add_up, look_up, run_starts
 from ...parsers.model.events import Events, Role, Window
 from ..purposes import Purpose
 from .idle import own_time
@@ -15,7 +15,7 @@ from .spans import NEVER, Spans
 
 SLOW_CALL = 100_000  # nanoseconds; a call that only queues work takes a tenth of this
 BLOCKING_RATIO = 4  # of a copy's time on the host to its time on the device
-_SAME_BACKWARD = 1_000_000  # Autograd's threads pause for less than this between the nodes of one pass.
+_WAKING = 1_000_000  # how long a thread may take to notice that its wait is over, or a tenth of the wait
 
 
 class Waiting(NamedTuple):
@@ -63,10 +63,11 @@ def _under_backward(events: Events, main: int) -> Spans:
     # Old versions record the nodes without an `evaluate_function` around them.
     nodes = np.append(calls_for(events, Purpose.BACKWARD), events.details.forward.event)
     nodes = nodes[events.thread[nodes] != main]
-    passes = Spans.covering(events.start[nodes], events.end[nodes] + _SAME_BACKWARD)
-    passes = Spans(passes.start, passes.end - _SAME_BACKWARD)
-    passes = passes.take(passes.lengths > 0)
+    nodes = nodes[np.argsort(events.start[nodes], kind="stable")]
     low, high = events.bounds[main : main + 2]
+    # One pass lasts for as long as the main thread begins nothing.
+    firsts = np.flatnonzero(run_starts(np.searchsorted(events.start[low:high], events.start[nodes], "right")))
+    passes = Spans.covering(events.start[nodes[firsts]], np.maximum.reduceat(events.end[nodes], firsts))
     started = np.flatnonzero(passes.within(events.start[low:high], events.start[low:high] + 1)) + low
     return passes - spans_of(events, started)
 
@@ -80,7 +81,7 @@ def _behind_collectives(events: Events, main: int) -> Spans:
     ours = slice(*events.bounds[main : main + 2])
     edges = np.sort(np.append(events.start[ours], events.end[ours]))
     after = np.clip(np.searchsorted(edges, events.end[calls]), 1, len(edges) - 1)
-    wakes = edges[after] - events.end[calls] < _SAME_BACKWARD
+    wakes = edges[after] - events.end[calls] < np.maximum(_WAKING, (events.end[calls] - events.start[calls]) / 10)
     return Spans.covering(np.maximum(edges[after - 1], events.start[calls])[wakes], events.end[calls][wakes])
 
 

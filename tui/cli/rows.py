@@ -1,16 +1,18 @@
 """What the printing commands share: a title, and rows as sheets and as JSON."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...analysis.columns import Column
+from ...analysis.device.efficiency import input_types
 from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.export import frame_fields, number, plain_values
 from ...analysis.findings.finding import Cause
 from ...analysis.lens import Lens
 from ...analysis.names import describe, library_path, location
 from ...analysis.transforms import FOLDED
+from ...analysis.view import View
 from ...parsers import Frame, Table
 from ...parsers.model.keys import SPREAD, Aspect, statistic_of, with_aspect
 from ...parsers.model.profile import values_at
@@ -67,8 +69,18 @@ def row_record(frame: Frame, values: dict[str, float]) -> dict[str, Any]:
     return record
 
 
-def records(table: Table, rows: Sequence[int]) -> list[dict[str, Any]]:
-    return [row_record(table.frames[row], values_at(table.values, row)) for row in rows]
+def records(table: Table, rows: Sequence[int], types: Mapping[Frame, str] | None = None) -> list[dict[str, Any]]:
+    found = [row_record(table.frames[row], values_at(table.values, row)) for row in rows]
+    for row, record in zip(rows, found, strict=True):
+        if types and table.frames[row] in types:
+            record["input_type"] = types[table.frames[row]]
+    return found
+
+
+def rate_types(view: View) -> dict[Frame, str]:
+    """The input type of each row that has FLOP/s. Pooled runs go by the first."""
+    recording = (view.pooled[0] if view.pooled else view).recording
+    return input_types(recording.events) if recording and "flops" in view.table.values else {}
 
 
 def cause_records(causes: Sequence[Cause]) -> list[dict[str, Any]]:
@@ -91,6 +103,9 @@ def table_sheet(
 ) -> Sheet:
     view, table = lens.view, lens.view.table
     texts = name_columns([table.frames[row] for row in rows], options)
+    if types := rate_types(view):
+        place = 0 if is_for_reading(options) else len(texts)
+        texts.insert(place, Texts("input_type", [types.get(table.frames[row], "") for row in rows]))
     if is_for_reading(options):
         asked_for = (options.sort, columns[0].key)
         columns = [

@@ -228,10 +228,12 @@ def test_waiting_for_autograd_or_the_device_is_not_work():
             for _ in range(2):
                 with job.backward(1):
                     job.work(996)
+                job.work(3000)
         job.runtime("cudaMemcpyAsync", 300)
         job.copy(50)
-    assert waits(job.profile()) == {"backward": 2000, "cudaMemcpyAsync": 300}
-    assert verdict(profile_of([e for e in job.events if e["pid"]]).events).evidence.frame.name == "MmBackward0"
+    assert waits(job.profile()) == {"backward": 5000, "cudaMemcpyAsync": 300}
+    on_host = verdict(profile_of([event for event in job.events if event["pid"]]).events)
+    assert on_host.seconds == pytest.approx(0.003, rel=0.01)
 
 
 def test_old_traces_name_only_the_backward_node():

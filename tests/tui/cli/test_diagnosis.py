@@ -72,6 +72,13 @@ def test_slow_kinds_of_device_work_are_found(summary):
     assert kinds("sm90_xmma_gemm_f32f32_tf32f32_f32_nn", "Pinned") == set()
 
 
+def test_a_rate_is_printed_with_its_input_type(cli, saved):
+    job = Job()
+    job.kernel(1000, **{"Input Dims": [[64, 64]] * 2, "Input type": ["c10::Half"] * 2})
+    lines = cli("top", saved(trace(job)), "--group", "shape", "--metric", "device").out.splitlines()
+    assert any("float16" in line and "524.3M" in line and "aten::mm" in line for line in lines)
+
+
 def test_a_blocking_copy_is_waiting_and_not_copying(summary):
     job = Job()
     job.kernel(50_000)
@@ -99,8 +106,8 @@ def test_a_warm_up_on_the_host_is_an_outlier_beside_the_device(summary):
 
 
 def test_the_list_of_ranks_marks_the_straggler(browse):
-    screen = str(browse(sorted(RANKS.iterdir()), "5", size=(120, 30)))
-    assert "wait" in screen and "straggler +" in screen and "Straggler: rank 1 of 3" in screen
+    on_straggler, beside = map(str, browse(sorted(RANKS.iterdir()), "5", "j", size=(120, 30)))
+    assert "wait" in beside and "straggler +" in on_straggler and "Straggler: rank 1 of 3" in beside
 
 
 def test_the_first_screen_has_the_verdict_and_enter_shows_its_evidence(browse):
@@ -112,4 +119,4 @@ def test_the_first_screen_has_the_verdict_and_enter_shows_its_evidence(browse):
 
 def test_runs_are_listed_while_a_step_that_others_lack_is_on_show(browse):
     screen = browse([starved(), "main;work 5\n"], "} 5")
-    assert "step 0" in str(screen) and "samples" in str(screen)
+    assert "step 0" in str(screen) and "among 2 runs" in str(screen)
