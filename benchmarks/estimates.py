@@ -1,7 +1,11 @@
 """How near the stacks estimated from cProfile's edges come to the true ones.
 
 Each workload runs once, under a tracer that times every true stack. The edges that cProfile would have written
-are added up from those stacks, and the estimate is made from the edges alone.
+are added up from those stacks, and the estimate is made from the edges alone. The columns:
+
+- stacks: the share of all time that is on its true stack, with repeats of a function left out of both.
+- totals: the error of a function's total, as a share of the run, among the functions that have 1% of it or more.
+- drop: for each of those, the self time that `--drop` takes from the wrong functions, as a share of the run.
 """
 
 import argparse
@@ -15,8 +19,9 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
-
-DEPTHS = (3, 6, 10)
+from importlib.util import find_spec
+from itertools import pairwise
+from statistics import mean
 
 
 def parsing():
@@ -48,15 +53,63 @@ def tables():
     Console(file=io.StringIO(), width=80).print(table)
 
 
+def training():
+    """Imports, builds and warms up, then returns what is traced."""
+    import torch
+    from torch import nn
+
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm, self.attention = nn.LayerNorm(64), nn.MultiheadAttention(64, 4, batch_first=True)
+            self.mlp = nn.Sequential(nn.Linear(64, 256), nn.GELU(), nn.Linear(256, 64))
+
+        def forward(self, x):
+            x = self.norm(x)
+            return x + self.mlp(x + self.attention(x, x, x)[0])
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.blocks, self.head = nn.ModuleList(Block() for _ in range(4)), nn.Linear(64, 10)
+
+        def forward(self, x):
+            for block in self.blocks:
+                x = block(x)
+            return self.head(x.mean(1))
+
+    torch.set_num_threads(1)
+    net, criterion = Net(), nn.CrossEntropyLoss()
+    optimizer = torch.optim.Adam(net.parameters())
+    data = torch.utils.data.TensorDataset(torch.randn(320, 32, 64), torch.randint(10, (320,)))
+
+    def train():
+        for x, y in torch.utils.data.DataLoader(data, 16):
+            optimizer.zero_grad()
+            criterion(net(x), y).backward()
+            optimizer.step()
+
+    def evaluate():
+        with torch.no_grad():
+            for x, _ in torch.utils.data.DataLoader(data, 16):
+                net(x)
+
+    train()
+    return lambda: (train(), evaluate())
+
+
 WORKLOADS = {each.__name__: each for each in (parsing, text, importing, tables)}
+if find_spec("torch"):
+    WORKLOADS["training"] = training
 
 
 def true_stacks(workload):
-    """Self time by stack. Time in the tracer itself is left out."""
-    nodes, path, since = {}, [[(), 0.0]], [0.0]
+    """Self time and calls by stack. Time in the tracer itself is left out."""
+    nodes, path, since = {}, [[(), 0.0, 0]], [0.0]
+    script = compile("workload()", "script.py", "exec")
 
     def trace(frame, event, called):
-        path[-1][1] += time.perf_counter() - since[0]
+        path[-1][1] += time.thread_time() - since[0]
         if event in ("call", "c_call"):
             code = frame.f_code
             key = (
@@ -65,44 +118,48 @@ def true_stacks(workload):
                 else ("~", 0, f"<{called.__qualname__}>")
             )
             slot = id(path[-1]), key
-            path.append(nodes.get(slot) or nodes.setdefault(slot, [(*path[-1][0], key), 0.0]))
+            path.append(nodes.get(slot) or nodes.setdefault(slot, [(*path[-1][0], key), 0.0, 0]))
+            path[-1][2] += 1
         elif len(path) > 1:
             path.pop()
-        since[0] = time.perf_counter()
+        since[0] = time.thread_time()
 
     sys.setprofile(trace)
-    workload()
+    exec(
+        script, {"workload": workload}
+    )  # As cProfile does, which makes `exec` both the root and a link in imports.
     sys.setprofile(None)
-    return dict(nodes.values())
+    return list(nodes.values())
 
 
 def as_dump(stacks):
     """As cProfile counts: a function's total, and an edge's, once for each stack."""
-    functions, edges = defaultdict(lambda: [0.0, 0.0]), defaultdict(lambda: [0.0, 0.0])
-    for stack, own in stacks.items():
-        pairs = list(zip(stack, stack[1:]))  # noqa: B905, RUF007
-        for table, keys in ((functions, stack), (edges, pairs)):
+    functions, edges = defaultdict(lambda: [0, 0, 0.0, 0.0]), defaultdict(lambda: [0, 0, 0.0, 0.0])
+    for stack, own, calls in stacks:
+        for table, keys in ((functions, stack), (edges, list(pairwise(stack)))):
             for key in set(keys):
-                table[key][1] += own
+                table[key][3] += own
             if keys:
-                table[keys[-1]][0] += own
+                table[keys[-1]][0] += 0 if keys[-1] in keys[:-1] else calls
+                table[keys[-1]][1] += calls
+                table[keys[-1]][2] += own
     callers = defaultdict(dict)
-    for (caller, callee), times in edges.items():
-        callers[callee][caller] = (1, 1, *times)
-    return marshal.dumps({key: (1, 1, *times, callers[key]) for key, times in functions.items()})
+    for (caller, callee), (primitive, calls, own, total) in edges.items():
+        callers[callee][caller] = (calls, primitive, own, total)
+    return marshal.dumps({key: (*numbers, callers[key]) for key, numbers in functions.items()})
 
 
-def agreement(true, estimated, depth):
-    """The share of all time that is on the right path, going by its first `depth` distinct functions."""
-    sides = Counter(), Counter()
-    for side, stacks in zip(sides, (true, estimated), strict=True):
-        for stack, own in stacks.items():
-            side[tuple(dict.fromkeys(stack))[:depth]] += own
-    return sum((sides[0] & sides[1]).values()) / sum(true.values())
+def summaries(stacks):
+    """Self time by stack without repeats, and for each function, self time below it by function."""
+    paths, below = Counter(), defaultdict(Counter)
+    for stack, own in stacks:
+        paths[distinct := tuple(dict.fromkeys(stack))] += own
+        for function in distinct:
+            below[function][stack[-1]] += own
+    return paths, below
 
 
-def measure(name):
-    stacks = true_stacks(WORKLOADS[name])
+def measure(name, stacks):
     from profwalk.analysis.estimated.tree import estimated_tree
     from profwalk.parsers import load
     from profwalk.parsers.formats.pstats.dump import function_frame
@@ -111,17 +168,24 @@ def measure(name):
     started = time.process_time()
     tree = estimated_tree(profile)
     seconds = time.process_time() - started
-    true = {tuple(function_frame(*key) for key in stack): own for stack, own in stacks.items()}
-    estimated = {tuple(map(tree.frame_at, tree.path(n))): own for n, own in enumerate(tree.values["self"])}
-    shares = [f"{agreement(true, estimated, depth):.0%}" for depth in (*DEPTHS, None)]
-    print(f"| {name} | {len(profile.rows):,} | {' | '.join(shares)} | {seconds:.2f} s |")
+    row = {frame: number for number, frame in enumerate(tree.frames)}
+    row_of = {key: row[function_frame(*key)] for key in {stack[-1] for stack, _, _ in stacks}}
+    true_paths, true = summaries(([row_of[key] for key in stack], own) for stack, own, _ in stacks)
+    paths, got = summaries((tree.frame[tree.path(n)].tolist(), own) for n, own in enumerate(tree.values["self"]))
+    whole = true_paths.total()
+    dear = [function for function in true if true[function].total() >= 0.01 * whole]
+    totals = [abs(got[f].total() - true[f].total()) / whole for f in dear]
+    drops = [max((got[f] - true[f]).total(), (true[f] - got[f]).total()) / whole for f in dear]
+    errors = " | ".join(f"{mean(each):.1%} | {max(each):.1%}" for each in (totals, drops))
+    print(f"| {name} | {len(row):,} | {(true_paths & paths).total() / whole:.0%} | {errors} | {seconds:.2f} s |")
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        measure(sys.argv[1])
+        workload = WORKLOADS[sys.argv[1]]
+        measure(sys.argv[1], true_stacks(training() if workload is training else workload))
     else:
-        print(f"| workload | functions | {' | '.join(f'{d} levels' for d in DEPTHS)} | whole stack | time |")
-        print("|---" * (len(DEPTHS) + 4) + "|", flush=True)
+        print("| workload | functions | stacks | totals, mean | worst | drop, mean | worst | time |")
+        print("|---" * 8 + "|", flush=True)
         for name in WORKLOADS:  # Each in a new process, so that imports are real.
             subprocess.run([sys.executable, __file__, name], check=True)

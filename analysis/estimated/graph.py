@@ -10,6 +10,7 @@ from .cycles import cycles
 
 CLOSE = 1e-3  # Times that differ by less than this share are the same.
 _STRONG = 0.1  # of a caller's total
+_ROUNDING = 0.02  # Where no counts say so, a smaller share that has no caller is not taken for a root.
 _FITTING_ROUNDS = 40
 
 
@@ -35,50 +36,72 @@ class Graph:
     leads_back: Mask  # whether much of the callee's time is spent in the caller again
 
 
+class _Links:
+    """Who calls whom, without the times."""
+
+    def __init__(self, count: int, caller: Ints, callee: Ints) -> None:
+        self.count, self.caller, self.callee = count, caller, callee
+        self.has_caller: Mask = np.bincount(callee, minlength=count) > 0
+        self.cycle = cycles(count, caller, callee)
+        self.in_cycle: Mask = np.bincount(self.cycle)[self.cycle] > 1
+
+    def by_caller(self, column: Floats) -> Floats:
+        return add_up(self.caller, column, self.count)
+
+    def by_callee(self, column: Floats) -> Floats:
+        return add_up(self.callee, column, self.count)
+
+
 def graph_of(rows: Table, edges: Edges) -> Graph:
     count, kept = len(rows), edges.caller != edges.callee
     caller, callee = edges.caller[kept].astype(np.int64), edges.callee[kept].astype(np.int64)
-    given = {key: _clean(column[kept]) for key, column in edges.values.items()}
-    calls = given.get("calls", np.zeros(len(caller)))
-    cycle = cycles(count, caller, callee)
-    in_cycle = np.bincount(cycle)[cycle] > 1
-    own = _clean(rows.column("self"))
-    total = np.maximum(_clean(rows.column("total")), own)
-    if "total" in given:
-        edge_total = given["total"]
-        implied = np.maximum(add_up(callee, edge_total, count), own + add_up(caller, edge_total, count))
-        total = np.where(np.isnan(rows.column("total")), implied, total)
-    else:
-        is_reentered = in_cycle & (rows.column("calls") > rows.column("primitive_calls"))
-        edge_total = _fitted_to_totals(caller, callee, np.maximum(calls, 1), own, total, is_reentered)
+    links = _Links(count, caller, callee)
+    calls, edge_own, edge_total = (_clean(_column(edges, key)[kept]) for key in ("calls", "self", "total"))
+    own_in_edges = add_up(edges.callee, _clean(_column(edges, "self")), count)
+    own = np.where(np.isnan(rows.column("self")), own_in_edges, _clean(rows.column("self")))
+    # The pure-Python profiler lists itself as the first caller, with no time.
+    given_total = np.where(~links.has_caller & (rows.column("total") == 0), np.nan, rows.column("total"))
+    total, is_given = np.maximum(_clean(given_total), own), ~np.isnan(given_total)
+    if "total" not in edges.values:
+        is_reentered = links.in_cycle & (rows.column("calls") > rows.column("primitive_calls"))
+        edge_total = _fitted_times(
+            links, np.maximum(calls, 1), own, np.where(is_given, total, np.nan), is_reentered
+        )
+    total = np.where(is_given, total, _implied_totals(links, own, edge_total))
+    if "primitive_calls" not in edges.values:
+        total = _counted_once(links, own, total, edge_total)
     edge_total = np.minimum(edge_total, total[callee])
-    entered, below = add_up(callee, edge_total, count), add_up(caller, edge_total, count)
-    is_recursive = in_cycle & (np.maximum(entered, own + below) > total * (1 + CLOSE))
-    unlisted = np.where(total - own - below > CLOSE * total, total - own - below, 0)
-    if own.sum() >= (1 - CLOSE) * np.maximum(total - entered, 0).sum() and own.sum() >= total.max():
+
+    entered, spent = links.by_callee(edge_total), own + links.by_caller(edge_total)
+    is_recursive = links.in_cycle & (np.maximum(entered, spent) > total * (1 + CLOSE))
+    if "primitive_calls" not in edges.values:  # Where totals count at each depth, no overlap shows recursion.
+        is_recursive |= links.in_cycle & (np.bincount(links.cycle, is_recursive)[links.cycle] == 0)
+    unlisted = np.where(total - spent > CLOSE * total, total - spent, 0)
+    if own.sum() >= max((1 - CLOSE) * np.maximum(total - entered, 0).sum(), total.max()):
         unlisted[:] = 0  # All time is accounted for.
 
     outside_calls = rows.column("calls") - add_up(edges.callee, _clean(_column(edges, "calls")), count)
-    has_caller = np.bincount(callee, minlength=count) > 0
-    outside = _from_outside(total, entered, outside_calls, has_caller, is_recursive, (own + unlisted).sum())
-    roots = np.flatnonzero(~has_caller | (outside > 0))
+    if "calls" not in edges.values:
+        outside_calls[:] = np.nan
+    whole = float((own + unlisted).sum())
+    outside = _from_outside(links, total, total - entered, outside_calls, is_recursive, whole, is_given)
+    roots = np.flatnonzero(~links.has_caller | (outside > 0))
 
-    edge_own = np.minimum(given.get("self", np.zeros(len(caller))), edge_total)
-    edge_own[is_recursive[caller] & is_recursive[callee]] = 0
-    edge_own *= np.minimum(ratio(own, add_up(callee, edge_own, count)), 1)[callee]
-    outside_own = np.clip(own - add_up(edges.callee, _clean(_column(edges, "self")), count), 0, outside)
+    edge_own = np.where(is_recursive[caller] & is_recursive[callee], 0, np.minimum(edge_own, edge_total))
+    edge_own *= np.minimum(ratio(own, links.by_callee(edge_own)), 1)[callee]
+    outside_own = np.clip(own - own_in_edges, 0, outside) if "self" in edges.values else np.zeros(count)
     is_strong = is_recursive[caller] | (edge_total >= _STRONG * total[caller])
     strong_cycle = cycles(count, caller[is_strong], callee[is_strong])
-    is_measured = (np.bincount(callee, minlength=count)[callee] == 1) | ("total" in given)
+    is_measured = (np.bincount(callee, minlength=count)[callee] == 1) | ("total" in edges.values)
     return Graph(
         own,
         total,
         unlisted,
-        in_cycle,
+        links.in_cycle,
         is_recursive,
         caller=np.append(caller, np.full(len(roots), -1)),
         callee=np.append(callee, roots),
-        edge_own=np.append(edge_own, outside_own[roots] if "self" in given else np.zeros(len(roots))),
+        edge_own=np.append(edge_own, outside_own[roots]),
         edge_total=np.append(edge_total, outside[roots]),
         edge_calls=np.append(calls, np.fmax(outside_calls[roots], 1)),
         is_measured=np.append(is_measured, np.ones(len(roots), bool)),
@@ -99,36 +122,48 @@ def _column(edges: Edges, key: str) -> Floats:
     return edges.values.get(key, np.zeros(len(edges)))
 
 
-def _fitted_to_totals(
-    caller: Ints, callee: Ints, calls: Floats, own: Floats, total: Floats, is_reentered: Mask
-) -> Floats:
-    """Times for edges that have only counts: scaled in turn to fill their callers and their callees."""
-    most = np.minimum((total - own)[caller], total[callee])
-    times = np.where(
-        is_reentered[callee],
-        most,
-        (total * ratio(np.ones(len(own)), add_up(callee, calls, len(own))))[callee] * calls,
-    )
+def _fitted_times(links: _Links, calls: Floats, own: Floats, total: Floats, is_reentered: Mask) -> Floats:
+    """Times for edges that have only counts, scaled in turn to fill their callers and their callees."""
+    most = np.fmin((total - own)[links.caller], zeroed(total)[links.callee])
+    by_calls = ratio(zeroed(total), links.by_callee(calls))[links.callee] * calls
+    times = np.where(is_reentered[links.callee], most, by_calls)
     for _ in range(_FITTING_ROUNDS):
-        for end, wanted in ((caller, total - own), (callee, total)):
-            scale = ratio(wanted, add_up(end, times, len(own)))
+        for end, wanted in ((links.caller, total - own), (links.callee, total)):
+            scale = np.nan_to_num(ratio(wanted, add_up(end, times, links.count)), nan=1)
             times = np.minimum(times * np.where(is_reentered, np.maximum(scale, 1), scale)[end], most)
     return times
 
 
+def _implied_totals(links: _Links, own: Floats, edge_total: Floats) -> Floats:
+    """For functions that have no row. In a cycle, the larger sum of edges is the one that overlaps."""
+    entered, spent = links.by_callee(edge_total), own + links.by_caller(edge_total)
+    total = np.where(links.in_cycle, np.minimum(entered, spent), np.where(links.has_caller, entered, spent))
+    for end in (links.caller, links.callee):
+        np.maximum.at(total, end, edge_total)
+    return np.maximum(total, own)
+
+
+def _counted_once(links: _Links, own: Floats, total: Floats, edge_total: Floats) -> Floats:
+    """Some profilers count a total again at each depth. None can be above the time in and below its cycle."""
+    leaves_cycle = links.cycle[links.caller] != links.cycle[links.callee]
+    spent = add_up(links.cycle, own + links.by_caller(edge_total * leaves_cycle), links.count)[links.cycle]
+    entered = add_up(links.cycle, links.by_callee(edge_total * leaves_cycle), links.count)[links.cycle]
+    return np.where(links.in_cycle, np.minimum(total, np.maximum(spent, entered)), total)
+
+
 def _from_outside(
-    total: Floats, entered: Floats, calls: Floats, has_caller: Mask, is_recursive: Mask, whole: float
+    links: _Links, total: Floats, missing: Floats, calls: Floats, is_recursive: Mask, whole: float, is_given: Mask
 ) -> Floats:
     """Each function's time in calls from outside the recording. `calls` counts those, or is NaN."""
-    missing = np.maximum(total - entered, 0)
-    is_called = np.where(np.isnan(calls), missing > 0.01 * total, calls > 0)
-    outside = np.where(is_called | ~has_caller, missing, 0)
+    beyond_rounding = _ROUNDING * np.where(is_given, total, whole)
+    is_called = np.where(np.isnan(calls), missing > beyond_rounding, calls > 0)
+    outside = np.where(is_called | ~links.has_caller, np.maximum(missing, 0), 0)
     # A root that is also called from below, as `exec` is, has those calls inside its total, not beside it.
     rest = whole - outside.sum()
-    candidates = np.flatnonzero(is_recursive & (is_called | (np.isnan(calls) & (rest > 0.01 * whole))))
+    candidates = np.flatnonzero(is_recursive & (is_called | np.isnan(calls)))
     for function in candidates[np.argsort(-total[candidates], kind="stable")].tolist():
         more = min(total[function] - outside[function], rest)
-        if more > 1e-9 * whole:
+        if more > 0 and rest > whole * (1e-9 if is_called[function] else _ROUNDING):
             outside[function] += more
             rest -= more
     return outside

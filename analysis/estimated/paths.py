@@ -57,15 +57,17 @@ class Paths:
             self.held.append(0.0)
         return node
 
-    def routes(self, node: int) -> Routes:
-        """The node's function, and the recursive ones above it that it leads back to through such others."""
+    def routes(self, node: int, through_any: bool = False) -> Routes:
+        """The node's function, and the recursive ones that it leads to through others that are above it."""
         reached = [self.function[node]]
         routes = {reached[0]: -1}
         for caller in reached:
             edges = self._inner.get(caller, ())
             self.steps += len(edges)
             for edge in edges:
-                if (function := self._callee[edge]) not in routes and self.is_above(function, node):
+                if (function := self._callee[edge]) not in routes and (
+                    through_any or self.is_above(function, node)
+                ):
                     routes[function] = edge
                     reached.append(function)
         return routes

@@ -13,27 +13,36 @@ from .paths import Paths
 from .walk import Walk
 
 ESTIMATED = "estimated"  # a column: above 0 where the edges do not settle a node
+_LOST = 0.01
 _known: WeakKeyDictionary[Edges, Tree] = WeakKeyDictionary()
 
 
 def can_be_estimated(profile: Profile) -> bool:
-    return profile.edges is not None and len(profile.rows) > 0 and "self" in profile.rows.values
+    if profile.edges is None or not len(profile.rows):
+        return False
+    return "self" in profile.rows.values or "self" in profile.edges.values
 
 
 def estimated_tree(profile: Profile) -> Tree:
     assert profile.edges is not None
     if profile.edges not in _known:
-        _known[profile.edges] = _estimate(profile.rows, profile.edges)
+        _known[profile.edges] = _estimate(profile.rows, profile.edges, profile.meta.get("self_total"))
     return _known[profile.edges]
 
 
-def _estimate(rows: Table, edges: Edges) -> Tree:
+def _estimate(rows: Table, edges: Edges, stated_total: float | None = None) -> Tree:
     graph = graph_of(rows, edges)
-    paths = Walk(graph).paths
+    paths = Walk(graph, [frame.file or "" for frame in rows.frames]).paths
     paths.add_the_rest()
     shape, edge, held = _laid_out(paths, rows)
     own = _own_times(graph, shape, edge, held)
     total = shape.subtree_sums(own + _shared_out(graph.unlisted, shape.frame, held))
+    is_settled = _settled(graph, shape, edge, total)
+    if own.sum() >= (stated_total or 0) * (1 - 1e-9) and graph.unlisted.sum() < _LOST * own.sum():
+        # No row was cut. cProfile loses a little time where functions share a name, and no root may pass 100%.
+        listed = shape.subtree_sums(own)
+        is_settled &= listed >= total * (1 - _LOST)
+        total = listed
     values = {"self": own, "total": total}
     for key, column in rows.values.items():
         if is_self(key) and is_sum(key) and key != "self":
@@ -42,7 +51,6 @@ def _estimate(rows: Table, edges: Edges) -> Tree:
     if "calls" in rows.values:
         calls = _shared_out(rows.column("calls"), shape.frame, _shared_out(graph.edge_calls, edge, total))
         values["calls"] = np.maximum(np.rint(calls), 1)
-    is_settled = _settled(graph, shape, edge, total)
     return shape.with_values(values | {ESTIMATED: np.where(is_settled, 0.0, 1.0)})
 
 
@@ -81,16 +89,18 @@ def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats) -> Floats:
 
 
 def _settled(graph: Graph, shape: Tree, edge: Ints, total: Floats) -> Mask:
-    """A node is settled if it has all of its edge, and its settled parent is the only place for that."""
+    """A node is settled if it has all of its edge, and there is no other place for it or for those above it."""
+    milliseconds = graph.edge_total * 1000  # A printed listing has no finer times.
+    rounding = 0.0025 if np.allclose(milliseconds, np.rint(milliseconds), rtol=0) else 1e-12 * total.max()
 
-    def is_all_of(measured: Floats) -> Mask:
-        return np.isclose(total, measured, rtol=CLOSE, atol=1e-12 * total.max())
+    def has_all(within: float) -> Mask:
+        return np.isclose(total, graph.edge_total[edge], rtol=within, atol=rounding)
 
-    caller, count = shape.frame[shape.parent], len(graph.own)
-    has_one_caller = np.bincount(graph.callee, minlength=count) == 1
-    has_one_place = np.where(graph.is_recursive[caller], total > graph.total[caller] / 2, has_one_caller[caller])
-    fits = graph.is_measured[edge] & is_all_of(graph.edge_total[edge]) & (has_one_place | (shape.parent < 0))
-    return np.logical_not(shape.covering(~fits))
+    caller = shape.frame[shape.parent]
+    has_one_caller = np.bincount(graph.callee)[caller] == 1
+    has_one_place = np.where(graph.is_recursive[caller], total > graph.total[caller] / 2, has_one_caller)
+    is_placed = graph.is_measured[edge] & has_all(5 * _LOST) & (has_one_place | (shape.parent < 0))
+    return np.logical_and(shape.covering(~is_placed) == 0, has_all(CLOSE))
 
 
 def edges_in(tree: Tree, rows: Table) -> Edges:
