@@ -3,6 +3,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from profwalk.analysis.first_rows import fill
 from profwalk.analysis.opener import Opener
 from profwalk.analysis.outline import Outline
 from support import one
@@ -43,7 +44,7 @@ def test_the_first_rows_fit_and_show_the_targets(samples, room, data):
     outline, tree = opener.outline, opener.tree
     code = [n for n in range(len(tree)) if not {*(tree.frame_at(a).name for a in tree.path(n))} & {"i", "j"}]
     targets = [n for n in data.draw(st.lists(st.sampled_from(code), max_size=2)) if not tree.frame_at(n).kind]
-    opener.fill(room, targets)
+    fill(opener, room, targets)
     # The rest of the top level always has a row, which may lie below the screen.
     assert len(outline) <= room + 1
     assert all(
@@ -52,11 +53,17 @@ def test_the_first_rows_fit_and_show_the_targets(samples, room, data):
     assert set(tree.children(-1).tolist()) <= written(outline)
 
 
+def test_a_target_inside_the_chain_to_another_splits_it():
+    opener = opener_of([([], ["a"], 2), ([], list("aaaa"), 1)])
+    fill(opener, 10, [3, 2])
+    assert {2, 3} <= set(opener.outline.nodes().tolist())
+
+
 @given(SAMPLES, st.data())
 def test_any_node_can_be_revealed_and_nothing_on_show_is_lost(samples, data):
     opener = opener_of(samples)
     outline = opener.outline
-    opener.fill(8)
+    fill(opener, 8)
     for node in data.draw(st.lists(st.integers(0, len(opener.tree) - 1), max_size=5)):
         before = {row for row in outline.nodes().tolist() if not outline.is_gathering(row)}
         opener.reveal(node)

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from ....analysis.findings.foremost import costliest_place, foremost
+from ....analysis.first_rows import fill
 from ....analysis.imports import import_mask
 from ....analysis.opener import Opener
 from ....analysis.outline import Outline, Standing
@@ -68,7 +69,7 @@ class TreePane(NodePane, SortedPane):
         if old and subject == self._subject and len(old) < _CARRIED_ROWS:
             self._open_like(old)
         else:
-            self.opener.fill(self.room, targets if outline.root < 0 else ())
+            fill(self.opener, self.room, targets if outline.root < 0 else ())
         self._subject = subject
         if (node := follow_path(tree, weight, path)) >= 0:
             self.opener.reveal(node)
@@ -84,7 +85,7 @@ class TreePane(NodePane, SortedPane):
     def _open_like(self, old: Outline) -> None:
         """Give the same rows to the same calls, as far as this tree has them."""
         new, opener, twin = self.outline, self.opener, {-1: -1}
-        opener.fill(1 + (new.root >= 0))
+        fill(opener, 1 + (new.root >= 0))
         for row in old.nodes().tolist():
             calls = [*old.way_to(row), row] if len(twin) > 1 else old.tree.path(row)
             for node in calls[:-1] if old.is_gathering(row) else calls:
@@ -287,5 +288,5 @@ class TreePane(NodePane, SortedPane):
 
     def zoom_in(self) -> None:
         self.outline.zoom(self.node)
-        self.opener.fill(self.room)
+        fill(self.opener, self.room)
         self.cursor = 0
