@@ -1,7 +1,7 @@
 """How an outline is opened, on any tree."""
 
 import numpy as np
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from profwalk.analysis.first_rows import fill
 from profwalk.analysis.opener import Opener
@@ -43,6 +43,7 @@ def test_the_first_rows_fit_and_show_the_targets(samples, room, data):
     opener = opener_of(samples)
     outline, tree = opener.outline, opener.tree
     code = [n for n in range(len(tree)) if not {*(tree.frame_at(a).name for a in tree.path(n))} & {"i", "j"}]
+    assume(code)
     targets = [n for n in data.draw(st.lists(st.sampled_from(code), max_size=2)) if not tree.frame_at(n).kind]
     fill(opener, room, targets)
     # The rest of the top level always has a row, which may lie below the screen.
