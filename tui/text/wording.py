@@ -22,7 +22,6 @@ from .diagnosis import DIAGNOSES, leading_diagnosis, lines_under
 from .memory import MEMORY_WORDINGS, leading_memory
 from .sentence import Sentence, aligned
 
-__all__ = ["Sentence", "excesses", "headlines", "worded"]
 _MOST_HEADLINES = 3
 _CLOCKS = {"host": " on the host", "device": " on the device", "idle": " while the device is idle"}
 
