@@ -29,7 +29,7 @@ def test_options_may_stand_anywhere_and_their_values_are_no_commands(line, comma
     ("typed", "offered"),
     [
         ("su", "summary"),
-        ("tree --min", "--min-percent"),
+        ("tree --min-", "--min-percent"),
         ("top --group pa", "package"),
         ("top ra", "rank0.json"),
     ],

@@ -42,6 +42,7 @@ def test_example(command, format, cli, saved, tmp_path, monkeypatch, snapshot):
     status, out, err = cli(command, *EXAMPLES[command][0].split(), "--format", format)
     assert (status, err) == (0, "")
     out = out.replace(f"profwalk@{profwalk.__version__}", "profwalk@VERSION")
+    out = out.replace(str(tmp_path), "/home/me/project")
     assert (_a_record_a_line(out) if format in ("json", "speedscope") else out) == snapshot
 
 
