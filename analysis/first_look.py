@@ -1,13 +1,10 @@
 """What to show first, where the user has not said: the metric that matters, and rows whose shares add up."""
 
-from .device.causes import Bound
-from .device.verdict import verdict
 from .flat import listed_cost
 from .groups import rows_of_kind
 from .view import View
 
 _BUSY_DEVICE = 0.5  # of the host's time, which in a table counts waiting, and threads side by side
-_ON_THE_DEVICE = (Bound.DEVICE, Bound.COMMUNICATION, Bound.COPY)
 
 
 def telling_metric(view: View) -> str | None:
@@ -17,8 +14,11 @@ def telling_metric(view: View) -> str | None:
         return None
     part = view.pooled[0] if view.pooled else view
     if part.recording:
+        from .device.causes import Bound
+        from .device.verdict import verdict
+
         found = verdict(part.recording.events, part.window or part.recording.whole)
-        if found.bound in _ON_THE_DEVICE:
+        if found.bound in (Bound.DEVICE, Bound.COMMUNICATION, Bound.COPY):
             return "device"
         return "idle" if found.is_in_idle_tree and "idle" in metrics else None
     on_host, on_device = view.extent(metrics["host"]), view.total(metrics["device"])

@@ -3,7 +3,6 @@
 from ..parsers.model.frames import DEVICE, OVERLAY, has_kind
 from ..parsers.model.keys import self_key_of
 from ..parsers.model.profile import Profile, Table
-from .device.modules import has_modules
 from .flat import is_self_sum
 from .names import COARSE_GROUPS
 
@@ -34,8 +33,10 @@ def groups_of(profile: Profile) -> list[str]:
         groups.insert(place, "shape")
     if 0 < has_kind(frames, DEVICE).sum() < len(frames):
         groups += KIND_GROUPS
-    if profile.events and has_modules(profile.events):
-        groups += MODULE_GROUPS
+    if profile.events:
+        from .device.modules import has_modules
+
+        groups += MODULE_GROUPS if has_modules(profile.events) else ()
     if any(map(is_self_sum, profile.rows.values)):
         groups += COARSE_GROUPS
     return groups

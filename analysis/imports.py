@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..parsers.model.arrays import Mask
+from ..parsers.model.arrays import Mask, distinct
 from ..parsers.model.frames import Frame
 from ..parsers.model.tree import Tree
 from .names import library_path
@@ -51,11 +51,12 @@ def _modules(view: View) -> dict[Frame, bool]:
     # pyinstrument hides importlib. There a module below another one is imported, unless runpy started it.
     starts = _where(tree.frames, lambda frame: frame.name == "_run_code")[tree.frame]
     is_inner = tree.covering(is_module) > 1 + tree.covering(starts)
-    for index in np.unique(tree.frame[is_module & (is_loading | is_inner)]).tolist():
+    for index in distinct(tree.frame[is_module & (is_loading | is_inner)]).tolist():
         found[tree.frames[index]] = True
     return found
 
 
+@remembered
 def import_mask(view: View, tree: Tree) -> Mask:
     """For each frame of one of the view's trees, whether it is an import."""
     modules = _modules(view)

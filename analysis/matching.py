@@ -11,7 +11,6 @@ from ..parsers.model.frames import DEVICE, THREAD, Frame
 from ..parsers.model.profile import Profile
 from ..parsers.model.tree import Tree
 from .names import library_path, without_address
-from .purposes import BACKWARD_PREFIX, STEP, Purpose, purpose_of
 
 _NUMBERS = re.compile(r"0x[0-9a-fA-F]+|\d+")
 _Files = dict[str | None, list[Frame]]
@@ -32,6 +31,8 @@ def thread_roles(tree: Tree) -> dict[Frame, Frame]:
     roots = [node for node in tree.children(-1).tolist() if tree.frame_at(node).kind == THREAD]
     if not roots or "calls" not in tree.values:
         return {}
+    from .purposes import BACKWARD_PREFIX, STEP, Purpose, purpose_of
+
     kinds = np.array(
         [[f == STEP, f.name.startswith("aten::"), f.name.startswith(BACKWARD_PREFIX)] for f in tree.frames]
     )

@@ -1,6 +1,7 @@
 """Tells the user's own code from libraries."""
 
 import sys
+from functools import lru_cache
 
 from ..parsers.model.frames import Frame
 from .names import library_path
@@ -20,7 +21,12 @@ _NOT_OWN = (frozenset(_LIBRARIES.split()) | sys.stdlib_module_names) - _OFTEN_RE
 
 
 def is_own_code(frame: Frame) -> bool:
-    path = (frame.file or "").replace("\\", "/")
+    return _is_own_file(frame.file or "")
+
+
+@lru_cache(maxsize=65536)
+def _is_own_file(file: str) -> bool:
+    path = file.replace("\\", "/")
     if path.startswith("<"):
         return path.startswith(("<ipython-input", "<stdin>"))
     if not path or library_path(path) != path or "torchinductor_" in path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..parsers.model.arrays import Mask
 from ..parsers.model.events import Events, Window
@@ -10,8 +10,9 @@ from ..parsers.model.frames import Frame
 from .errors import NotAvailableError
 from .metrics import amount
 from .names import Grouper
-from .time.steps import StepList, steps_by
-from .time.windows import trace_window
+
+if TYPE_CHECKING:
+    from .time.steps import StepList
 
 NO_EVENTS = (
     "This profile has no order in time. Record it with torch's export_chrome_trace, viztracer, "
@@ -46,13 +47,18 @@ class Recording:
     """A run that has events, with its steps. Times on the screen count from the start of `whole`."""
 
     def __init__(self, run: int, events: Events, step_functions: Collection[Frame], grouper: Grouper) -> None:
+        from .time.steps import steps_by
+        from .time.windows import trace_window
+
         self.run, self.events, self.grouper = run, events, grouper
         self.steps = steps_by(events, step_functions, grouper) if step_functions else events.steps
         self.whole = trace_window(events, self.steps)
 
     @cached_property
-    def step_list(self) -> StepList:
+    def step_list(self) -> "StepList":
         """Raises NotAvailableError where there are no steps."""
+        from .time.steps import StepList
+
         return StepList(self.events, self.steps)
 
     def window(self, period: Period) -> Window:

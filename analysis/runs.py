@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..parsers.model.arrays import Floats
 from ..parsers.model.profile import columns_from
 from .columns import Column
-from .device.ranks import Job, Rank
 from .errors import NotAvailableError
 from .findings.devices import jobs_of, rank_causes
 from .findings.finding import Cause
@@ -16,6 +16,9 @@ from .findings.outliers import Outlier, outliers_with_host
 from .metrics import Metric
 from .study import Scope, Study
 from .view import View
+
+if TYPE_CHECKING:
+    from .device.ranks import Job, Rank
 
 _LABELS = {"communication": "exp comm"}
 

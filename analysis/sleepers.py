@@ -27,6 +27,7 @@ _BEDS = {
     "resource_tracker.py": "main",
     "subprocess.py": "_try_wait",
 }
+_SLEEPING_NAMES = frozenset(" ".join(_BEDS.values()).split())
 _BUILT_IN = re.compile(r"(?:lock|RLock)\.acquire$|SimpleQueue\.get$|^e?poll\.poll$|'acquire' of '_thread")
 
 
@@ -35,7 +36,10 @@ def _file(frame: Frame) -> str:
 
 
 def _sleeps(frame: Frame) -> bool:
-    return bare_name(frame) in _BEDS.get(_file(frame), "").split() or bool(_BUILT_IN.search(frame.name))
+    name = bare_name(frame)
+    if name in _SLEEPING_NAMES and name in _BEDS.get(_file(frame), "").split():
+        return True
+    return (name in ("acquire", "get", "poll") or "'" in frame.name) and bool(_BUILT_IN.search(frame.name))
 
 
 def _threads(tree: Tree) -> tuple[Ints, Ints]:

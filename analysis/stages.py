@@ -12,21 +12,15 @@ from ..parsers.model.meta import without
 from ..parsers.model.profile import Profile, Table, tabulate
 from ..parsers.model.tree import Tree
 from . import flat
-from .device.efficiency import with_efficiency
-from .device.idle import idle_charges
-from .device.modules import module_profile
-from .device.waiting import waiting_charges
 from .errors import NotAvailableError
 from .estimated.tree import ESTIMATED, can_be_estimated, edges_in, estimated_tree
 from .groups import frame_grouping
 from .memory.moments import NO_HISTORY, PEAK, Moment, state_of
-from .memory.traces import live_charges
 from .mine import only_mine
 from .periods import Recording
 from .run_view import RunView
 from .scope import Transform
 from .sleepers import without_sleep
-from .time.windows import windowed
 from .transforms import drop, focus, fold_recursion, merge
 from .view import grouper_of
 
@@ -45,6 +39,13 @@ def in_window(
     profile: Profile, recording: Recording, window: Window | None, modules: str, moment: Moment = PEAK
 ) -> Profile:
     """The profile of a window, or of everything, with what only events can tell. `modules` is a group or empty."""
+    from .device.efficiency import with_efficiency
+    from .device.idle import idle_charges
+    from .device.modules import module_profile
+    from .device.waiting import waiting_charges
+    from .memory.traces import live_charges
+    from .time.windows import windowed
+
     events = recording.events
     if moment != PEAK:
         if not len(events.allocations):

@@ -4,7 +4,6 @@ import numpy as np
 
 from ..parsers.model.arrays import Columns
 from .columns import Column
-from .device.partition import step_parts
 from .periods import Recording
 
 
@@ -12,6 +11,8 @@ class StepTable:
     """A row for each step, in time order. Raises NotAvailableError where there are none."""
 
     def __init__(self, recording: Recording) -> None:
+        from .device.partition import step_parts
+
         self.steps = recording.step_list
         self.values: Columns = {"duration": self.steps.duration, **step_parts(recording.events, recording.steps)}
 

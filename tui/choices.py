@@ -8,8 +8,7 @@ from ..analysis.errors import NotAvailableError
 from ..analysis.first_look import telling_kind, telling_metric
 from ..analysis.groups import KIND_GROUPS, MODULE_GROUPS, WHAT_IS_NEEDED
 from ..analysis.lens import Lens
-from ..analysis.memory.moments import PEAK
-from ..analysis.memory.traces import LIVE_KEYS
+from ..analysis.memory.moments import LIVE_KEYS, PEAK
 from ..analysis.metrics import metric_name
 from ..analysis.names import COARSE_GROUPS
 from ..analysis.periods import NO_EVENTS, Period

@@ -1,21 +1,22 @@
 """Rules that need a trace's events: the verdict, stragglers, and slow kinds of device work.
 
 They speak of the clock, so a view that has had calls dropped or focused on gets none of them.
+Every view is asked, so each rule imports the diagnosis only once it has found events.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...parsers.model.events import Events, Window
-from ..device.efficiency import throughputs, transfers
-from ..device.partition import devices
-from ..device.ranks import Job, Rank, jobs
-from ..device.verdict import Verdict, verdicts
 from ..metrics import Metric
 from ..remembering import remembered
 from ..view import View
 from .finding import Cause, Evidence, Finding, Link, Place
+
+if TYPE_CHECKING:
+    from ..device.ranks import Job, Rank
+    from ..device.verdict import Verdict
 
 _WORTH_A_CHANGE = 0.05  # of the window
 _FUNCTION_GROUPS = ("function", "shape")
@@ -29,7 +30,7 @@ class Judged(NamedTuple):
 
     events: Events
     window: Window
-    verdicts: list[Verdict]
+    verdicts: "list[Verdict]"
     part: int | None  # which of several runs it is
     alike: int  # how many of the view's runs have its bound
 
@@ -48,6 +49,8 @@ def judged(view: View) -> Judged | None:
     parts = _timed_parts(view)
     if view.base or not parts:
         return None
+    from ..device.verdict import verdicts
+
     found = {index: verdicts(*part) for index, part in parts.items()}
     bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
     alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
@@ -57,7 +60,11 @@ def judged(view: View) -> Judged | None:
 
 def judged_device(view: View) -> Judged | None:
     """Judging the host alone takes a pass over all events, so this does not."""
-    return judged(view) if any(devices(events) for events, _ in _timed_parts(view).values()) else None
+    if not (parts := _timed_parts(view)):
+        return None
+    from ..device.partition import devices
+
+    return judged(view) if any(devices(events) for events, _ in parts.values()) else None
 
 
 def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
@@ -83,16 +90,17 @@ def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
 
 
 @remembered
-def jobs_of(view: View) -> list[Job]:
+def jobs_of(view: View) -> "list[Job]":
     """Their members are places among the pooled runs."""
-    if not view.pooled or view.is_per_step:
+    if not view.pooled or view.is_per_step or not (parts := _timed_parts(view)):
         return []
-    parts = _timed_parts(view)
+    from ..device.ranks import jobs
+
     recordings = [parts[index][0] if index in parts else None for index in range(len(view.pooled))]
     return jobs(recordings, [part.window for part in view.pooled])
 
 
-def rank_causes(rank: Rank) -> list[Cause]:
+def rank_causes(rank: "Rank") -> list[Cause]:
     return [Cause(excess.frame, excess.seconds, Link.IN) for excess in rank.causes]
 
 
@@ -120,6 +128,8 @@ def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
     """Products in float32 that use no tensor cores."""
     if not (found := judged_device(view)):
         return
+    from ..device.efficiency import throughputs
+
     slow = [each for each in throughputs(found.events, found.window) if each.plain_float_seconds]
     cost, whole = sum(each.plain_float_seconds for each in slow), found.verdicts[0].window
     if slow and cost >= _WORTH_A_CHANGE * whole:
@@ -131,6 +141,8 @@ def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
 def pageable_copies(view: View, _: Metric) -> Iterator[Finding]:
     if not (found := judged_device(view)):
         return
+    from ..device.efficiency import transfers
+
     whole = found.verdicts[0].window
     for each in transfers(found.events, found.window):
         if each.is_pageable and each.seconds >= _WORTH_A_CHANGE * whole:

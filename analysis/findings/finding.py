@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...parsers.model.events import Window
 from ...parsers.model.frames import Frame
-from ..device.verdict import Verdict
 from ..memory.moments import Moment
 from ..metrics import Metric
+
+if TYPE_CHECKING:
+    from ..device.verdict import Verdict
 
 NOTABLE = 0.01  # of the total
 
@@ -61,4 +63,4 @@ class Finding:
     place: Place = field(default_factory=Place)
     figures: Mapping[str, float] = field(default_factory=dict)  # what else the rule measured
     status: str = ""  # of a change: new, gone, unlisted or noise; of a peak: its device; of an oom: the reason
-    verdict: Verdict | None = None  # of the kind `verdict`
+    verdict: "Verdict | None" = None  # of the kind `verdict`

@@ -1,14 +1,18 @@
 """The moment whose live memory is looked at."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ...parsers.model.events import Window
-from ...parsers.model.memory import MemoryHistory
+from ...parsers.model.profile import Profile
 from ..errors import NotAvailableError
-from ..metrics import amount
+from ..metrics import Metric, amount, metrics_of
 
+if TYPE_CHECKING:
+    from ...parsers.model.memory import MemoryHistory
+
+LIVE_KEYS = ON_DEVICE, ON_HOST = "self_live_device_memory", "self_live_memory"
 NO_HISTORY = (
     "This profile has no history of memory. Record one with torch.cuda.memory._record_memory_history and "
     "_dump_snapshot, or a trace with profile_memory=True; an export does not keep it"
@@ -31,7 +35,7 @@ class Moment(NamedTuple):
 PEAK, START, END, OUT_OF_MEMORY = map(Moment, NAMED_MOMENTS)
 
 
-def state_of(history: MemoryHistory, moment: Moment, zero: int = 0, window: Window | None = None) -> int:
+def state_of(history: "MemoryHistory", moment: Moment, zero: int = 0, window: Window | None = None) -> int:
     """Times count from `zero`. The peak, the start and the end are those of the window."""
     if not moment.name:
         return max(history.state_at(zero + moment.time) - moment.ahead, 0)
@@ -45,6 +49,13 @@ def state_of(history: MemoryHistory, moment: Moment, zero: int = 0, window: Wind
     return last if moment == END else first
 
 
-def moment_of(history: MemoryHistory, state: int, zero: int = 0) -> Moment:
+def moment_of(history: "MemoryHistory", state: int, zero: int = 0) -> Moment:
     time = int(history.time[state])
     return Moment(time=time - zero, ahead=history.state_at(time) - state)
+
+
+def is_live(profile: Profile, metric: Metric) -> bool:
+    """Whether the metric counts the bytes that were live at one moment."""
+    if profile.events:
+        return metric.self_key in LIVE_KEYS
+    return "memory" in profile.meta and profile.tree is not None and metric == metrics_of(profile)[0]

@@ -10,9 +10,8 @@ from ...parsers.model.events import Events, Window
 from ...parsers.model.keys import measure_of
 from ...parsers.model.memory import EARLIER, Blocks, MemoryHistory, pair_up
 from ...parsers.model.paths import UNCLAIMED_MEMORY
-from .moments import Moment, state_of
+from .moments import ON_DEVICE, ON_HOST, Moment, state_of
 
-LIVE_KEYS = ON_DEVICE, ON_HOST = "self_live_device_memory", "self_live_memory"
 _known: WeakKeyDictionary[Events, list[MemoryHistory]] = WeakKeyDictionary()
 
 

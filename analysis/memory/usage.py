@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from ...parsers.model.details import HOST_MEMORY
 from ...parsers.model.memory import MemoryHistory
-from ...parsers.model.profile import Profile
-from ..metrics import Metric, metrics_of
+from ..metrics import Metric
 from ..view import View
 from .moments import END, PEAK, START, state_of
-from .traces import LIVE_KEYS, live_key, trace_histories
+from .traces import live_key, trace_histories
 
 _SIZE = Metric("memory", "", "", "bytes", "", "memory")  # for a peak that no tree explains
 
@@ -25,13 +24,6 @@ class Usage(NamedTuple):
     @property
     def urgency(self) -> tuple[bool, int]:
         return bool(self.history and self.history.refusals), self.sizes["peak"]
-
-
-def is_live(profile: Profile, metric: Metric) -> bool:
-    """Whether the metric counts the bytes that were live at one moment."""
-    if profile.events:
-        return metric.self_key in LIVE_KEYS
-    return "memory" in profile.meta and profile.tree is not None and metric == metrics_of(profile)[0]
 
 
 def usages(view: View, metric: Metric) -> list[Usage]:

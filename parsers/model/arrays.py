@@ -50,6 +50,12 @@ def run_starts(ordered: NDArray[Any]) -> Mask:
     return starts
 
 
+def distinct(values: Ints) -> Ints:
+    """In order. `np.unique` is slower, and imports numpy.ma, which takes a twentieth of the start."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
 def levels(depth: Ints) -> Iterator[Ints]:
     """The nodes of each depth, from the roots down."""
     order, start = stable_order(depth), 0

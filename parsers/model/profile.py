@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .arrays import Columns, Floats, Ints, add_up, sum_known, zeroed
-from .events import Events
 from .frames import DEVICE, THREAD, Frame, has_kind
 from .keys import includes_callees
-from .memory import MemoryHistory
 from .meta import Meta
 from .tree import Tree
+
+if TYPE_CHECKING:
+    from .events import Events
+    from .memory import MemoryHistory
 
 
 def columns_from(rows: Sequence[Mapping[str, float]]) -> Columns:
@@ -70,8 +72,8 @@ class Profile:
     meta: Meta = field(default_factory=lambda: Meta())
     warnings: list[str] = field(default_factory=list)
     by_shape: "Profile | None" = None  # the same recording, with operators split by input shape
-    events: Events | None = None  # only where the format has time order, and the load was asked to keep it
-    memory: MemoryHistory | None = None  # of a memory snapshot, whose tree is one of its states
+    events: "Events | None" = None  # only where the format has time order, and the load was asked to keep it
+    memory: "MemoryHistory | None" = None  # of a memory snapshot, whose tree is one of its states
 
 
 class Run(NamedTuple):

@@ -15,7 +15,7 @@ from .action import Action, OverPage
 from .headline import headline
 from .host import Host
 from .overlays.search import LastSearch
-from .panes import PANES
+from .panes import PANES, loaded
 from .panes.base import Destination, Pane
 from .state import State
 
@@ -85,6 +85,8 @@ class Workspace:
         return by_size(self.height, {0: 1, 16: 2, 30: 3})
 
     def _ready(self, pane: Pane) -> Pane:
+        if pane is not self.overlay:
+            pane = self.panes[pane.name] = loaded(pane)
         pane.width, pane.height = self.width, max(self.height - len(self.header()) - self.detail_height - 1, 1)
         pane.sync()
         return pane

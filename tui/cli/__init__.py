@@ -9,11 +9,16 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
+from ... import __version__
 from ..errors import UsageError
 from ..text.glyphs import locale_is_utf8
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    if list(words) == ["--version"]:  # The grammar would import numpy and every format's name.
+        print(f"profwalk {__version__}")
+        return 0
     environment = dict(os.environ)  # as it was given, for a program that is recorded
     # No BLAS is used, and starting its threads on a large machine takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -24,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imported only now, since numpy reads the setting above as it loads.
         from .arguments import parse
 
-        options = parse(sys.argv[1:] if argv is None else argv, os.isatty(0))
+        options = parse(words, os.isatty(0))
         options.environment = environment
         options.ascii |= not locale_is_utf8()
         return _run(options)

@@ -1,5 +1,6 @@
 """Hands the terminal to the browser."""
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -10,6 +11,7 @@ from ..opening import Opening
 
 def show(opening: Opening, options: Namespace) -> None:
     with closing(opening):
+        gc.freeze()  # All that is imported stays, so the collector need not stop the start to go through it.
         from ..terminal.launch import browse
 
         browse(opening, options)

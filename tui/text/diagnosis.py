@@ -9,7 +9,6 @@ from ...analysis.metrics import amount, quantity
 from ...analysis.names import describe
 from .lines import Line, wrap
 from .styles import DIM, PLAIN
-from .verdict import explanation, partition_bar, partition_legend, remedy, sentence
 
 _WIDEST_BAR = 74
 
@@ -23,6 +22,8 @@ def _of_window(finding: Finding) -> str:
 
 
 def _verdict(finding: Finding, lens: Lens) -> tuple[str, str]:
+    from .verdict import sentence
+
     assert finding.verdict
     text, part = sentence(finding.verdict, names_device=finding.figures["devices"] > 1), finding.place.part
     if part is not None:
@@ -102,6 +103,8 @@ def lines_under(finding: Finding, width: int) -> list[Line]:
     verdict = finding.verdict
     if verdict is None or verdict.time is None:
         return []
+    from .verdict import explanation, partition_bar, partition_legend, remedy
+
     lines = [partition_bar(verdict.time, min(width, _WIDEST_BAR)), partition_legend(verdict.time)]
     for said in explanation(verdict)[1:]:
         style = PLAIN if said == remedy(verdict) else DIM

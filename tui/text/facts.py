@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.findings.steps import step_causes
 from ...analysis.lens import Lens
-from ...analysis.memory.moments import PEAK
-from ...analysis.memory.usage import is_live
+from ...analysis.memory.moments import PEAK, is_live
 from ...analysis.metrics import Metric, amount, quantity
 from ...analysis.names import printable
 from ...analysis.periods import Recording

@@ -1,8 +1,12 @@
 """What is said of one run among others."""
 
-from ...analysis.device.ranks import Job
+from typing import TYPE_CHECKING
+
 from ...analysis.runs import RunList
 from .wording import excesses
+
+if TYPE_CHECKING:
+    from ...analysis.device.ranks import Job
 
 
 def run_note(runs: RunList, run: int) -> str:
@@ -12,7 +16,7 @@ def run_note(runs: RunList, run: int) -> str:
     return f"straggler {excesses(runs.causes(run), 'seconds')}".strip() if runs.is_straggler(run) else ""
 
 
-def job_note(job: Job) -> str:
+def job_note(job: "Job") -> str:
     count = len(job.ranks)
     if not job.is_judged:
         return f"These {count} ranks have no collectives in common, so no straggler can be named"

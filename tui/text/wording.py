@@ -19,7 +19,6 @@ from ...parsers.model.frames import Frame
 from ...parsers.model.keys import label_of
 from ...parsers.registry import traits_of
 from .diagnosis import DIAGNOSES, leading_diagnosis, lines_under
-from .memory import MEMORY_WORDINGS, leading_memory
 from .sentence import Sentence, aligned
 
 _MOST_HEADLINES = 3
@@ -159,7 +158,6 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "copy": _copies,
     "sync": _waits,
     **dict.fromkeys(DIAGNOSES, _diagnosis),
-    **MEMORY_WORDINGS,
     "outlier": _outlier,
     "step": _slow_step,
     "apart": _apart,
@@ -169,14 +167,17 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
 
 
 def worded(finding: Finding, lens: Lens) -> Sentence:
-    return _WORDINGS.get(finding.kind, _any_kind)(finding, lens)._replace(finding=finding)
+    if not (wording := _WORDINGS.get(finding.kind)):
+        from .memory import MEMORY_WORDINGS
+
+        wording = MEMORY_WORDINGS.get(finding.kind, _any_kind)
+    return wording(finding, lens)._replace(finding=finding)
 
 
 def headlines(lens: Lens) -> list[Sentence]:
     """The answer before any key is pressed, and what to keep in mind about it. The most important comes first."""
     view, metric = lens.view, lens.metric
-    if about_memory := leading_memory(lens, _MOST_HEADLINES):
-        said = [worded(each, lens) for each in about_memory]
+    if metric.unit == "bytes" and (said := _about_memory(lens)):
         return aligned((said if any(each.figure for each in said) else said + _costliest(lens))[:_MOST_HEADLINES])
     answers = [worded(odd, lens) for odd in odd_stacks(view, metric)][:2] or _costliest(lens)
     outliers = odd_runs(view, metric) if view.pooling == "median" else ()
@@ -186,6 +187,12 @@ def headlines(lens: Lens) -> list[Sentence]:
         remarks.append(Sentence("Cut list", aside=coverage))
     room = _MOST_HEADLINES - len(first) - len(remarks)
     return aligned([worded(each, lens) for each in first] + answers[: max(room, 1)] + remarks)
+
+
+def _about_memory(lens: Lens) -> list[Sentence]:
+    from .memory import leading_memory
+
+    return [worded(each, lens) for each in leading_memory(lens, _MOST_HEADLINES)]
 
 
 def _is_same(finding: Finding, other: Finding | None) -> bool:

@@ -6,7 +6,7 @@ from .flame import FlamePane
 from .runs import RunsPane
 from .summary import SummaryPane
 from .table import TablePane
-from .timeline import TimelinePane
+from .timeline.tab import TimelineTab
 from .tree import TreePane
 
 PANES: list[type[Pane]] = [
@@ -16,5 +16,14 @@ PANES: list[type[Pane]] = [
     FlamePane,
     RunsPane,
     SummaryPane,
-    TimelinePane,
+    TimelineTab,
 ]
+
+
+def loaded(pane: Pane) -> Pane:
+    """The pane that can draw. Most profiles have no timeline, and its many modules would slow their start."""
+    if type(pane) is not TimelineTab:
+        return pane
+    from .timeline.pane import TimelinePane
+
+    return TimelinePane(pane.state)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....parsers.model.arrays import Ints
+from ....parsers.model.arrays import Ints, distinct
 
 
 class Indent(NamedTuple):
@@ -27,7 +27,7 @@ class Indent(NamedTuple):
 
     def guides(self, levels: Ints, page: range) -> list[str]:
         """`levels` are those of all rows, since a line goes on if a sibling follows anywhere below."""
-        continuing = set(np.unique(np.minimum.accumulate(levels[page.stop :])).tolist())
+        continuing = set(distinct(np.minimum.accumulate(levels[page.stop :])).tolist())
         guides = []
         for level in reversed(levels[page.start : page.stop].tolist()):
             guides.append(self._guide(level, continuing))

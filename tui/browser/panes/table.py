@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ....analysis.columns import Column
-from ....analysis.device.efficiency import input_types
 from ....analysis.names import printable
 from ....analysis.view import GROUPED
 from ....parsers.model.arrays import Ints, zeroed
@@ -68,7 +67,11 @@ class TablePane(SortedPane):
         self._sort()
         self._name_width, self._label_width = self._widths([self.table.frames[row] for row in first.tolist()])
         recording = self.state.view.recording
-        self._types = input_types(recording.events) if recording and "flops" in self.table.values else {}
+        self._types = {}
+        if recording and "flops" in self.table.values:
+            from ....analysis.device.efficiency import input_types
+
+            self._types = input_types(recording.events)
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
 

@@ -1,5 +1,1 @@
 """The Timeline: lanes that share one axis of time. A new kind of lane is a `Lane`, and a line in scene.py."""
-
-from .pane import TimelinePane
-
-__all__ = ["TimelinePane"]

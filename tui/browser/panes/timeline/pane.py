@@ -14,44 +14,23 @@ from .....parsers.model.frames import Frame
 from ....text.facts import counted
 from ....text.lines import Line, clip, spread, wrap
 from ....text.styles import DIM, PLAIN
-from ...action import Action, Hint
+from ...action import Hint
 from ...state import State
-from ..base import FAR, Destination, Pane
+from ..base import FAR, Destination
 from . import jumps, paint, rulers
 from .camera import Camera
 from .lane import Lane
 from .scene import Place, Scene
 from .stack import Stack
+from .tab import TimelineTab
 from .thread_lane import ThreadLane
 
-_ZOOM = 2
 _ROOMY_FOOTER = 110
 _FEWEST_FOR_RULER, _FEWEST_FOR_OVERVIEW = 4, 9  # lines
 
 
-class TimelinePane(Pane):
+class TimelinePane(TimelineTab):
     """Without a recording it only says what to record."""
-
-    name, help = "timeline", "Timeline of threads and device streams"
-    has_headline = shows_changes = shows_costs = False
-    shows_places = True
-    actions = (
-        Action("zoom_in", "+ W", "Zoom in", lambda pane: pane.camera.zoom(1 / _ZOOM)),
-        Action("zoom_out", "- S", "Zoom out", lambda pane: pane.camera.zoom(_ZOOM)),
-        Action("pan_left", "< A shift+left", "Pan to earlier", lambda pane: pane.camera.pan(-1)),
-        Action("pan_right", "> shift+right", "Pan to later", lambda pane: pane.camera.pan(1)),
-        Action("fit", "F", "Fit the selection; a collective on all its ranks", lambda pane: pane.fit()),
-        Action("show_whole", "0", "Show the whole recording", lambda pane: pane.camera.show_whole()),
-        Action("previous_event", ",", "Previous event, however small", lambda pane: pane.camera.to_neighbour(-1)),
-        Action("next_event", ".", "Next event, however small", lambda pane: pane.camera.to_neighbour(1)),
-        Action("next_lane", "J", "Next lane", lambda pane: pane.camera.to_lane(1)),
-        Action("previous_lane", "K", "Previous lane", lambda pane: pane.camera.to_lane(-1)),
-        Action("link", "L", "From a launch to its kernel and back; from a gap to its cause", lambda p: p.link()),
-        Action("next_gap", "g", "Next idle gap, the longest first", lambda pane: pane.next_gap(1)),
-        Action("previous_gap", "G", "Previous idle gap", lambda pane: pane.next_gap(-1)),
-        Action("mark", "V", "Begin a range at the selection; move, and Enter ends it", lambda pane: pane.mark()),
-        Action("count_screen", "R", "Count only the time on the screen", lambda pane: pane.count_screen()),
-    )
 
     def __init__(self, state: State) -> None:
         super().__init__(state)

@@ -1,7 +1,7 @@
 """What each key does on the timeline. At 80 columns, a column of `training` is 5 ms."""
 
 import pytest
-from profwalk.tui.browser.panes.timeline import TimelinePane
+from profwalk.tui.browser.panes.timeline.pane import TimelinePane
 from support import trace
 from timelines import TWO_DEVICES, call, lanes, ranks, ruler, selected, training
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from driving import KEY_NAMES, Driver
-from profwalk.tui.browser.panes.timeline import TimelinePane
+from profwalk.tui.browser.panes.timeline.pane import TimelinePane
 from profwalk.tui.text.glyphs import to_ascii
 from rich.cells import cell_len
 from support import FIXTURES, event, trace
