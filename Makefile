@@ -21,7 +21,7 @@ fuzz: .venv/.develops
 screenshots: .venv/.develops
 	$(BIN)/python screenshots/take.py
 
-bench: .venv/.develops .bench/flameshow/.runs
+bench: .venv/.develops .bench/flameshow/.runs .bench/hta/.runs
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(PARTS)
 
 $(BIN)/pip:
@@ -35,8 +35,13 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.runs
 
-# flameshow pins an old Textual, so it gets an environment of its own.
+# The peers get environments of their own: one pins an old Textual, and the other needs an old pandas.
 .bench/flameshow/.runs:
 	$(PYTHON) -m venv .bench/flameshow
 	.bench/flameshow/bin/pip install --quiet flameshow==1.1.5
+	touch $@
+
+.bench/hta/.runs:
+	$(PYTHON) -m venv .bench/hta
+	.bench/hta/bin/pip install --quiet HolisticTraceAnalysis==0.5.0 'pandas<3'
 	touch $@
