@@ -1,6 +1,8 @@
 """Starts the browser on the terminal."""
 
+import asyncio
 import os
+import sys
 from argparse import Namespace
 
 from ..opening import Opening
@@ -33,10 +35,22 @@ def browse(opening: Opening, options: Namespace) -> None:
     os.dup2(1, 2)
     forget_misleading_variables()
     app = ProfwalkApp(opening, options.ascii)
+    statuses = []
+
+    def end(status: int) -> None:
+        """An exception could land in the middle of Textual's start, and leave its threads running for good."""
+        statuses.append(status)
+        try:
+            asyncio.get_running_loop().call_soon_threadsafe(app.exit)
+        except RuntimeError:  # The app is not running yet, or no longer.
+            sys.exit(status)
+
     try:
-        with ending_cleanly():
+        with ending_cleanly(end):
             error = app.run(mouse=not options.no_mouse)
     finally:
         os.dup2(errors, 2)
+    if statuses:
+        sys.exit(statuses[0])
     if error:
         raise error
