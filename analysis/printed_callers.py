@@ -6,6 +6,7 @@ import numpy as np
 
 from ..parsers.model.arrays import sum_known
 from ..parsers.model.frames import Frame, Interned, printed_stack
+from ..parsers.model.keys import adds_up
 from ..parsers.model.profile import Table
 
 
@@ -29,8 +30,6 @@ def printed_callers(table: Table, path: Sequence[Frame]) -> Table:
                 groups.append(callers[stack[len(between)]])
     group = np.array(groups, np.intp)
     sums = {
-        key: sum_known(group, column[rows], len(callers))
-        for key, column in table.values.items()
-        if not key.endswith(("_avg", "_id"))
+        key: sum_known(group, column[rows], len(callers)) for key, column in table.values.items() if adds_up(key)
     }
     return Table(list(callers), sums)

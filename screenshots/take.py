@@ -26,7 +26,6 @@ SHOTS = {
     "table": (STEPS, ""),
     "runs": (STEPS, "5"),
     "diff": (STEPS, "5 j D"),
-    "source": (TREE, "v"),
     "steps": (TRACE, "5"),
     "timeline": (TRACE, "7"),
 }

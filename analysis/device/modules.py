@@ -9,7 +9,7 @@ from ...parsers.model.arrays import Columns, Ints, Mask, add_up, look_up, neares
 from ...parsers.model.details import Links
 from ...parsers.model.events import Events, Window
 from ...parsers.model.frames import Frame, Interned
-from ...parsers.model.meta import without
+from ...parsers.model.meta import without, without_totals
 from ...parsers.model.profile import Profile, tabulate
 from ...parsers.model.tree import Tree, depths_of, merge_paths, regroup
 from ...parsers.model.windows import device_events, lengths, overlaps
@@ -95,7 +95,7 @@ def module_profile(profile: Profile, window: Window | None = None, by_class: boo
         tree = regroup(tree, list(classes), renumber)
     is_used = tree.subtree_sums(tree.values["calls"] + tree.values["self"] + tree.values.get("self_device", 0)) > 0
     tree = tree.keeping(is_used).with_values({key: column[is_used] for key, column in tree.values.items()})
-    meta = without(profile.meta, "device_time", *(key for key in profile.meta if key.endswith("_total")))
+    meta = without(without_totals(profile.meta), "device_time")
     return replace(profile, rows=tabulate(tree, credit_launchers=False), tree=tree, meta=meta, by_shape=None)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...parsers.model.aggregate import NANOSECONDS, Charges, aggregate
 from ...parsers.model.events import Events, Steps, Window
-from ...parsers.model.meta import without
+from ...parsers.model.meta import without, without_totals
 from ...parsers.model.profile import Profile
 
 # What the file says of the whole recording, and is not true of a part.
@@ -38,8 +38,7 @@ def windowed(profile: Profile, window: Window | None, charges: Mapping[str, Char
     events = profile.events
     assert events
     if window:
-        totals = [key for key in profile.meta if key.endswith("_total")]
-        meta = without(profile.meta, *_OF_THE_WHOLE, *totals)
+        meta = without(without_totals(profile.meta), *_OF_THE_WHOLE)
         meta["duration"] = max(window.end - window.start, 0) / NANOSECONDS
         profile = replace(profile, meta=meta)
     return aggregate(events, window, charges).onto(profile)

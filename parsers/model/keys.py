@@ -127,6 +127,11 @@ def is_sum(key: str) -> bool:
     return key == "calls" or ((is_self(key) or includes_callees(key)) and not statistic_of(key))
 
 
+def adds_up(key: str) -> bool:
+    """Whether the values of rows that are merged can be added."""
+    return is_sum(key) or (key in FIGURES and FIGURES[key].adds_up)
+
+
 def label_of(key: str) -> str:
     if key in FIGURES:
         return FIGURES[key].label

@@ -51,3 +51,7 @@ def with_total(meta: Meta, self_key: str, total: float | None) -> Meta:
 
 def without(meta: Meta, *keys: str) -> Meta:
     return cast(Meta, {key: value for key, value in meta.items() if key not in keys})
+
+
+def without_totals(meta: Meta) -> Meta:
+    return without(meta, *(key for key in meta if key.endswith("_total")))
