@@ -6,7 +6,7 @@ import numpy as np
 
 from .graph import Graph
 
-MOST_NODES = 100_000  # Past this, only a function that has no node yet gets one.
+_NODES, _NODES_PER_FUNCTION = 10_000, 4  # Past this, only a function that has no node yet gets one.
 
 Routes = dict[int, int]  # for each function that can be reached, the last edge of the way there
 
@@ -87,21 +87,22 @@ class Paths:
         """Gives a node to each function and edge that no time reached, under the first node of its caller."""
         graph = self._graph
         home = {function: node for node, function in reversed(list(enumerate(self.function)))} | {-1: -1}
-        is_laid = np.bincount(self.edge, minlength=len(graph.caller)) > 0
-        missing: dict[int, list[tuple[float, int]]] = {}
-        for edge, time in zip(np.flatnonzero(~is_laid).tolist(), graph.edge_total[~is_laid].tolist(), strict=True):
-            missing.setdefault(self._caller[edge], []).append((-time, edge))
-        waiting = sorted(each for caller in home for each in missing.get(caller, ()))
-        unentered = iter(sorted(each for edges in missing.values() for each in edges))
-        while len(home) <= len(graph.own) or waiting:
+        is_missing = np.bincount(self.edge, minlength=len(graph.caller)) == 0
+        edges = np.flatnonzero(is_missing)[np.argsort(-graph.edge_total[is_missing], kind="stable")].tolist()
+        ranks: dict[int, list[int]] = {}  # by caller, places in `edges`
+        for rank, edge in enumerate(edges):
+            ranks.setdefault(self._caller[edge], []).append(rank)
+        waiting = sorted(rank for caller in home for rank in ranks.get(caller, ()))
+        unentered = iter(edges)
+        while len(home) <= len(graph.own):
             # With none waiting, what is left is a cycle that nothing enters, as a listing that was cut can have.
-            edge = heapq.heappop(waiting)[1] if waiting else next(unentered)[1]
-            function, parent = self._callee[edge], home.get(self._caller[edge], -1)
-            if function not in home:
-                home[function] = self.child(parent, edge)
-                for each in missing.get(function, ()):
-                    heapq.heappush(waiting, each)
-            elif parent >= 0 and len(self) < MOST_NODES and not self.is_above(function, parent):
+            edge = edges[heapq.heappop(waiting)] if waiting else next(unentered)
+            if (function := self._callee[edge]) not in home:
+                home[function] = self.child(home.get(self._caller[edge], -1), edge)
+                for rank in ranks.get(function, ()):
+                    heapq.heappush(waiting, rank)
+        for edge in edges[: max(_NODES + _NODES_PER_FUNCTION * len(graph.own) - len(self), 0)]:
+            if not self.is_above(self._callee[edge], parent := home[self._caller[edge]]):
                 self.child(parent, edge)
 
     def earlier_entry(self, node: int) -> int:

@@ -44,9 +44,11 @@ class Rooms:
     def holding(self, time: float, caller: int, file: str) -> Iterator[Room]:
         """Those with that much left: the nearest first, as code mostly calls code nearby, then the largest."""
         for place in self._places(file):
-            rooms = self._near.get((caller, place), ())
-            self.looks += len(rooms)
-            yield from sorted((room for room in rooms if room.left >= time), key=attrgetter("left"), reverse=True)
+            if rooms := self._near.get((caller, place)):
+                self.looks += len(rooms) + 32
+                yield from sorted(
+                    (room for room in rooms if room.left >= time), key=attrgetter("left"), reverse=True
+                )
 
 
 def _places(file: str) -> list[str]:

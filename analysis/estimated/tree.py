@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, sum_known, zeroed
+from ...parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, nearest, run_starts, sum_known, zeroed
 from ...parsers.model.keys import is_self, is_sum, is_total, total_key
 from ...parsers.model.profile import Edges, Profile, Table
 from ...parsers.model.tree import Tree, from_preorder
@@ -13,7 +13,9 @@ from .paths import Paths
 from .walk import Walk
 
 ESTIMATED = "estimated"  # a column: above 0 where the edges do not settle a node
-_LOST = 0.01
+_LOST = 0.01  # of the whole: this much may be missing from a complete recording
+_LARGE = 0.01  # of the whole: a node this large is held to its total
+_ROUNDS = 10
 _known: WeakKeyDictionary[Edges, Tree] = WeakKeyDictionary()
 
 
@@ -30,14 +32,17 @@ def estimated_tree(profile: Profile) -> Tree:
     return _known[profile.edges]
 
 
-def _estimate(rows: Table, edges: Edges, stated_total: float | None = None) -> Tree:
+def _estimate(rows: Table, edges: Edges, stated_total: float | None) -> Tree:
     graph = graph_of(rows, edges)
     paths = Walk(graph, [frame.file or "" for frame in rows.frames]).paths
     paths.add_the_rest()
     shape, edge, held = _laid_out(paths, rows)
-    own = _own_times(graph, shape, edge, held)
-    total = shape.subtree_sums(own + _shared_out(graph.unlisted, shape.frame, held))
-    is_settled = _settled(graph, shape, edge, total)
+    poured, unlisted = shape.subtree_sums(held), _shared_out(graph.unlisted, shape.frame, held)
+    is_placed = _placed(graph, shape, edge, poured)
+    is_large = poured >= _LARGE * poured.max()
+    own = _own_times(graph, shape, edge, np.maximum(held - unlisted, 0), [is_placed | is_large, is_placed])
+    total = shape.subtree_sums(own + unlisted)
+    is_settled = is_placed & _has_all_of_its_edge(graph, edge, total, CLOSE)
     if own.sum() >= (stated_total or 0) * (1 - 1e-9) and graph.unlisted.sum() < _LOST * own.sum():
         # No row was cut. cProfile loses a little time where functions share a name, and no root may pass 100%.
         listed = shape.subtree_sums(own)
@@ -81,26 +86,58 @@ def _shared_out(amounts: Floats, group: Ints, weight: Floats) -> Floats:
     return shares
 
 
-def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats) -> Floats:
-    """The held times, corrected so that each edge and each function has its measured self time."""
-    by_edge = _shared_out(graph.edge_own, edge, held)
-    rest = np.maximum(graph.own - add_up(shape.frame, by_edge, len(graph.own)), 0)
-    return by_edge + _shared_out(rest, shape.frame, np.maximum(held - by_edge, 0) + 1e-9 * held)
+def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats, anchors: list[Mask]) -> Floats:
+    """The held times, corrected so that each edge and each function has its measured self time.
+
+    That moves time between paths. So it takes turns with giving back to some nodes, the anchors, what they had.
+    """
+    laid = np.unique(edge)
+    rest = np.maximum(graph.own - add_up(graph.callee[laid], graph.edge_own[laid], len(graph.own)), 0)
+
+    def measured(weight: Floats) -> Floats:
+        by_edge = _shared_out(graph.edge_own, edge, weight)
+        return by_edge + _shared_out(rest, shape.frame, np.maximum(weight - by_edge, 0) + 1e-9 * weight)
+
+    own = measured(held)
+    for is_anchor in anchors:
+        anchor = nearest(shape.parent, is_anchor | (shape.parent < 0))
+        wanted = add_up(anchor, held, len(shape))
+        for _ in range(_ROUNDS):
+            own = measured(_shared_out(wanted, anchor, own) + 1e-9 * own)
+    return own
 
 
-def _settled(graph: Graph, shape: Tree, edge: Ints, total: Floats) -> Mask:
-    """A node is settled if it has all of its edge, and there is no other place for it or for those above it."""
+def _placed(graph: Graph, shape: Tree, edge: Ints, total: Floats) -> Mask:
+    """Whether the edges leave no other place for a node, or for those above it.
+
+    Its caller must have no other way in, or the node must be one call that is too long for any other way in.
+    """
+    caller, way_in, is_root = shape.frame[shape.parent], edge[shape.parent], shape.parent < 0
+    other_ways = add_up(graph.callee, graph.edge_total, len(graph.own))[caller] - graph.edge_total[way_in]
+    # More than half of a function cannot lie beside another such half, directly under its call from outside.
+    longest = np.where(total > graph.total[caller] / 2, _longest_other(graph, graph.caller >= 0)[way_in], np.inf)
+    has_one_place = (other_ways <= CLOSE * total) | ((graph.edge_calls[edge] == 1) & (total > longest))
+    is_whole = graph.is_measured[edge] & _has_all_of_its_edge(graph, edge, total, 0.05)
+    is_placed: Mask = shape.covering(~(is_whole & (has_one_place | is_root))) == 0
+    return is_placed
+
+
+def _longest_other(graph: Graph, counts: Mask) -> Floats:
+    """For each edge, the largest total among the other edges to its callee."""
+    times = np.where(counts, graph.edge_total, 0)
+    order = np.lexsort((-times, graph.callee))
+    is_longest = np.zeros(len(times), bool)
+    is_longest[order[run_starts(graph.callee[order])]] = True
+    first, second = np.zeros((2, len(graph.own)))
+    first[graph.callee[is_longest]] = times[is_longest]
+    np.maximum.at(second, graph.callee[~is_longest], times[~is_longest])
+    return np.where(is_longest, second[graph.callee], first[graph.callee])
+
+
+def _has_all_of_its_edge(graph: Graph, edge: Ints, total: Floats, within: float) -> Mask:
     milliseconds = graph.edge_total * 1000  # A printed listing has no finer times.
     rounding = 0.0025 if np.allclose(milliseconds, np.rint(milliseconds), rtol=0) else 1e-12 * total.max()
-
-    def has_all(within: float) -> Mask:
-        return np.isclose(total, graph.edge_total[edge], rtol=within, atol=rounding)
-
-    caller = shape.frame[shape.parent]
-    has_one_caller = np.bincount(graph.callee)[caller] == 1
-    has_one_place = np.where(graph.is_recursive[caller], total > graph.total[caller] / 2, has_one_caller)
-    is_placed = graph.is_measured[edge] & has_all(5 * _LOST) & (has_one_place | (shape.parent < 0))
-    return np.logical_and(shape.covering(~is_placed) == 0, has_all(CLOSE))
+    return np.isclose(total, graph.edge_total[edge], rtol=within, atol=rounding)
 
 
 def edges_in(tree: Tree, rows: Table) -> Edges:

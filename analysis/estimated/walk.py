@@ -11,10 +11,11 @@ from .graph import CLOSE, Graph, ratio
 from .paths import Paths
 from .rooms import Origin, Room, Rooms
 
-MOST_STEPS = 600_000  # A step is about a look at an edge. After the last, each function still gets a node.
-_SMALLEST = 2e-4  # of the whole: no smaller part is split off
+# A step is about a look at an edge. Real graphs take up to 60 for each function. After the last, no node is split.
+_STEPS, _STEPS_PER_FUNCTION, _STEPS_TO_READ_AN_EDGE = 50_000, 75, 3
+_SMALLEST = 5e-4  # of the whole: no smaller part is split off
 _TIGHT = 0.9  # A callee that fills this much of a call may be all of it.
-_HALF = 0.5
+_HALF = 0.5  # A single call is split only into a room that holds this much of it.
 _LARGE = 0.3  # of a room: a callee this large claims its place, though it leads to no further room
 
 _ByCaller = dict[int, list[int]]
@@ -39,8 +40,8 @@ class Walk:
         self._own_share: list[float] = ratio(graph.edge_own, graph.edge_total).tolist()
         self._is_recursive: list[bool] = [*graph.is_recursive.tolist(), False]
         self._leads_back: list[bool] = graph.leads_back.tolist()
-        self._edge_left = self._edge_total.copy()
-        self._total_left = self._total.copy()
+        self._edge_left: list[float] = self._edge_total.copy()
+        self._total_left: list[float] = self._total.copy()
         own_left = graph.own + graph.unlisted - add_up(graph.callee, graph.edge_own, len(files))
         self._own_left: list[float] = own_left.tolist()
         whole = float(graph.edge_total[graph.caller < 0].sum())
@@ -67,8 +68,9 @@ class Walk:
 
     def _run(self) -> None:
         paths = self.paths
-        while self._steps + paths.steps + 6 * len(paths) + self._rooms.looks // 16 < MOST_STEPS:
-            self._steps += 1
+        most = _STEPS + max(_STEPS_PER_FUNCTION * len(self._total) - _STEPS_TO_READ_AN_EDGE * len(self._calls), 0)
+        while self._steps + paths.steps + 6 * len(paths) + self._rooms.looks // 16 < most:
+            self._steps += 2
             if self._entered:
                 negated, node, origin = heapq.heappop(self._entered)
                 room = Room(node, -negated, origin, paths.routes(node))
@@ -139,13 +141,15 @@ class Walk:
         heapq.heappush(self._left_over, (False, -room.left, next(self._turn), room))
         share, entry = room.origin
         for left, edge in self._offers(room, self._edges):
-            time = min(left, share * self._edge_total[edge])
-            if self._calls[edge] == self._calls[entry] and _TIGHT * room.left <= left <= room.left * (1 + CLOSE):
+            time, is_as_often = min(left, share * self._edge_total[edge]), self._calls[edge] == self._calls[entry]
+            if self._is_recursive[self._callee[edge]]:
+                time, is_as_often = min(time, room.left), False
+            if is_as_often and _TIGHT * room.left <= left <= room.left * (1 + CLOSE):
                 self._claim(left / _TIGHT, edge, left, room)  # Entered as often and as long: they belong together.
-            elif time > self._smallest and (self._leads_back[edge] or time >= _LARGE * room.left):
-                if self._is_recursive[self._callee[edge]]:
-                    time = min(time, room.left)
+            elif time > self._smallest and self._leads_back[edge]:
                 self._claim(time, edge, time, room)
+            elif time > max(self._smallest, _LARGE * room.left):
+                self._claim(-1 / time, edge, time, room)  # After all of the above, since it may lie inside one.
         for caller in room.routes:
             if (homeless := self._homeless.get(caller)) is not None:
                 self._rooms.add(room, caller, self._files[self._caller[entry]])
@@ -154,6 +158,7 @@ class Walk:
                     self._claim_any_room(edge)
 
     def _claim_any_room(self, edge: int) -> None:
+        self._steps += 2
         self._homeless[self._caller[edge]].discard(edge)
         self._claim(self._edge_left[edge] / _TIGHT, edge, self._edge_left[edge], None)
 
