@@ -6,11 +6,10 @@ from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
-from pytest import approx
-
 from profwalk.analysis.estimated.tree import ESTIMATED, edges_in, estimated_tree
 from profwalk.parsers.model.frames import Frame
 from profwalk.parsers.model.profile import Edges, Profile, Table, columns_from, tabulate
+from pytest import approx
 
 SEEDS = range(60)
 

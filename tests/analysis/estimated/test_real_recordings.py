@@ -4,12 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from pytest import approx
-from support import FIXTURES
-
 from profwalk.analysis.estimated.tree import ESTIMATED, estimated_tree
 from profwalk.parsers import load
 from profwalk.parsers.model.profile import tabulate
+from pytest import approx
+from support import FIXTURES
 
 JOB = """
 import argparse, email.message, json
