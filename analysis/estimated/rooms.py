@@ -7,6 +7,7 @@ from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from ..names import library_path
 from .paths import Routes
 
 _NEAREST_FOLDERS = 6
@@ -53,5 +54,6 @@ class Rooms:
 
 def _places(file: str) -> list[str]:
     """The file, the folders around it from the inside out, and anywhere."""
-    folders = [file[: mark.end()] for mark in re.finditer(r"[/\\]", file)]
+    file = library_path(file)  # Two libraries are not near each other for being installed in one folder.
+    folders = [file[: mark.end()] for mark in re.finditer(r"(?<=.)/", file)]
     return [file, *folders[: -_NEAREST_FOLDERS - 1 : -1], ""]

@@ -139,7 +139,7 @@ class Walk:
 
     def _open(self, room: Room) -> None:
         heapq.heappush(self._left_over, (False, -room.left, next(self._turn), room))
-        share, entry = room.origin
+        (share, entry), largest = room.origin, (0.0, -1)
         for left, edge in self._offers(room, self._edges):
             time, is_as_often = min(left, share * self._edge_total[edge]), self._calls[edge] == self._calls[entry]
             if self._is_recursive[self._callee[edge]]:
@@ -148,8 +148,13 @@ class Walk:
                 self._claim(left / _TIGHT, edge, left, room)  # Entered as often and as long: they belong together.
             elif time > self._smallest and self._leads_back[edge]:
                 self._claim(time, edge, time, room)
-            elif time > max(self._smallest, _LARGE * room.left):
-                self._claim(-1 / time, edge, time, room)  # After all of the above, since it may lie inside one.
+            else:
+                largest = max(largest, (time, edge))
+        time, edge = largest
+        if time > max(self._smallest, _LARGE * room.left):
+            self._claim(
+                -1 / time, edge, time, room
+            )  # After all other claims, since it may lie inside one of them.
         for caller in room.routes:
             if (homeless := self._homeless.get(caller)) is not None:
                 self._rooms.add(room, caller, self._files[self._caller[entry]])

@@ -24,11 +24,16 @@ def recorded(stacks, calls=None, edge_keys=("calls", "primitive_calls", "self", 
             for key in dict.fromkeys(keys):
                 table[key].update(total=own)
             if keys:
-                table[keys[-1]].update(self=own, calls=count, primitive_calls=0 if keys[-1] in keys[:-1] else count)
+                table[keys[-1]].update(
+                    self=own, calls=count, primitive_calls=0 if keys[-1] in keys[:-1] else count
+                )
     names = list(rows)
     caller, callee = np.array([[names.index(name) for name in pair] for pair in edges]).reshape(-1, 2).T
     values = columns_from([{key: edge[key] for key in edge_keys} for edge in edges.values()])
-    table = Table([Frame(name, f"{name}.py") for name in names], columns_from(list(rows.values())))
+    table = Table(
+        [Frame(name, f"/env/site-packages/{name}.py" if "/" in name else "/job.py") for name in names],
+        columns_from(list(rows.values())),
+    )
     return Profile("pstats", table, edges=Edges(caller, callee, values))
 
 
@@ -39,6 +44,14 @@ def by_path(tree, key="total"):
 
 def by_name(table, key="total"):
     return {frame.name: values[key] for frame, values in table}
+
+
+def roots(tree):
+    return {path: total for path, total in by_path(tree).items() if " " not in path}
+
+
+def stacks_of(tree):
+    return {path: own for path, own in by_path(tree, "self").items() if own > 1e-6}
 
 
 def random_stacks(seed, recursive):
@@ -83,7 +96,7 @@ def test_the_root_holds_everything_and_an_unmarked_row_is_true(seed, recursive):
     stacks = random_stacks(seed, recursive)
     tree = assert_sound(recorded(stacks))
     totals = by_path(tree)
-    assert {path: total for path, total in totals.items() if " " not in path} == approx({"f0": sum(stacks.values())})
+    assert roots(tree) == approx({"f0": sum(stacks.values())})
     true = Counter()
     for stack, own in stacks.items():
         names = [name for name, _ in groupby(stack.split())]
@@ -111,7 +124,7 @@ def test_a_shared_function_divides_its_callees_in_proportion_and_only_those_are_
 
 def test_self_time_follows_its_measured_edge():
     stacks = {"main a shared": 3, "main b shared x": 1}
-    assert {path: own for path, own in by_path(estimated_tree(recorded(stacks)), "self").items() if own > 1e-6} == approx(stacks)
+    assert stacks_of(estimated_tree(recorded(stacks))) == approx(stacks)
 
 
 def test_mutual_recursion_is_entered_once():
@@ -133,7 +146,7 @@ def test_modules_nest_through_their_dispatcher():
         "main loss call Entropy": 0.5,
     }
     tree = estimated_tree(recorded(stacks, calls={"Block": 20, "Attention": 20, "Mlp": 20, "Linear": 40}))
-    assert {path: own for path, own in by_path(tree, "self").items() if own > 1e-6} == approx(stacks)
+    assert stacks_of(tree) == approx(stacks)
 
 
 def test_the_root_of_a_cycle_is_not_shared_among_the_modules_that_it_also_runs():
@@ -143,7 +156,7 @@ def test_the_root_of_a_cycle_is_not_shared_among_the_modules_that_it_also_runs()
         "exec script import exec outer import exec inner": 2,
     }
     tree = estimated_tree(recorded(stacks, calls=dict.fromkeys(["exec", "script", "outer", "inner"], 1)))
-    assert {path: own for path, own in by_path(tree, "self").items() if own > 1e-6} == approx(stacks)
+    assert stacks_of(tree) == approx(stacks)
 
 
 def test_a_single_call_goes_under_the_code_nearest_to_it():
@@ -158,6 +171,12 @@ def test_a_single_call_goes_under_the_code_nearest_to_it():
     assert (totals["main a/top run a/part"], totals["main b/top run b/part"]) == approx((2, 2.2))
 
 
+def test_libraries_are_not_near_each_other_for_being_installed_together():
+    stacks = {"main run a/top run": 4, "main run b/top": 3, "main run": 2}
+    tree = estimated_tree(recorded(stacks, calls={"a/top": 1, "b/top": 1}))
+    assert by_path(tree)["main run b/top"] == approx(3)
+
+
 def test_counts_alone_are_fitted_to_the_totals_of_the_callers():
     tree = estimated_tree(recorded({"main a shared": 9, "main b shared": 1}, edge_keys=["calls"]))
     assert (by_path(tree)["main a shared"], by_path(tree)["main b shared"]) == approx((9, 1))
@@ -169,7 +188,7 @@ def test_counts_alone_are_fitted_to_the_totals_of_the_callers():
 def test_poorer_edges_still_give_one_root(seed, edge_keys):
     stacks = random_stacks(seed, recursive=True)
     tree = assert_sound(recorded(stacks, edge_keys=edge_keys))
-    assert {path: total for path, total in by_path(tree).items() if " " not in path} == approx({"f0": sum(stacks.values())})
+    assert roots(tree) == approx({"f0": sum(stacks.values())})
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -178,11 +197,21 @@ def test_numbers_that_contradict_each_other_still_give_a_sound_tree(seed):
     count, links = rng.integers(1, 9), rng.integers(0, 25)
 
     def columns(size, keys):
-        return {key: rng.choice([0, 0, 1, 1, 2, 0.3, 1e-12, 1e3, -1, np.nan], size) for key in keys if rng.random() < 0.8}
+        return {
+            key: rng.choice([0, 0, 1, 1, 2, 0.3, 1e-12, 1e3, -1, np.nan], size)
+            for key in keys
+            if rng.random() < 0.8
+        }
 
     keys = ("total", "calls", "primitive_calls")
-    rows = Table([Frame(f"f{n}") for n in range(count)], columns(count, keys) | {"self": rng.choice([0, 1, 0.2], count)})
-    assert_sound(Profile("pstats", rows, edges=Edges(*rng.integers(count, size=(2, links)), columns(links, ("self", *keys)))))
+    rows = Table(
+        [Frame(f"f{n}") for n in range(count)], columns(count, keys) | {"self": rng.choice([0, 1, 0.2], count)}
+    )
+    assert_sound(
+        Profile(
+            "pstats", rows, edges=Edges(*rng.integers(count, size=(2, links)), columns(links, ("self", *keys)))
+        )
+    )
 
 
 def test_a_graph_with_astronomically_many_paths_has_few_nodes():
@@ -191,6 +220,9 @@ def test_a_graph_with_astronomically_many_paths_has_few_nodes():
     pairs += [(1 + a, 1 + (a // width + 1) * width + n) for a in range((layers - 1) * width) for n in range(width)]
     caller, callee = np.array(pairs).T
     total = np.append(layers * width, layers - np.arange(layers * width) // width).astype(float)
-    rows = Table([Frame(f"f{n}") for n in range(len(total))], {"self": np.append(0, np.ones(layers * width)), "total": total})
+    rows = Table(
+        [Frame(f"f{n}") for n in range(len(total))],
+        {"self": np.append(0, np.ones(layers * width)), "total": total},
+    )
     edges = Edges(caller, callee, {"total": total[callee] / np.where(caller == 0, 1, width)})
     assert len(assert_sound(Profile("pstats", rows, edges=edges))) < 40_000
