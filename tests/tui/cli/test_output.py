@@ -32,3 +32,8 @@ def test_an_export_warns_where_freed_memory_is_lost(cli):
     path = FIXTURES / "torch-trace-shapes-memory.json"
     result = cli("export", path, "--format", "speedscope", "--metric", "memory")
     assert result.status == 0 and "warning" in result.err and "negative" in result.err.lower()
+
+
+def test_a_run_that_a_focus_leaves_empty_is_not_exported(cli, saved):
+    exported = cli("export", saved("main;f 1\n"), saved("main;g 1\n"), "--focus", "f").out
+    assert cli("top", saved(exported), "--format", "json").json["total"] == 1

@@ -41,7 +41,7 @@ def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
         if not scope.transforms and not options.group and not scope.period:
             return export.as_json([study.originals[run].profile for run in runs])
         views = [study.view(replace(scope, runs=(run,))) for run in scope.runs]
-        return export.as_json([each.as_profile() for each in views])
+        return export.as_json([each.as_profile() for each in views if len(each.table)])
     if view.structure != STACKS:
         raise NotAvailableError(NO_STACKS)
     # An export is the whole tree: nothing is folded, and lines stay apart unless --group merges them.
