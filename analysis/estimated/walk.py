@@ -138,6 +138,7 @@ class Walk:
         heapq.heappush(self._claims, (-rank, -next(self._turn), edge, time, room))
 
     def _open(self, room: Room) -> None:
+        """Lets the callees that are better kept in one piece claim a place in it."""
         heapq.heappush(self._left_over, (False, -room.left, next(self._turn), room))
         (share, entry), largest = room.origin, (0.0, -1)
         for left, edge in self._offers(room, self._edges):
@@ -152,12 +153,14 @@ class Walk:
                 largest = max(largest, (time, edge))
         time, edge = largest
         if time > max(self._smallest, _LARGE * room.left):
-            self._claim(
-                -1 / time, edge, time, room
-            )  # After all other claims, since it may lie inside one of them.
+            # It ranks below every other claim, since it may lie inside one of them.
+            self._claim(-1 / time, edge, time, room)
+        self._invite_singles(room)
+
+    def _invite_singles(self, room: Room) -> None:
         for caller in room.routes:
             if (homeless := self._homeless.get(caller)) is not None:
-                self._rooms.add(room, caller, self._files[self._caller[entry]])
+                self._rooms.add(room, caller, self._files[self._caller[room.origin.edge]])
                 self._steps += len(homeless) // 4
                 for edge in [edge for edge in homeless if self._edge_left[edge] * _HALF <= room.left]:
                     self._claim_any_room(edge)
