@@ -147,6 +147,8 @@ def for_first_screen(lens: Lens, options: Namespace) -> Lens:
     """What the browser opens on. Printing commands keep their plain defaults, which programs rely on."""
     lens = with_sleepers_aside(lens)
     study, scope = lens.study, lens.scope
+    if not options.combine and lens.view.are_unlike:  # Most of their medians are zero.
+        scope = replace(scope, pooling="sum")
     metric = lens.metric_name or telling_metric(lens.view)
     if not options.group and scope.group == "function" and "kernel" in study.groups(scope.runs[-1]):
         split = replace(scope, group=telling_kind(lens.view, metric))

@@ -24,8 +24,9 @@ def test_no_median_exceeds_the_whole_or_its_parent(cli, saved):
     assert all(node["values"]["total"] <= tree[node["parent"]]["values"]["total"] for node in tree[1:])
 
 
-def test_the_browser_suggests_the_sum(browse):
-    assert "adds them up" in browse(PER_TEST) and "adds them up" not in browse([APP_STACKS, APP_STACKS_AFTER])
+def test_the_browser_opens_unlike_runs_added_up(browse):
+    assert "sum 96 samples" in browse(PER_TEST) and "median" in browse([APP_STACKS, APP_STACKS_AFTER])
+    assert "adds them up" in browse(PER_TEST, options=["--combine", "median"])
 
 
 def test_a_diff_sorts_by_the_change_in_any_value(cli, saved):
