@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..metrics import Metric
 from ..view import View
-from . import changes, code, devices, hangs, memory, operators, steps
+from . import changes, code, devices, hangs, memory, operators, own_code, steps
 from .finding import Finding
 
 
@@ -36,6 +36,7 @@ RULES = [
     Rule(devices.even_ranks, Rank.FIRST),
     Rule(changes.odd_runs, Rank.FIRST),
     Rule(steps.odd_steps, Rank.FIRST),
+    Rule(own_code.library_calls),
     Rule(code.own_costs),
     Rule(code.spread),
     Rule(code.imports),

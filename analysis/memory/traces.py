@@ -10,6 +10,7 @@ from ...parsers.model.events import Events, Window
 from ...parsers.model.keys import measure_of
 from ...parsers.model.memory import EARLIER, Blocks, MemoryHistory, pair_up
 from ...parsers.model.paths import UNCLAIMED_MEMORY
+from ..metrics import Metric
 from .moments import ON_DEVICE, ON_HOST, Moment, state_of
 
 _known: WeakKeyDictionary[Events, list[MemoryHistory]] = WeakKeyDictionary()
@@ -47,6 +48,10 @@ def _history(events: Events, device: int) -> MemoryHistory:
         paths.plain,
         Blocks(node, size[taken], address[taken], taken + 1, freed),
     )
+
+
+def is_measured_by(history: MemoryHistory, metric: Metric) -> bool:
+    return metric.unit == "bytes" and ("device" in metric.self_key) == (history.device != HOST_MEMORY)
 
 
 def live_key(history: MemoryHistory) -> str:

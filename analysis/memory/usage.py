@@ -8,7 +8,7 @@ from ...parsers.model.memory import MemoryHistory
 from ..metrics import Metric
 from ..view import View
 from .moments import END, PEAK, START, state_of
-from .traces import live_key, trace_histories
+from .traces import is_measured_by, live_key, trace_histories
 
 _SIZE = Metric("memory", "", "", "bytes", "", "memory")  # for a peak that no tree explains
 
@@ -38,8 +38,8 @@ def usages(view: View, metric: Metric) -> list[Usage]:
 def _of_run(view: View, part: int | None, metric: Metric) -> list[Usage]:
     if view.recording:
         histories = trace_histories(view.recording.events)
-        on_host = metric.unit == "bytes" and "device" not in metric.self_key
-        chosen = [each for each in histories if (each.device == HOST_MEMORY) == on_host] or histories
+        on_devices = [each for each in histories if each.device != HOST_MEMORY]
+        chosen = [each for each in histories if is_measured_by(each, metric)] or on_devices or histories
         return [_of_trace(view, part, history) for history in chosen]
     if not (sizes := view.profile.meta.get("memory")) or "peak" not in sizes:
         return []

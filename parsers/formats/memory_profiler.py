@@ -58,19 +58,24 @@ def _read(lines: Lines) -> Profile | None:
                 lines.take()
             else:
                 lines.skip_damaged(line)
-    frames = [
-        Frame(function.name or "<unnamed>", function.file, number, detail=source)
-        for function in functions
-        for number, source, _ in function.lines
-    ]
-    rows = [values for function in functions for _, _, values in function.lines]
-    if not any("self_memory" in values for values in rows):
+    rows = _merged(functions)
+    if not any("self_memory" in values for values in rows.values()):
         return None
     # One listed function may call another, and frees cancel growth, so the lines have no total.
     meta = with_total({"running_lines": True}, "self_memory", None)
-    meta["memory"] = {"peak": int(max(values["size"] for values in rows))}
-    meta["note"] = "sizes are of the whole process, after each line"
-    return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=meta)
+    meta["note"] = "sizes are of the whole process after each line, so a peak inside a line is not seen"
+    return Profile(FORMAT.name, Table(list(rows), columns_from(list(rows.values()))), meta=meta)
+
+
+def _merged(functions: list[_Function]) -> dict[Frame, dict[str, float]]:
+    """The imported decorator prints a table for every call."""
+    rows: dict[Frame, dict[str, float]] = {}
+    for function in functions:
+        for number, source, values in function.lines:
+            row = rows.setdefault(Frame(function.name or "<unnamed>", function.file, number, detail=source), {})
+            for key, value in values.items():
+                row[key] = max(row.get(key, 0), value) if key == "size" else row.get(key, 0) + value
+    return rows
 
 
 FORMAT = TextFormat(

@@ -1,5 +1,6 @@
 """The printed statistics of a tracemalloc snapshot, or of its comparison with an earlier one."""
 
+import math
 import re
 
 from ..model.frames import Frame
@@ -28,21 +29,22 @@ def _bytes(text: str) -> float:
 
 def _read(lines: Lines) -> Profile | None:
     rows: dict[Frame, dict[str, float]] = {}
+    last_rank = math.inf
     for line in unjoined(lines, _SEVERAL, _ROW_END):
         if row := _ROW.match(line):
             file, number, size, growth, count = row.groups()
             name = re.split(r"[/\\]", file)[-1]
             frame = Frame(name, file, int(number) or None)
-            if frame in rows:  # The next snapshot.
+            rank = abs(_bytes(growth or size))  # Rows are sorted by it, so a larger one starts the next list.
+            if frame in rows or rank > last_rank:
                 break
+            last_rank = rank
             rows[frame] = {"self_memory": _bytes(size), "self_count": int(count)}
             if growth:
                 rows[frame]["self_grown_memory"] = _bytes(growth)
             lines.take()
         elif _PROBE.search(line):
             lines.skip_damaged(line)
-        elif line.startswith("[ Top") and rows:
-            break
     if not rows:
         return None
     meta: Meta = {"running_lines": True, "units": {"self_count": "blocks"}}

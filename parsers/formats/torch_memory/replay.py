@@ -74,8 +74,14 @@ class Replay:
         self.unknown_events = int((self._action == _UNKNOWN).sum())
         self.lost_frees = 0
 
-    def history(self, device: int) -> MemoryHistory:
-        blocks, reservations, refusals, time = self._blocks(), self._reservations(), self._refusals(), self._time()
+    def history(self, device: int, origin: int) -> MemoryHistory:
+        """Times count from `origin`, in microseconds on the file's clock."""
+        blocks, reservations, refusals, time = (
+            self._blocks(),
+            self._reservations(),
+            self._refusals(),
+            self._time(origin),
+        )
         stacks, node = self._stacks.build()
         changes = np.append(blocks.born, blocks.freed), np.append(blocks.size, -blocks.size)
         return MemoryHistory(
@@ -90,11 +96,11 @@ class Replay:
             is_timed=time is not None,
         )
 
-    def _time(self) -> Ints | None:
+    def _time(self, origin: int) -> Ints | None:
         time = _numbers([event.get("time_us", 0) for event in self._events], _LATEST_MICROSECOND)
         if not time.any():
             return None
-        time = np.maximum.accumulate(time - time[0]) * 1000
+        time = np.maximum.accumulate(np.maximum(time - origin, 0)) * 1000
         # The state before the first event needs an instant of its own, for a time to choose it.
         return np.concatenate([[0], time + 1, time[-1:] + 1])
 

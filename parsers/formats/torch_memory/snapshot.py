@@ -23,7 +23,8 @@ def read(stream: Stream) -> list[Profile]:
     gc.disable()  # It would walk the millions of containers again and again.
     try:
         devices = _by_device(read_pickle(data, put_back=stream.put_back), len(data))
-        profiles = [found for device in sorted(devices) if (found := _profile(device, *devices[device]))]
+        origin = min((int(events[0].get("time_us", 0)) for _, events in devices.values() if events), default=0)
+        profiles = [found for number in sorted(devices) if (found := _profile(number, *devices[number], origin))]
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
         raise ProfileError(_DAMAGED) from None
     finally:
@@ -50,9 +51,9 @@ def _by_device(snapshot: Any, file_size: int) -> dict[int, tuple[list[Any], list
     return devices
 
 
-def _profile(device: int, segments: list[Any], events: list[Any]) -> Profile | None:
+def _profile(device: int, segments: list[Any], events: list[Any], origin: int) -> Profile | None:
     replay = Replay(segments, events)
-    history = replay.history(device)
+    history = replay.history(device, origin)
     if not history.live.any() and not history.refusals:
         return None
     tree, warnings = history.tree(history.peak), []

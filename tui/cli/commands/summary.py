@@ -15,6 +15,8 @@ from ....analysis.findings.foremost import without_repeats
 from ....analysis.findings.memory import failure
 from ....analysis.lens import Lens
 from ....analysis.memory.usage import usages
+from ....analysis.scope import SLEEPERS
+from ...choices import with_sleepers_aside
 from ...text.diagnosis import lines_under
 from ...text.facts import recording
 from ...text.lines import Line, plain
@@ -36,9 +38,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
+    lens = with_sleepers_aside(lens)
     found = findings(lens.view, lens.metric)
     found = (found if options.format in ("json", "csv") else without_repeats(found))[: options.n or None]
     facts = recording(lens.view, lens.metric)
+    if SLEEPERS in lens.scope.transforms:
+        facts.append("Note: threads that only sleep are set aside")
     records = [
         {
             "kind": f.kind,

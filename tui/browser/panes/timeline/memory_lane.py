@@ -7,7 +7,7 @@ import numpy as np
 from .....analysis.errors import NotAvailableError
 from .....analysis.memory.holders import Holder, Holders
 from .....analysis.memory.moments import NO_HISTORY, moment_of, state_of
-from .....analysis.memory.traces import live_key, trace_histories
+from .....analysis.memory.traces import is_measured_by, live_key, trace_histories
 from .....analysis.metrics import metric_name
 from .....analysis.names import describe, printable
 from .....analysis.plumbing import plumbing_mask
@@ -201,9 +201,9 @@ def snapshot_lanes(state: State) -> list[Lane]:
 
 
 def trace_lanes(state: State, track: Track) -> list[Lane]:
-    """Unless memory is the metric, they start closed, as one line each."""
+    """Unless their memory is the metric, they start closed, as one line each."""
     lanes: list[Lane] = []
     for history in trace_histories(track.events):
         lanes.append(MemoryLane(state, track.recording.run, history, track))
-        lanes[-1].is_open = not track.name and state.metric.unit == "bytes"
+        lanes[-1].is_open = not track.name and is_measured_by(history, state.metric)
     return lanes

@@ -144,7 +144,7 @@ class TimelinePane(TimelineTab):
             (camera.axis != camera.whole, Hint("show_whole", "whole")),
             (True, move),
             (len(camera.scene.lanes) > 1, Hint("next_lane", "lane", "J K")),
-            (True, Hint("mark", "range")),
+            (camera.scene.tracks, Hint("mark", "range")),
             (True, Hint("toggle", "open or close")),
         ]
         return [hint for applies, hint in offers if applies]
@@ -231,6 +231,7 @@ class TimelinePane(TimelineTab):
         if self._mark:
             self._drop_mark()
         else:
+            self._check_ranges()
             self._mark = Window(*self.camera.spot[:2])
             self.state.trail.append(self._drop_mark)
 
@@ -257,7 +258,12 @@ class TimelinePane(TimelineTab):
         self.camera.restore(axis, self.camera.place)
         self._say_counted()
 
+    def _check_ranges(self) -> None:
+        if not self.camera.scene.tracks:
+            raise NotAvailableError("Live memory is counted at an instant, not over a range: Enter chooses it")
+
     def _narrow(self, window: Window) -> None:
+        self._check_ranges()
         if window.end <= window.start:
             raise NotAvailableError("That takes no time: begin a range with V")
         self.state.narrow(window)
