@@ -13,7 +13,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from driving import Driver
+from profwalk.analysis.lens import Lens
+from profwalk.analysis.scope import Scope
+from profwalk.analysis.study import Study
+from profwalk.parsers import load
+from profwalk.parsers.model.profile import Run
+from profwalk.tui.browser.browser import Browser
 
 BLOCK = 2 << 20
 LINES = 300  # that allocate in each step
@@ -22,13 +27,17 @@ LINES = 300  # that allocate in each step
 def write_snapshot(path, count, depth):
     """As PyTorch writes it: frames are shared, and each allocation and each free has a list of its own."""
     above = [{"name": f"call_{n}", "filename": f"/srv/app/file_{n}.py", "line": n + 1} for n in range(depth - 1)]
-    leaves = [{"name": f"layer_{n % 40}", "filename": "/srv/app/model.py", "line": n + 1} for n in range(LINES + 1)]
+    leaves = [
+        {"name": f"layer_{n % 40}", "filename": "/srv/app/model.py", "line": n + 1} for n in range(LINES + 1)
+    ]
     events, kept, base = [], [], 0x7F0000000000
 
     def note(action, slot, frames):
         time = 1_700_000_000_000_000 + 20 * len(events)
         address = base + slot * BLOCK
-        events.append({"action": action, "addr": address, "size": BLOCK, "stream": 0, "time_us": time, "frames": frames})
+        events.append(
+            {"action": action, "addr": address, "size": BLOCK, "stream": 0, "time_us": time, "frames": frames}
+        )
 
     while len(events) < count:
         for slot in range(LINES):
@@ -49,21 +58,24 @@ def write_snapshot(path, count, depth):
     path.write_bytes(pickle.dumps({"segments": [segment], "device_traces": [events]}))
 
 
-def seconds(work):
+def milliseconds(browser, *keys):
+    """Of CPU time, for some keys and the screen after them."""
     started = time.process_time()
-    work()
-    return time.process_time() - started
+    for key in keys:
+        browser.press(key)
+    browser.render()
+    return 1000 * (time.process_time() - started)
 
 
 def measure(path):
     started = time.process_time()
-    driver = Driver(path)
+    browser = Browser(Lens(Study([Run(load(path)[0], path.name)]), Scope((0,), "function")), host=None)
+    assert "a leak" in str(browser.render())
     opening = time.process_time() - started
-    assert "Out of memory: a leak" in driver.screen()
-    timeline = seconds(lambda: driver.press("7"))
-    moves = [seconds(lambda: driver.press("h")) for _ in range(20)]
-    trees = [seconds(lambda: driver.press("h enter")) for _ in range(5) if driver.press("7")]
-    times = (f"{1000 * each:.0f} ms" for each in (timeline, statistics.median(moves), statistics.median(trees)))
+    timeline = milliseconds(browser, "7")
+    move = statistics.median(milliseconds(browser, "h") for _ in range(20))
+    tree = statistics.median(milliseconds(browser, "7", "h", "enter") for _ in range(5))
+    times = (f"{each:.0f} ms" for each in (timeline, move, tree))
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     print(f"{path.stat().st_size >> 20} MiB | {opening:.1f} s | {' | '.join(times)} | {memory:,} MiB |")
 

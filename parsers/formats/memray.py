@@ -13,6 +13,7 @@ from ..model.stacks import StackBuilder
 from ..streams.stream import Stream
 
 _KEYS = ("self_memory", "self_count", "self_unfreed_memory")
+_TRAILERS = b"\x01\x0f\x10"  # the last record: of all allocations, of aggregated ones, and of older versions
 
 
 def read(stream: Stream) -> list[Profile]:
@@ -21,8 +22,16 @@ def read(stream: Stream) -> list[Profile]:
     except ImportError:
         raise ProfileError("reading a memray capture needs memray: pip install 'profwalk[memray]'") from None
     with tempfile.NamedTemporaryFile(prefix="profwalk-") as file:  # The reader takes only a path.
-        file.writelines(stream)
+        last = b""
+        for chunk in stream:
+            file.write(chunk)
+            last = chunk.rstrip(b"\0")[-1:] or last
         file.flush()
+        # The reader says nothing of it. A capture is compressed only once it is whole.
+        if stream.head.startswith(b"memray") and last not in _TRAILERS:
+            stream.warnings.append(
+                "The capture is cut off, as when the program is killed; what it holds was read."
+            )
         try:
             with memray.FileReader(file.name) as reader:
                 return [_profile(reader)]
@@ -46,14 +55,11 @@ def _profile(reader: Any) -> Profile:
         "memory": {"peak": peak, "end": end},
         "units": {"self_count": "allocations"},
     }
-    warnings = []
-    if facts.end_time < facts.start_time:
-        warnings.append("The capture was not finished, as when the program is killed; what it holds was read.")
-    else:
+    if facts.end_time > facts.start_time:
         meta["duration"] = (facts.end_time - facts.start_time).total_seconds()
     if facts.has_native_traces:
         meta["note"] = "the capture's native frames are left out"
-    return tree_profile("memray", builder.build(), meta, warnings)
+    return tree_profile("memray", builder.build(), meta)
 
 
 def _stack(record: Any, builder: StackBuilder) -> Iterable[int]:
