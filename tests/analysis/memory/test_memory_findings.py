@@ -110,7 +110,8 @@ def test_growth_is_judged_by_what_each_turn_leaves(summary, turn, kept, grows):
 
 
 @pytest.mark.parametrize(
-    "stack", [BUILD, f"main train.py:5 > wrapper torch/optim/optimizer.py:9 > step adam.py:3", f"{MODULE} > f a.py:1"]
+    "stack",
+    [BUILD, "main train.py:5 > wrapper torch/optim/optimizer.py:9 > step adam.py:3", f"{MODULE} > f a.py:1"],
 )
 def test_a_loop_over_parameters_or_layers_is_no_growth(summary, stack):
     gpu = Allocator()

@@ -68,7 +68,7 @@ def test_a_block_from_before_the_history_is_never_charged_to_the_code_that_frees
     assert {frame.name for frame in one(dumped(gpu, kept=5)).rows.frames} == {holder, "new"}
 
 
-NOISE = "c10::cuda::CUDACachingAllocator::Native::NativeCachingAllocator::allocate(unsigned long) > torch::unwind::unwind()"
+NOISE = "c10::cuda::CUDACachingAllocator::Native::allocate(unsigned long) > torch::unwind::unwind()"
 OPERATORS = "at::_ops::add_Tensor::call(at::Tensor const&) > at::_ops::empty_memory_format::call(long)"
 
 

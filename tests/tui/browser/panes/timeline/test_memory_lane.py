@@ -3,7 +3,7 @@ import random
 import pytest
 from allocator import MIB, Allocator, dumped, fragmented, leaking, training
 from driving import KEY_NAMES, Driver
-from profwalk.tui.browser.panes.timeline import TimelinePane
+from profwalk.tui.browser.panes.timeline.pane import TimelinePane
 from rich.cells import cell_len
 from support import FIXTURES
 
