@@ -107,7 +107,7 @@ class _Calls:
     def add_events(self, entry: _Entry, root: int) -> _Stretches:
         path: list[tuple[int, float]] = []  # each open frame, and when it opened
         calls = [root]  # of the first frames of the path. A frame becomes a call once time passes in it.
-        stretches: list[tuple[int, float, float]] = []
+        stretches: list[float] = []  # the call, start and cost of each
         now, crossed = entry.events[0].at, 0
 
         def make_calls() -> int:
@@ -117,16 +117,20 @@ class _Calls:
             return calls[-1]
 
         for event in entry.events:
-            self.backwards += event.at < now
             if event.at > now:
-                self.crossing += 0 < crossed <= len(path)
+                if crossed:
+                    self.crossing += crossed <= len(path)
                 if path:
-                    stretches.append((make_calls(), now, event.at - now))
+                    stretches += calls[-1] if len(calls) > len(path) else make_calls(), now, event.at - now
                 now, crossed = event.at, 0
+            elif event.at < now:
+                self.backwards += 1
             if event.type == "O":
                 path.append((event.frame, now))
             elif event.type != "C":
                 self.unknown += 1
+            elif 0 < len(path) < len(calls) and path[-1][0] == event.frame and not crossed:
+                del path[-1], calls[-1]  # The usual close, of the innermost call.
             elif (depth := _innermost(path, event.frame)) is None:
                 self.unbalanced += 1
             else:

@@ -10,6 +10,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 Columns = dict[str, Floats]
+_BATCH = 1 << 16
 
 
 def no_ints() -> Ints:
@@ -54,6 +55,23 @@ def distinct(values: Ints) -> Ints:
     """In order. `np.unique` is slower, and imports numpy.ma, which takes a twentieth of the start."""
     ordered = np.sort(values)
     return ordered[run_starts(ordered)]
+
+
+def numbered(major: Ints, minor: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct pairs of two columns of ids, in order, as two columns; and each given pair's place among them.
+
+    A batch at a time, since `np.unique` would need 40 bytes for each pair.
+    """
+    width, batches = int(minor.max(initial=0)) + 1, [slice(n, n + _BATCH) for n in range(0, len(major), _BATCH)]
+
+    def keys(batch: slice) -> Ints:
+        return major[batch].astype(np.int64) * width + minor[batch]
+
+    known = distinct(np.concatenate([no_ints(), *(distinct(keys(batch)) for batch in batches)]))
+    place = np.empty(len(major), np.int32)
+    for batch in batches:
+        place[batch] = np.searchsorted(known, keys(batch))
+    return known // width, known % width, place
 
 
 def levels(depth: Ints) -> Iterator[Ints]:

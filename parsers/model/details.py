@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from .arrays import Columns, Ints, no_ints
+from .arrays import Columns, Ints, no_ints, run_starts
 
 Note = TypeVar("Note")
 HOST_MEMORY = -1  # in `Allocations.device`
@@ -23,8 +23,11 @@ class Links:
     def of(event: Ints, value: Ints) -> "Links":
         """From pairs in any order. A negative side means no pair, and an event's first pair counts."""
         known = (event >= 0) & (value >= 0)
-        event, first = np.unique(event[known], return_index=True)
-        return Links(event.astype(np.int32), value[known][first])
+        if not known.all():
+            event, value = event[known], value[known]
+        order = np.argsort(event, kind="stable")
+        first = order[run_starts(event[order])]
+        return Links(event[first].astype(np.int32, copy=False), value[first])
 
     def __len__(self) -> int:
         return len(self.event)

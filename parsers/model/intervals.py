@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Ints, Mask, no_ints, ranges, run_starts, stable_order
+from .arrays import Ints, Mask, distinct, no_ints, ranges, run_starts, stable_order
 
 _MOST_CROSSINGS = 64  # for each interval that has any. More than that is concurrent work, not calls.
+
+_BATCH = 1 << 16
 
 
 def nesting_order(thread: Ints, start: Ints, end: Ints) -> Ints:
@@ -33,7 +35,7 @@ class Nest:
     def enclosing(self, thread: Ints, time: Ints) -> Ints:
         """The innermost interval around each moment, or -1."""
         found = np.full(len(time), -1, np.int32)
-        for number in np.unique(thread).tolist():
+        for number in distinct(thread).tolist():
             low, high = np.searchsorted(self.thread, np.array([number, number + 1], self.thread.dtype))
             asked = np.flatnonzero(thread == number)
             before = np.searchsorted(self.start[low:high], time[asked], "right") - 1
@@ -54,27 +56,33 @@ def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> tuple[Nest, In
     """
     parent = np.arange(-1, len(start) - 1, dtype=np.int32)
     parent[run_starts(thread)] = -1
-    pending = np.flatnonzero(parent >= 0).astype(np.int32)
-    least_end = np.maximum(end - slack, start + 1)  # of a parent
     crossed, crossing = [no_ints()], [no_ints()]
-    while len(pending):
+
+    def try_candidates(pending: Ints) -> Ints:
+        """Returns the intervals whose candidate does not hold them. Each gets its next one."""
         candidate = parent.take(pending)
-        reach = end.take(candidate)
-        rejected = np.flatnonzero((reach < least_end.take(pending)) & (candidate >= 0))
+        reach, least_end = end.take(candidate), np.maximum(end.take(pending) - slack, start.take(pending) + 1)
+        rejected = np.flatnonzero((reach < least_end) & (candidate >= 0))
         pending, candidate = pending.take(rejected), candidate.take(rejected)
         overlaps = reach.take(rejected) > start.take(pending)
         crossed.append(candidate[overlaps])
         crossing.append(pending[overlaps])
         # What a rejected candidate has itself passed over cannot hold this interval either.
         parent[pending] = parent.take(candidate)
-    del least_end
+        return pending
+
+    pending: Ints = np.arange(len(start), dtype=np.int32)
+    while len(pending):
+        # Batches keep the peak low. The last goes first, so that none sees what another did in this round.
+        firsts = reversed(range(0, len(pending), _BATCH))
+        pending = np.concatenate([try_candidates(pending[first : first + _BATCH]) for first in firsts][::-1])
     earlier, later = np.concatenate(crossed), np.concatenate(crossing)
     is_rounding = end[earlier] - start[later] <= slack
     np.minimum.at(end, earlier[is_rounding], start[later[is_rounding]])
     while slack and len(long := np.flatnonzero((end > end.take(parent)) & (parent >= 0))):
         end[long] = end[parent[long]]
         start[long] = np.minimum(start[long], end[long])
-    return Nest(thread, start, end, parent), np.unique(earlier[~is_rounding])
+    return Nest(thread, start, end, parent), distinct(earlier[~is_rounding])
 
 
 class Pieces(NamedTuple):
@@ -105,7 +113,7 @@ def cut_crossings(nested: Nest, crossed: Ints, is_concurrent: Callable[[Ints, In
         is_cut = (rank[outer] < rank[inner]) & ~is_concurrent(group[inner], group[outer])
         owners.append(group[inner[is_cut]])
         cuts.append(edges[order[edge[is_cut]]])
-    whole = np.unique(np.concatenate(owners))
+    whole = distinct(np.concatenate(owners))
     interval, time = (
         np.concatenate([*owners, whole, whole]),
         np.concatenate([*cuts, nested.start[whole], nested.end[whole]]),

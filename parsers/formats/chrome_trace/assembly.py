@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, add_up
+from ...model.arrays import Ints, Mask, add_up, distinct, numbered
 from ...model.details import Allocations, Details, Links
 from ...model.events import NO_STEPS, Events, Role, Steps, Thread
 from ...model.frames import THREAD, Frame, Interned
@@ -27,8 +27,12 @@ class _Assembly:
         self.columns, self.sites = columns, columns.sites
         site, time, link = map(columns.points.pop, ("site", "time", "link"))
         is_mark = np.array(self.sites.kind)[site] <= Kind.END
-        self.spans = Spans(columns, (site[is_mark], time[is_mark]), warnings)
-        self._flows = site[~is_mark], time[~is_mark] - self.spans.origin, link[~is_mark]
+        marks = site[is_mark], time[is_mark]
+        if is_mark.any():
+            site, time, link = site[~is_mark], time[~is_mark], link[~is_mark]
+        self.spans = Spans(columns, marks, warnings)
+        time -= self.spans.origin
+        self._flows = site, time, link
         self.event_of_row, self.pieces = self.spans.event_of_row()
 
     def events(self, head: bytes) -> Events:
@@ -90,12 +94,10 @@ class _Assembly:
         """With an operator's input shapes in its frame."""
         frames, plain, spellings = Interned(self.sites.frames), list(self.sites.frames), list(self.columns.shapes)
         frame, shape = np.array(self.sites.frame)[self.spans.site], self.columns.spans.pop("shape")[self.spans.row]
-        shaped = np.flatnonzero(shape)
-        pairs, pair = np.unique(
-            frame[shaped].astype(np.int64) * len(spellings) + shape[shaped], return_inverse=True
-        )
+        shaped = shape > 0
+        bases, shapes, pair = numbered(frame[shaped], shape[shaped])
         numbers = []
-        for base, spelling in (divmod(key, len(spellings)) for key in pairs.tolist()):
+        for base, spelling in zip(bases.tolist(), shapes.tolist(), strict=True):
             text = "".join(spellings[spelling].decode(errors="replace").split()).replace(",", ", ")
             numbers.append(frames[plain[base]._replace(detail=text if text.strip("[], ") else "")])
         frame[shaped] = np.array(numbers, np.int32)[pair]
@@ -105,9 +107,7 @@ class _Assembly:
         """Labels name the process too where the tree's roots come from several."""
         spans, count = self.spans, len(self.spans.host.start)
         roots = [track for track in spans.tracks if not track.is_device]
-        roots += [
-            spans.tracks[number] for number in np.unique(spans.thread[count:][launcher[count:] < 0]).tolist()
-        ]
+        roots += [spans.tracks[number] for number in distinct(spans.thread[count:][launcher[count:] < 0]).tolist()]
         names_process = len({track.process for track in roots}) > 1
         return [Thread(self._label(track, names_process), track.process, _device(track)) for track in spans.tracks]
 
@@ -147,12 +147,12 @@ class _Assembly:
     def _details(self, events: Events, details: DetailColumns, head: bytes) -> Details:
         event_of_row = self.event_of_row
         flows = self._flows_of(self.sites.in_category(*BACKWARD_FLOWS), to_device=False)
-        numbered = details.links("forward", event_of_row), details.links("backward", event_of_row)
+        sequenced = details.links("forward", event_of_row), details.links("backward", event_of_row)
         return Details(
             details.inputs(event_of_row, self.columns.shapes),
             details.collectives(event_of_row),
             details.links("copied", event_of_row),
-            forward_operators(events, flows.between_host_events(events.host), *numbered),
+            forward_operators(events, flows.between_host_events(events.host), *sequenced),
             distributed_info(head, b"rank"),
             distributed_info(head, b"world_size"),
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.arrays import Ints
+from ...model.arrays import Ints, numbered
 from ...model.details import Collective, Inputs, Links, Notes
 from ...model.frames import Interned
 from .batches import Batches, Spellings, ids_of, pick, whole_number
@@ -30,10 +30,10 @@ class DetailColumns:
             types, concrete = numbers([a.types for a in chosen]), numbers([a.concrete for a in chosen])
             self._inputs.add(row=row[shaped], dims=dims[shaped], types=types, concrete=concrete)
         sequence = ids_of([a.sequence for a in args])
-        if (numbered := sequence >= 0).any():
-            is_backward = ids_of([a.forward_thread for a in pick(args, numbered)]) != 0
+        if (has_number := sequence >= 0).any():
+            is_backward = ids_of([a.forward_thread for a in pick(args, has_number)]) != 0
             for table, chosen in (("forward", ~is_backward), ("backward", is_backward)):
-                self._tables[table].add(row=row[numbered][chosen], value=sequence[numbered][chosen])
+                self._tables[table].add(row=row[has_number][chosen], value=sequence[has_number][chosen])
         if [a for a in args if a.collective or a.step_num != -1]:
             self._add_collectives(args, row)
             self._add("step", row, [whole_number(a.step_num) for a in args])
@@ -71,10 +71,11 @@ class DetailColumns:
     def inputs(self, event_of_row: Ints, shapes: Spellings) -> Notes[Inputs]:
         row, dims, types, concrete = map(self._inputs.pop, ("row", "dims", "types", "concrete"))
         shape_lists, lists = [_list(text) for text in shapes], [_list(text) for text in self._spellings]
-        _, pair = np.unique(types.astype(np.int64) * len(lists) + concrete, return_inverse=True)
-        _, first, note = np.unique(pair * len(shapes) + dims, return_index=True, return_inverse=True)
-        table = [Inputs(shape_lists[dims[n]], lists[types[n]], lists[concrete[n]]) for n in first.tolist()]
-        links = Links.of(event_of_row[row], note.astype(np.int32))
+        types, concrete, pair = numbered(types, concrete)
+        pair, dims, note = numbered(pair, dims)
+        slots = zip(dims.tolist(), types[pair].tolist(), concrete[pair].tolist(), strict=True)
+        table = [Inputs(shape_lists[shape], lists[kind], lists[value]) for shape, kind, value in slots]
+        links = Links.of(event_of_row[row], note)
         return Notes(links.event, links.value, table)
 
     def collectives(self, event_of_row: Ints) -> Notes[Collective]:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...model.arrays import add_up
+from ...model.arrays import add_up, distinct
 from ...model.events import Events, Role
 
 _COMMUNICATION = re.compile(r"[nrh]ccl|oneccl|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all", re.IGNORECASE)
@@ -14,7 +14,7 @@ def device_time(events: Events) -> dict[str, float]:
     """Seconds, added up over devices. A device is busy while any of its streams is."""
     kernels = slice(events.host_count, None)
     start, end, frame = events.start[kernels], events.end[kernels], events.frame[kernels]
-    busy, devices = 0, {events.threads[number].device for number in np.unique(events.thread[kernels]).tolist()}
+    busy, devices = 0, {events.threads[number].device for number in distinct(events.thread[kernels]).tolist()}
     for device in devices:
         order = np.flatnonzero(
             np.array([thread.device == device for thread in events.threads])[events.thread[kernels]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, look_up, nearest
+from ...model.arrays import Ints, Mask, distinct, look_up, nearest
 from ...model.details import Links
 from ...model.events import Events, Role
 from ...model.intervals import Nest
@@ -32,7 +32,7 @@ class Flows:
     def arriving(self, thread: Ints, time: Ints) -> Ints:
         """The link of the arrow that ends at each of these places, or -1."""
         link = np.full(len(time), -1)
-        for number in np.unique(thread).tolist():
+        for number in distinct(thread).tolist():
             ends = ~self.is_start & (self.thread == number)
             link[thread == number] = look_up(self.time[ends], self.link[ends], time[thread == number])
         return link

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import ProfileError
-from ...model.arrays import Ints, Mask, run_starts
+from ...model.arrays import Ints, Mask, distinct, run_starts
 from ...model.details import Links
 from ...model.events import Role
 from ...model.frames import Frame
@@ -65,7 +65,7 @@ class Spans:
         calls = np.flatnonzero(((self._role_of == Role.LAUNCH) & ~is_overhead)[self.site])
         calls = calls[np.argsort(self.start[calls])]
         latest = np.full(len(moved), np.iinfo(np.int64).min)
-        for number in np.unique(track[calls]).tolist():
+        for number in distinct(track[calls]).tolist():
             own = calls[track[calls] == number]
             before = np.searchsorted(self.start[own], self.start[moved], "right") - 1
             holds = (before >= 0) & (np.maximum.accumulate(self.end[own])[before] >= self.end[moved])

@@ -11,6 +11,7 @@ Bare numbers differ only in their widths: 3 for a CPU, 5 or 7 for a TID, 10 for 
 """
 
 import re
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -90,11 +91,13 @@ class Layout(NamedTuple):
                 event = _ANY_EVENT.search(line, 0, _HEADER_BYTES)
             if not event:
                 return None
-            return self._untimed_header(line[: event.start(1)], event[1], self._own_frame(line[event.end() :]))
+            return self._untimed_header(
+                line[: event.start(1)], event[1], _own_frame(line[event.end() :], self.has_module)
+            )
         if self.has_chains:
             return self._untimed_header(line, b"", b"") if starts_block and not _is_wide_frame(line) else None
         if (addresses := _addresses(line)) and addresses[0].start() <= _LONGEST_START:
-            return self._untimed_header(line[: addresses[0].start()], b"", self._own_frame(line))
+            return self._untimed_header(line[: addresses[0].start()], b"", _own_frame(line, self.has_module))
         return None
 
     def _timed_header(self, line: bytes) -> Header | None:
@@ -108,7 +111,7 @@ class Layout(NamedTuple):
             if len(period) > _ADDRESS_WIDTH or symbol_follows:  # It is an address with no letter in it.
                 period, rest = None, line[time.end() :]
         nanoseconds = int(time[1] + time[2].ljust(9, b"0"))
-        frame = self._own_frame(rest) if rest else b""
+        frame = _own_frame(rest, self.has_module) if rest else b""
         return Header(line[: time.start()], nanoseconds, int(period) if period else None, event, frame)
 
     def _untimed_header(self, start: bytes, event: bytes, frame: bytes) -> Header:
@@ -118,17 +121,6 @@ class Layout(NamedTuple):
             if is_period or self.has_period or int(number[2]) > _LARGEST_TID:
                 return Header(start[: number.start(2)], None, int(number[2]), event, frame)
         return Header(start, None, None, event, frame)
-
-    def _own_frame(self, rest: bytes) -> bytes:
-        if extra := _AFTER_FRAME.search(rest):
-            rest = rest[: extra.start()]
-        addresses = _addresses(rest)
-        if not addresses:
-            return rest if _LOOSE_ADDRESS.match(rest.lstrip()) else b""
-        # A data address or a weight may come before the sampled address, and a physical address after its symbol.
-        with_symbol = [found for found in addresses if rest[found.end() : found.end() + 2].strip()]
-        start = (with_symbol or addresses)[-1].start()
-        return rest[start : rest.rfind(b")") + 1 or None] if self.has_module else rest[start:]
 
     def frame(self, line: bytes) -> Frame | None:
         found = _FRAME.match(line)
@@ -142,6 +134,19 @@ class Layout(NamedTuple):
         module = _OFFSET.sub("", module)
         name = _OFFSET.sub("", symbol) or UNKNOWN.name
         return Frame(name, None if module in ("", UNKNOWN.name, "inlined") else module)
+
+
+@lru_cache(maxsize=16384)  # Most samples hit an address that an earlier one did.
+def _own_frame(rest: bytes, has_module: bool) -> bytes:
+    if extra := _AFTER_FRAME.search(rest):
+        rest = rest[: extra.start()]
+    addresses = _addresses(rest)
+    if not addresses:
+        return rest if _LOOSE_ADDRESS.match(rest.lstrip()) else b""
+    # A data address or a weight may come before the sampled address, and a physical address after its symbol.
+    with_symbol = [found for found in addresses if rest[found.end() : found.end() + 2].strip()]
+    start = (with_symbol or addresses)[-1].start()
+    return rest[start : rest.rfind(b")") + 1 or None] if has_module else rest[start:]
 
 
 def is_frame(line: bytes) -> bool:
