@@ -30,7 +30,7 @@ RULES: list[tuple[str, str | None]] = [
     (_NO_FILE, "exec __import__ _wrapped_call_impl _call_impl"),
     (_NO_FILE, "exec} __import__}"),  # as cProfile writes them
     (r"(?:^|/)runpy\.py$|<frozen runpy>", _ANY),
-    (r"pyinstrument/__main__\.py$|(?:^|/)cProfile\.py$", _ANY),
+    (r"pyinstrument/__main__\.py$|memray/(?:commands/|__main__\.py$)|(?:^|/)cProfile\.py$", _ANY),
     (r"(?:^|/)module\.py$", "_wrapped_call_impl _call_impl inner"),
     (r"torch/_ops\.py$", "__call__ redispatch"),
     (r"torch/_library/|torch/library\.py$", "__call__ inner wrapped_fn backend_impl"),

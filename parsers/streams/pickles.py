@@ -87,7 +87,9 @@ def _harmless_opcodes() -> re.Pattern[bytes]:
 
     pair = rb"(?:(?:K.|M..|J....)\x86|)"
     opcodes = [
-        rb"h.|j....",
+        # Runs that fill a memory snapshot. A turn of the loop costs more than a longer match.
+        b"h." * 8 + b"|h.|" + b"j...." * 4 + b"|j....",
+        rb"\}\x94\(|\]\x94\(|\x8a\x06......|\x8a\x07.......|eu",
         rb"[\x94}\]()aesuN\x88\x89]",
         *(integer + pair for integer in (b"K.", b"M..", b"J....")),
         rb"\x8a" + sized(range(_LARGEST_INTEGER_BITS // 8 + 1)),

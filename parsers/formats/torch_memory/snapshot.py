@@ -25,7 +25,7 @@ def read(stream: Stream) -> list[Profile]:
         devices = _by_device(read_pickle(data, put_back=stream.put_back), len(data))
         origin = min((int(events[0].get("time_us", 0)) for _, events in devices.values() if events), default=0)
         profiles = [found for number in sorted(devices) if (found := _profile(number, *devices[number], origin))]
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
         raise ProfileError(_DAMAGED) from None
     finally:
         if was_collecting:

@@ -69,6 +69,8 @@ class Stacks:
         self._frames: dict[int, tuple[_Sort, Frame]] = {}
         self._by_list: dict[int, int] = {}
         self._by_frames: dict[tuple[int, ...], int] = {}
+        self._following: dict[int, tuple[Any, int]] = {}  # by number, the stack that last came next
+        self._last = -1
         self.earlier, self.unrecorded = self._add([EARLIER]), self._add([EMPTY_STACK])
 
     def _add(self, frames: list[Frame]) -> int:
@@ -81,12 +83,19 @@ class Stacks:
             return default
         number = self._by_list.get(id(entries))
         if number is None:
-            key = tuple(map(id, entries))
-            number = self._by_frames.get(key)
-            if number is None:
-                number = self._by_frames[key] = self._add(_shown([*map(self._frame, reversed(entries))]))
-            self._by_list[id(entries)] = number
+            # A loop repeats its stacks in order, and to compare two lists is far quicker than to hash one.
+            expected, number = self._following.get(self._last, (None, -1))
+            if entries != expected:
+                number = self._looked_up(entries)
+                self._following[self._last] = entries, number
+            self._last = self._by_list[id(entries)] = number
         return number
+
+    def _looked_up(self, entries: Any) -> int:
+        key = tuple(map(id, entries))
+        if key not in self._by_frames:
+            self._by_frames[key] = self._add(_shown([*map(self._frame, reversed(entries))]))
+        return self._by_frames[key]
 
     def _frame(self, entry: Any) -> tuple[_Sort, Frame]:
         if id(entry) not in self._frames:

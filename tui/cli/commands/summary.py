@@ -59,7 +59,8 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         under = [f"  {plain(line)}" for line in _under(finding)]
         ranks += [rank, *(np.nan for _ in under)]
         lines += [str(record["text"]), *under]
-    numbers, texts = [Column("rank", "", "runs", np.array(ranks, float))], [Texts("finding", lines)]
+    heading = "" if options.format == "text" else "finding"
+    numbers, texts = [Column("rank", "", "runs", np.array(ranks, float))], [Texts(heading, lines)]
     if options.format == "csv":
         numbers = [Column("value", "value", "", np.array([f.cost for f in found], float))]
         texts = [Texts(key, [str(record[key] or "") for record in records]) for key in ("kind", "name", "text")]
