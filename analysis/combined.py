@@ -20,26 +20,32 @@ from ..parsers.model.tree import Tree, merge_paths
 from .columns import Column
 from .estimated.tree import ESTIMATED
 from .metrics import Metric
-from .statistics import OUTLIER_SCORE, deviation, median, quantile
+from .ragged import Ragged
+from .statistics import OUTLIER_SCORE, Samples, median
 from .transforms import FOLDED
 from .view import GROUPED, STACKS, View
 
 _ROUNDING = 1.001
-Key = TypeVar("Key", bound=Hashable)
 
 
-def _join(keys_by_part: Sequence[Sequence[Key]]) -> tuple[list[Key], list[Ints]]:
-    """All the keys, and where each part's are among them. Repeats within a part pair up in order."""
-    union: Interned[tuple[Key, int]] = Interned()
-    places = []
-    for keys in keys_by_part:
-        seen: Counter[Key] = Counter()
-        place = []
-        for key in keys:
-            place.append(union[key, seen[key]])
-            seen[key] += 1
-        places.append(np.array(place, np.int32))
-    return [key for key, _ in union], places
+def _join(frames_by_part: Sequence[Sequence[Frame]]) -> tuple[list[Frame], Ints]:
+    """All the frames, and where the parts' are among them, end to end. Repeats within a part pair up in order."""
+    union: Interned[Frame | tuple[Frame, int]] = Interned()
+    places: list[int] = []
+    for frames in frames_by_part:
+        if len(set(frames)) == len(frames):
+            places += map(union.__getitem__, frames)
+            continue
+        seen: Counter[Frame] = Counter()
+        for frame in frames:
+            places.append(union[(frame, seen[frame]) if seen[frame] else frame])
+            seen[frame] += 1
+    return [key if isinstance(key, Frame) else key[0] for key in union], np.array(places, np.int32)
+
+
+def _join_tables(tables: Sequence[Table]) -> tuple[list[Frame], Ragged]:
+    frames, rows = _join([table.frames for table in tables])
+    return frames, Ragged([table.values for table in tables], rows, list(map(len, tables)), len(frames))
 
 
 class Combined(View):
@@ -53,38 +59,40 @@ class Combined(View):
         self.is_estimated = self.structure == STACKS and any(part.is_estimated for part in parts)
 
     @abstractmethod
-    def _combine(self, by_part: dict[str, Floats], listed: Floats) -> Columns:
-        """Each matrix has a row for each part. `listed` is 1 where the part has the item."""
-
-    def _spread(self, columns: Sequence[Columns], places: Sequence[Ints], count: int) -> tuple[Columns, Floats]:
-        listed = np.zeros((len(columns), count))
-        by_part: Columns = {}
-        for part, (values, place) in enumerate(zip(columns, places, strict=True)):
-            listed[part, place] = 1
-            for key, column in values.items():
-                if key not in by_part:
-                    by_part[key] = np.full(listed.shape, np.nan)
-                by_part[key][part] = sum_known(place, column, count)
-        return by_part, listed
-
-    def _join_tables(self, tables: Sequence[Table]) -> tuple[Table, Columns]:
-        frames, places = _join([table.frames for table in tables])
-        by_part, listed = self._spread([table.values for table in tables], places, len(frames))
-        return Table(frames, self._combine(by_part, listed)), by_part
+    def _combine(self, by_part: Ragged) -> Columns: ...
 
     @cached_property
-    def _table_and_series(self) -> tuple[Table, Columns]:
-        return self._join_tables([part.table for part in self.parts])
+    def _rows(self) -> tuple[list[Frame], Ragged]:
+        return _join_tables([part.table for part in self.parts])
+
+    @cached_property
+    def _table(self) -> Table:
+        frames, by_part = self._rows
+        return Table(frames, self._combine(by_part))
 
     @property
     def table(self) -> Table:
-        return self._table_and_series[0]
+        return self._table
 
-    def series(self, key: str) -> Floats:
-        return self._table_and_series[1].get(key, np.full((len(self.parts), len(self.table)), np.nan))
+    def series(self, key: str, row: int) -> Floats:
+        by_part = self._rows[1]
+        is_zero = self._is_missing_zero and is_sum(key) and not np.isnan(by_part.of_item(key, row)).all()
+        return by_part.of_item(key, row, 0.0 if is_zero else np.nan)
+
+    def part_column(self, key: str, part: int) -> Floats:
+        by_part = self._rows[1]
+        column = by_part.of_part(key, part)
+        if self._is_missing_zero and is_sum(key):
+            column[(by_part.listed_by(part) == 0) & ~np.isnan(self.table.column(key))] = 0
+        return column
+
+    @property
+    def _is_missing_zero(self) -> bool:
+        return False
 
     def neighbours(self, path: Sequence[Frame], upward: bool, folded: bool) -> Table:
-        return self._join_tables([part.neighbours(path, upward, folded) for part in self.parts])[0]
+        frames, by_part = _join_tables([part.neighbours(path, upward, folded) for part in self.parts])
+        return Table(frames, self._combine(by_part))
 
     def grouping_tree(self) -> Tree:
         return self._join_trees([part.grouping_tree() for part in self.parts])
@@ -96,15 +104,16 @@ class Combined(View):
         frames: Interned[Frame] = Interned()
         offsets = np.cumsum([0, *map(len, trees)])
         parent = [np.where(t.parent < 0, -1, t.parent + offset) for t, offset in zip(trees, offsets, strict=False)]
-        frame = [np.array([frames[f] for f in tree.frames], np.int32)[tree.frame] for tree in trees]
+        frame = [np.array(list(map(frames.__getitem__, tree.frames)), np.int32)[tree.frame] for tree in trees]
         depth = np.concatenate([tree.depth for tree in trees])
         shape, node = merge_paths(list(frames), np.concatenate(parent), np.concatenate(frame), depth)
-        by_part, listed = self._spread([tree.values for tree in trees], np.split(node, offsets[1:-1]), len(shape))
-        marks = {key: zeroed(by_part.pop(key)).max(axis=0) for key in (FOLDED, ESTIMATED) if key in by_part}
-        return shape.with_values(self._combine_nodes(shape, by_part, listed) | marks)
+        by_part = Ragged([tree.values for tree in trees], node, list(map(len, trees)), len(shape))
+        marks = {key: zeroed(by_part.extremes(key, np.fmax)) for key in (FOLDED, ESTIMATED) if key in by_part.keys}
+        by_part.keys = [key for key in by_part.keys if key not in marks]
+        return shape.with_values(self._combine_nodes(shape, by_part) | marks)
 
-    def _combine_nodes(self, shape: Tree, by_part: Columns, listed: Floats) -> Columns:
-        return self._combine(by_part, listed)
+    def _combine_nodes(self, shape: Tree, by_part: Ragged) -> Columns:
+        return self._combine(by_part)
 
 
 class Pooled(Combined):
@@ -128,42 +137,37 @@ class Pooled(Combined):
 
     @cached_property
     def _has_row_over_the_whole(self) -> bool:
-        metric, costs = self.metrics[0], defaultdict(list)
+        metric = self.metrics[0]
         whole = self.total(metric)
         if not whole or self.is_per_step:
             return False
-        for part in self.parts:
-            key = metric.inclusive_key(part.table.values) if part.structure == STACKS else metric.cost_key
-            for frame, cost in zip(part.table.frames, zeroed(part.table.column(key)).tolist(), strict=True):
-                costs[frame].append(cost)
-        rare = (each for each in costs.values() if len(each) < len(self.parts) and max(each) > whole)
-        return any(np.median(each) > whole * _ROUNDING for each in rare)
+        keys = [metric.inclusive_key(p.table.values) if p.structure == STACKS else metric.cost_key for p in self.parts]
+        costs = zeroed(np.concatenate([p.table.column(key) for p, key in zip(self.parts, keys, strict=True)]))
+        if not (costs > whole).any():
+            return False
+        frames, by_part = self._rows
+        distinct: Interned[Frame] = Interned()
+        frame = np.array([distinct[each] for each in frames], np.int32)[by_part.row_items]
+        listings = np.bincount(frame)
+        suspects = np.bincount(frame[costs > whole], minlength=len(listings)) * 2 >= listings
+        rare = np.flatnonzero(suspects & (listings < len(self.parts)))
+        return any(np.median(costs[frame == each]) > whole * _ROUNDING for each in rare)
 
-    def _combine_nodes(self, shape: Tree, by_part: Columns, listed: Floats) -> Columns:
-        if (totals := by_part.get(self.metrics[0].total_key)) is not None:
-            usual = median(totals)
-            if (usual > np.append(usual, np.inf)[shape.parent] * _ROUNDING).any():
-                _count_missing_as_zero(by_part, listed)
-        return self._combine(by_part, listed)
+    @property
+    def _is_missing_zero(self) -> bool:
+        return self.is_per_step or self.parts[0].is_trace or self.are_unlike
 
-    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
-        if self.is_per_step or self.parts[0].is_trace or self.are_unlike:
-            _count_missing_as_zero(by_part, listed)
-        columns = {}
-        for key, matrix in by_part.items():
-            ordered = np.sort(matrix, axis=0)
-            usual = columns[key] = quantile(ordered, 0.5)
-            if is_sum(key):
-                least, most = quantile(ordered, 0), quantile(ordered, 1)
-                reach = OUTLIER_SCORE * deviation(matrix, usual)
-                columns |= {
-                    Aspect.MIN.of(key): least,
-                    Aspect.MAX.of(key): most,
-                    Aspect.P95.of(key): quantile(ordered, 0.95),
-                }
-                columns[Aspect.LOW.of(key)] = np.maximum(least, usual - reach)
-                columns[Aspect.HIGH.of(key)] = np.minimum(most, usual + reach)
-        return columns | {"runs": listed.sum(axis=0)}
+    def _combine_nodes(self, shape: Tree, by_part: Ragged) -> Columns:
+        is_missing_zero, key = self._is_missing_zero, self.metrics[0].total_key
+        if not is_missing_zero and key in by_part.keys:
+            usual = np.empty(by_part.count)
+            for items, matrix in by_part.blocks(key):
+                usual[items] = median(matrix)
+            is_missing_zero = bool((usual > np.append(usual, np.inf)[shape.parent] * _ROUNDING).any())
+        return _medians(by_part, is_missing_zero)
+
+    def _combine(self, by_part: Ragged) -> Columns:
+        return _medians(by_part, self._is_missing_zero)
 
     def table_columns(self, metric: Metric) -> list[Column]:
         make, cost = self.column_maker(self.table, metric), metric.cost_key
@@ -184,29 +188,41 @@ class Pooled(Combined):
         return float(np.median(shares)) if shares else None
 
 
-def _count_missing_as_zero(by_part: Columns, listed: Floats) -> None:
-    for key, matrix in by_part.items():
-        if is_sum(key):
-            matrix[(listed == 0) & ~np.isnan(matrix).all(axis=0)] = 0
+def _medians(by_part: Ragged, is_missing_zero: bool) -> Columns:
+    """With the spread of each sum."""
+    columns: Columns = defaultdict(lambda: np.empty(by_part.count))
+    missing = by_part.part_count - by_part.listings
+    for key in by_part.keys:
+        for items, matrix in by_part.blocks(key):
+            samples = Samples(matrix, missing[items] if is_missing_zero and is_sum(key) else None)
+            usual = columns[key][items] = samples.quantile(0.5)
+            if is_sum(key):
+                least = columns[Aspect.MIN.of(key)][items] = samples.quantile(0)
+                most = columns[Aspect.MAX.of(key)][items] = samples.quantile(1)
+                columns[Aspect.P95.of(key)][items] = samples.quantile(0.95)
+                reach = OUTLIER_SCORE * samples.deviation(usual)
+                columns[Aspect.LOW.of(key)][items] = np.maximum(least, usual - reach)
+                columns[Aspect.HIGH.of(key)][items] = np.minimum(most, usual + reach)
+    return {**columns, "runs": by_part.listings.astype(np.float64)}
 
 
 class Summed(Pooled):
     """Runs added up, as the parts of one job: a profile for each test, or a dump for each rank."""
 
     pooling = "sum"
-    _has_row_over_the_whole = False
+    _has_row_over_the_whole = _is_missing_zero = False
 
-    def _combine_nodes(self, shape: Tree, by_part: Columns, listed: Floats) -> Columns:
-        return self._combine(by_part, listed)
+    def _combine_nodes(self, shape: Tree, by_part: Ragged) -> Columns:
+        return self._combine(by_part)
 
-    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
+    def _combine(self, by_part: Ragged) -> Columns:
         columns = {}
-        for key, matrix in by_part.items():
+        for key in by_part.keys:
             if is_sum(key) or (key in FIGURES and FIGURES[key].adds_up):
-                columns[key] = np.where(np.isnan(matrix).all(axis=0), np.nan, np.nansum(matrix, axis=0))
+                columns[key] = by_part.sums(key)
             elif extreme := {"min": np.fmin, "max": np.fmax}.get(statistic_of(key)):
-                columns[key] = extreme.reduce(matrix)
-        return columns | {"runs": listed.sum(axis=0)}
+                columns[key] = by_part.extremes(key, extreme)
+        return columns | {"runs": by_part.listings.astype(np.float64)}
 
     def total(self, metric: Metric) -> float | None:
         totals = [total for part in self.parts if (total := part.total(metric)) is not None]

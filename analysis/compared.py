@@ -13,6 +13,7 @@ from .columns import Column
 from .combined import Combined
 from .errors import NotAvailableError
 from .metrics import Metric, quantity
+from .ragged import Ragged
 from .view import WAITING, View
 
 _NOISE_WEIGHT = 1e-6
@@ -56,7 +57,9 @@ class Compared(Combined):
         shares = [part.covered(part.metrics[0]) if not part.has_true_stacks else 1.0 for part in self.parts]
         return [0.0 if share is None or share > 0.995 else 1 - share for share in shares]
 
-    def _combine(self, by_part: Columns, listed: Floats) -> Columns:
+    def _combine(self, sides: Ragged) -> Columns:
+        listed = np.array([sides.listed_by(side) for side in (0, 1)])
+        by_part = {key: np.array([sides.of_part(key, side) for side in (0, 1)]) for key in sides.keys}
         columns = {Aspect.LISTED.of("before"): listed[0], Aspect.LISTED.of("after"): listed[1]}
         # What a whole report does not list cost nothing. What a cut one does not list is unknown.
         is_zero = (listed == 0) & (np.array(self._unlisted) == 0)[:, None]

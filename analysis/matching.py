@@ -59,14 +59,17 @@ def thread_roles(tree: Tree) -> dict[Frame, Frame]:
     return roles
 
 
-def shared_frames(runs: Sequence[Iterable[Frame]], running_lines: bool) -> list[dict[Frame, Frame]]:
+def shared_frames(runs: Sequence[Sequence[Frame]], running_lines: bool) -> list[dict[Frame, Frame]]:
     """For each run, the frames that a later run spells differently, with that spelling."""
     known: dict[tuple[str, str, str], _Files] = {}
     aliases: list[dict[Frame, Frame]] = []
     previous: list[Frame] | None = None
-    runs = [list(dict.fromkeys(frames)) for frames in runs]
-    cut_names = {f.name for frames in runs for f in frames if f.name.endswith("...")}
-    for frames in map(list, reversed(runs)):
+    distinct = set[Frame]().union(*runs)
+    cut_names = {frame.name for frame in distinct if frame.name.endswith("...")}
+    if not (doubtful := _doubtful(distinct, cut_names)):
+        return [{} for _ in runs]
+    for listed in reversed(runs):
+        frames = list(dict.fromkeys(filter(doubtful.__contains__, listed)))
         if frames == previous:
             aliases.append(aliases[-1])
             continue
@@ -75,10 +78,8 @@ def shared_frames(runs: Sequence[Iterable[Frame]], running_lines: bool) -> list[
         shortened = _as_cut(frames, cut_names)
         by_name: defaultdict[tuple[str, str, str], _Files] = defaultdict(dict)
         for frame in frames:
-            name = _NUMBERS.sub("", frame.name) if frame.kind == THREAD else without_address(frame.name)
-            by_name[shortened.get(frame.name, name), frame.kind, frame.detail].setdefault(frame.file, []).append(
-                frame
-            )
+            key = shortened.get(frame.name, _steady_name(frame)), frame.kind, frame.detail
+            by_name[key].setdefault(frame.file, []).append(frame)
         for key, files in by_name.items():
             theirs = known.setdefault(key, {})
             for file, match in _pair_files(list(files), list(theirs)).items():
@@ -87,6 +88,22 @@ def shared_frames(runs: Sequence[Iterable[Frame]], running_lines: bool) -> list[
                 renamed.update((ours, other) for ours, other in pairs if ours != other)
         aliases.append(renamed)
     return aliases[::-1]
+
+
+def _steady_name(frame: Frame) -> str:
+    return _NUMBERS.sub("", frame.name) if frame.kind == THREAD else without_address(frame.name)
+
+
+def _doubtful(frames: set[Frame], cut_names: set[str]) -> set[Frame]:
+    """Those that another frame may stand for. The rest need no matching, which thousands of runs would feel."""
+    lengths = {len(name) - 3 for name in cut_names}
+    by_name = defaultdict(set)
+    for frame in frames:
+        by_name[_steady_name(frame)].add(frame)
+        for length in lengths:
+            if (cut := frame.name[:length] + "...") in cut_names:
+                by_name[cut].add(frame)
+    return {frame for alike in by_name.values() if len(alike) > 1 for frame in alike}
 
 
 def _as_cut(frames: list[Frame], cut_names: set[str]) -> dict[str, str]:

@@ -154,9 +154,13 @@ class View(ABC):
             return np.inf if after else 0.0
         return 100 * (after - before) / before
 
-    def series(self, key: str) -> Floats:
-        """A column of the table, as a matrix with a row for each run or side."""
-        return self.table.column(key)[None]
+    def series(self, key: str, row: int) -> Floats:
+        """A row's value in each run or side."""
+        return self.table.column(key)[[row]]
+
+    def part_column(self, key: str, part: int) -> Floats:
+        """One run's or side's values, for the rows of the table."""
+        return self.table.column(key)
 
     def column_maker(self, data: Table | Tree, metric: Metric) -> ColumnMaker:
         return ColumnMaker(data, metric, self.unit, self.total(metric))

@@ -66,10 +66,10 @@ def _causes(view: View, metric: Metric, part: int, excess: float) -> list[Cause]
     def above_usual(key: str) -> Floats:
         # A row that few runs list has no usual value but this run's own.
         usual = np.where(view.table.column("runs") > len(view.pooled) / 2, view.table.column(key), 0.0)
-        return np.where(counts, zeroed(view.series(key)[part] - usual), 0.0)
+        return np.where(counts, zeroed(view.part_column(key, part) - usual), 0.0)
 
     own, total = above_usual(metric.self_key), above_usual(metric.total_key)
-    return _explain(frames, excess, own, total, view.series(metric.total_key)[part])
+    return _explain(frames, excess, own, total, view.part_column(metric.total_key, part))
 
 
 def unlisted_change(view: View, metric: Metric) -> Cause | None:
@@ -86,7 +86,7 @@ def unlisted_change(view: View, metric: Metric) -> Cause | None:
     own, total = (
         sign * zeroed(view.table.column(Aspect.DELTA.of(key))) for key in (metric.self_key, metric.total_key)
     )
-    larger = np.fmax(*view.series(metric.total_key))
+    larger = np.fmax(view.part_column(metric.total_key, 0), view.part_column(metric.total_key, 1))
     causes = _explain(view.table.frames, abs(after - before), own, total, larger)
     return next((cause._replace(cost=sign * cause.cost) for cause in causes if cause.link is Link.UNDER), None)
 
