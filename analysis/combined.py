@@ -6,13 +6,12 @@ measured values, never a sum of other medians.
 
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
-from ..parsers.model.arrays import Columns, Floats, Ints, sum_known, zeroed
+from ..parsers.model.arrays import Columns, Floats, Ints, zeroed
 from ..parsers.model.frames import Frame, Interned
 from ..parsers.model.keys import FIGURES, SPREAD, Aspect, is_sum, statistic_of
 from ..parsers.model.profile import Table
@@ -126,6 +125,7 @@ class Pooled(Combined):
     def __init__(self, parts: Sequence[View]) -> None:
         super().__init__(parts)
         self.pooled = parts
+        self._totals: dict[Metric, float | None] = {}
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -141,7 +141,9 @@ class Pooled(Combined):
         whole = self.total(metric)
         if not whole or self.is_per_step:
             return False
-        keys = [metric.inclusive_key(p.table.values) if p.structure == STACKS else metric.cost_key for p in self.parts]
+        keys = [
+            metric.inclusive_key(p.table.values) if p.structure == STACKS else metric.cost_key for p in self.parts
+        ]
         costs = zeroed(np.concatenate([p.table.column(key) for p, key in zip(self.parts, keys, strict=True)]))
         if not (costs > whole).any():
             return False
@@ -176,6 +178,11 @@ class Pooled(Combined):
         return [*first, *spread, make.plain("runs"), *make.remaining([cost, "runs"])]
 
     def total(self, metric: Metric) -> float | None:
+        if metric not in self._totals:
+            self._totals[metric] = self._total(metric)
+        return self._totals[metric]
+
+    def _total(self, metric: Metric) -> float | None:
         totals = np.array([part.total(metric) for part in self.parts], np.float64)
         return None if np.isnan(totals).all() else float(np.nanmedian(totals))
 
@@ -224,7 +231,7 @@ class Summed(Pooled):
                 columns[key] = by_part.extremes(key, extreme)
         return columns | {"runs": by_part.listings.astype(np.float64)}
 
-    def total(self, metric: Metric) -> float | None:
+    def _total(self, metric: Metric) -> float | None:
         totals = [total for part in self.parts if (total := part.total(metric)) is not None]
         return sum(totals) if totals else None
 

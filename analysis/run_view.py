@@ -38,7 +38,7 @@ class RunView(View):
     ) -> None:
         """`aliases` rename frames to what other runs call them."""
         self.profile, self.group, self.recording, self.window = profile, group, recording, window
-        self._patterns, self._aliases, self._grouper = patterns, aliases, grouper_of(profile)
+        self._patterns, self.aliases, self._grouper = patterns, aliases, grouper_of(profile)
         self.is_estimated = can_be_estimated(profile)
         self.structure = STACKS if profile.tree is not None or self.is_estimated else GROUPED
 
@@ -47,7 +47,7 @@ class RunView(View):
         return [m for m in metrics_of(replace(self.profile, rows=self.table)) if m.self_key != WAITING]
 
     def _grouped(self, frames: Sequence[Frame]) -> list[Frame]:
-        renamed = [self._aliases.get(frame, frame) for frame in frames] if self._aliases else frames
+        renamed = [self.aliases.get(frame, frame) for frame in frames] if self.aliases else frames
         return [self._grouper.group(frame, frame_grouping(self.group)) for frame in renamed]
 
     def _group_tree(self, tree: Tree) -> Tree:
@@ -122,7 +122,16 @@ class RunView(View):
         totals = tree.values.get(metric.total_key)
         return None if totals is None else float(np.nansum(totals[tree.parent < 0]))
 
+    @cached_property
+    def _shares(self) -> dict[Metric, float | None]:
+        return {}
+
     def covered(self, metric: Metric) -> float | None:
+        if metric not in self._shares:
+            self._shares[metric] = self._covered(metric)
+        return self._shares[metric]
+
+    def _covered(self, metric: Metric) -> float | None:
         if not self.has_true_stacks and self.group in COARSE_GROUPS:
             return RunView(self.profile, "shape", (), {}).covered(metric)
         return super().covered(metric)

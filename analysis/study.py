@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -53,9 +54,15 @@ class Study:
         self._groups: dict[int, list[str]] = {}
         self._recordings: dict[int, Recording] = {}
         self._cache: dict[Hashable, Any] = {}
+        self._run_views: WeakValueDictionary[Hashable, RunView] = WeakValueDictionary()  # while a view holds them
 
     def extended(self, runs: Sequence[Run]) -> "Study":
-        return Study([*self.originals, *runs], self.fold_patterns, self._step_functions)
+        """What is known of the earlier runs is not worked out again."""
+        added, study = Study(runs), Study([], self.fold_patterns, self._step_functions)
+        study.originals, study.runs = self.originals + added.originals, self.runs + added.runs
+        study._groups, study._recordings = self._groups.copy(), self._recordings.copy()
+        study._pools, study._run_views = self._pools + added._pools, self._run_views
+        return study
 
     def with_steps_by(self, step_functions: Mapping[int, Collection[Frame]]) -> "Study":
         return Study(self.originals, self.fold_patterns, step_functions)
@@ -177,11 +184,20 @@ class Study:
         return Summed(views) if adds_up else Pooled(views)
 
     def _run_view(self, scope: Scope, run: int, window: Window | None) -> RunView:
+        if len(scope.runs) == 1 and not scope.base:
+            return self._new_run_view(scope, run, window, {})
+        aliases = self._aliases[run]
+        key = self.runs[run].profile, run, window, scope.group, scope.transforms, scope.moment
+        view = self._run_views.get(key)
+        if view is None or view.aliases != aliases:
+            view = self._run_views[key] = self._new_run_view(scope, run, window, aliases)
+        return view
+
+    def _new_run_view(self, scope: Scope, run: int, window: Window | None, aliases: dict[Frame, Frame]) -> RunView:
         source = scope.group if scope.group in MODULE_GROUPS else ""
         if "shape" in (scope.group, *(transform.group for transform in scope.transforms)):
             source = "shape"
         profile = self._transformed(run, window, source, scope.transforms, scope.moment).profile
-        aliases = self._aliases[run] if len(scope.runs) > 1 or scope.base else {}
         return RunView(profile, scope.group, self.fold_patterns, aliases, self.recording(run), window)
 
     def _transformed(

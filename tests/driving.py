@@ -1,15 +1,19 @@
 """Drives the browser. Its tests know only arguments, keys and screens; what else it takes is kept here."""
 
 import asyncio
+import inspect
+import sys
 
 from profwalk.tui.browser.browser import Browser
 from profwalk.tui.browser.keys import ACTION_OF
+from profwalk.tui.browser.panes import PANES
 from profwalk.tui.cli import commands
 from profwalk.tui.cli.arguments import parse
 from profwalk.tui.opening import Opening
 from screens import Screen
 
 KEY_NAMES = list(ACTION_OF)
+PANE_KEY_NAMES = [key for pane in PANES for action in pane.actions for key in action.keys.split()]
 COMMAND_NAMES = commands.names()
 
 
@@ -17,9 +21,14 @@ def _opened(arguments):
     opening = Opening(
         parse([str(argument) for argument in arguments], stdin_is_terminal=True), is_for_browser=True
     )
+    opening.on_screen()  # A long load waits for that.
     if not opening.is_following:
         opening.wait(30)
     return opening
+
+
+class _CancelledError(BaseException):
+    pass
 
 
 class Host:
@@ -55,7 +64,8 @@ class Driver:
         self.screen()
 
     def resize(self, size):
-        self.size = self._browser.width, self._browser.height = size
+        self.size = size
+        self._browser.resize(*size)
 
     def screen(self):
         return Screen(self._browser.render(), self.host.requests)
@@ -66,6 +76,31 @@ class Driver:
             self._browser.click(*key)
         else:
             self._browser.press(" " if key == "space" else key)
+
+    def cancel(self, key, after_calls):
+        """Break a key off in the middle, as Esc does a slow one. False if it was done sooner."""
+
+        def count(frame, *_):
+            nonlocal after_calls
+            if frame.f_code.co_flags & inspect.CO_GENERATOR or "profwalk" not in frame.f_globals.get(
+                "__name__", ""
+            ):
+                return  # A finalizer would swallow the exception.
+            if (after_calls := after_calls - 1) == 0:
+                raise _CancelledError
+
+        self._browser.render()
+        go_back, tracer = self._browser.checkpoint(), sys.gettrace()
+        sys.settrace(count)
+        try:
+            self.send(key)
+            self._browser.render()
+        except _CancelledError:
+            go_back()
+            return True
+        finally:
+            sys.settrace(tracer)
+        return False
 
     def finish_jobs(self):
         while self.host.jobs:
@@ -102,6 +137,8 @@ def through_the_app(arguments, groups, size=(80, 24)):
         async with app.run_test(size=size) as pilot:
             for group in groups:
                 await (pilot.click(offset=group) if isinstance(group, tuple) else pilot.press(*group.split()))
+                while not app.engine.wait(0.01):
+                    await pilot.pause()
                 await pilot.pause()
                 screens.append(painted())
         return screens

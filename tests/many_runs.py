@@ -16,11 +16,13 @@ def table(number, operators=20):
         share, time = f"{100 * cost / sum(costs):.2f}%", f"{cost:.3f}us"
         rows.append([name, share, time, share, time, f"{cost / 4:.3f}us", "4"])
     header, *body = ("  ".join([name.rjust(28), *(cell.rjust(12) for cell in cells)]) for name, *cells in rows)
-    return "\n".join([_RULE, header, _RULE, *body, _RULE, f"Self CPU time total: {sum(costs) / 1000:.3f}ms", "", ""])
+    return "\n".join(
+        [_RULE, header, _RULE, *body, _RULE, f"Self CPU time total: {sum(costs) / 1000:.3f}ms", "", ""]
+    )
 
 
-def tables(count, first=0):
-    return "".join(map(table, range(first, first + count)))
+def tables(count, first=0, operators=20):
+    return "".join(table(number, operators) for number in range(first, first + count))
 
 
 def sampled_rank(rank, stacks=400, functions=600):

@@ -1,6 +1,6 @@
 """The browser as the terminal sees it: keys and clicks in, lines out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ...analysis.errors import NotAvailableError
@@ -8,7 +8,7 @@ from ...analysis.names import printable
 from ...analysis.study import Study
 from ...parsers.model.profile import Run
 from ..text.lines import Line, clip
-from ..text.styles import BOLD, DIM
+from ..text.styles import BOLD, DIM, PLAIN
 from .footer import footer
 from .keys import ACTION_OF
 from .overlays.pages import text_page
@@ -32,7 +32,8 @@ class Browser(Workspace):
     def _detail(self, pane: Pane) -> list[Line]:
         lines, height = [*pane.detail(), [], []][:2], self.detail_height
         if self.state.message:
-            lines[0 if height == 1 else 1] = [(printable(self.state.message), BOLD)]
+            style = PLAIN if self.state.message == self.greeting else BOLD  # It must not outshout the headline.
+            lines[0 if height == 1 else 1] = [(printable(self.state.message), style)]
         return [[("─" * self.width, DIM)], *lines] if height == 3 else lines[:height]
 
     def press(self, key: str) -> None:
@@ -45,6 +46,9 @@ class Browser(Workspace):
                 front.type_key(key)
             elif action := own or ACTION_OF.get(name):
                 self.act(action)
+
+    def resize(self, width: int, height: int) -> None:
+        self.width, self.height = width, height
 
     def paste(self, text: str) -> None:
         self.front.type_text(text)
@@ -76,6 +80,25 @@ class Browser(Workspace):
             self.state.add_runs(Study(runs, study.fold_patterns) if self.state.feed else study.extended(runs))
         self.pane.sync()
         self.state.is_growing = False
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns what puts the browser back as it is now, from wherever a key's work was broken off."""
+        state = self.state
+        holders = [self, state, self.search, *self.panes.values(), *filter(None, [self.overlay])]
+        saved = [(holder, vars(holder).copy()) for holder in holders]
+        # The state's lists and the front pane's rows are changed in place; all else is replaced.
+        lists = [(each, each.copy()) for each in vars(state).values() if isinstance(each, list)]
+        panes, restore_pane = self.panes.copy(), self.front.bookmark()
+
+        def go_back() -> None:
+            for holder, attributes in saved:
+                holder.__dict__ = attributes.copy()
+            for each, items in lists:
+                each[:] = items
+            self.panes.update(panes)
+            restore_pane()
+
+        return go_back
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -36,7 +36,7 @@ class Workspace:
         self._chosen: Frame | None = None  # the function that the user last chose, which the panes follow
         self._headlines: tuple[Any, list[Sentence]] = (None, [])
         unlike = "These runs did different things: `a` adds them up" if lens.view.are_unlike else ""
-        self.state.message = next(iter(lens.warnings()), unlike)
+        self.greeting = self.state.message = next(iter(lens.warnings()), unlike)
 
     def _first_tab(self) -> str:
         """With a device's events at hand, the verdict says more than any one branch."""

@@ -3,7 +3,6 @@
 import queue
 import subprocess
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -11,27 +10,24 @@ from textual import events
 from textual.app import ComposeResult, SuspendNotSupported
 
 from ...analysis.errors import NotAvailableError
-from ...analysis.lens import Lens
-from ...parsers.model.profile import Run
 from ..browser.browser import Browser
 from ..browser.host import Job
 from ..opening import Opening
 from ..source_files import Source
 from ..text.lines import Line, clip
-from ..text.styles import BOLD, DIM, PLAIN
+from ..text.styles import ACCENT, BOLD, DIM, PLAIN
 from .canvas import Canvas
 from .driver import LeanApp
 from .editor import editor_command
+from .engine import Engine
 
 _FOLLOW_SECONDS = 0.25
 _WHEEL_ROWS = 3
+_TICK, _PATIENCE = 0.04, 0.1  # seconds: how often a wait is looked at, and from when the user is told of it
 
 
 class ProfwalkApp(LeanApp):
-    """The browser's host. It shows progress until the opening is ready, and keeps the keys typed until then.
-
-    The browser is only ever touched on the app's own thread; one worker thread runs the jobs, in order.
-    """
+    """Shows the engine's frames, and progress while there is none or it is late. One more thread runs the jobs."""
 
     ENABLE_COMMAND_PALETTE = False
     CSS = "Screen { overflow: hidden; } Canvas { width: 100%; height: 100%; }"
@@ -41,8 +37,10 @@ class ProfwalkApp(LeanApp):
         super().__init__(ansi_color=True)
         self.opening = opening
         self.canvas = Canvas(ascii_only)
-        self.browser: Browser | None = None
-        self._typed_ahead: list[str] = []
+        self.engine = Engine(partial(self.call_later, self._paint_soon), partial(self.call_later, self.exit))
+        self._typed_ahead: set[str] = set()  # of the first frame
+        self._shows_progress = False
+        self._fitted: tuple[int, int] | None = None
         self._paint_is_due = False
         self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
 
@@ -50,56 +48,46 @@ class ProfwalkApp(LeanApp):
         yield self.canvas
 
     def on_mount(self) -> None:
-        self._progress = self.set_interval(0.1, self._paint_soon)
+        self._ticks = self.set_interval(_TICK, self._paint_soon)
+        self._fit()
+        self.engine.start(self._open)
         if self.opening.is_ready:
-            self._open(self.opening.lens())
-        else:
-            self.in_background(lambda: partial(self._open, self.opening.lens()))
-        # A daemon, so that quitting never waits for a load or a search.
-        threading.Thread(target=self._work, daemon=True).start()
+            self.engine.wait(_PATIENCE)
         self._paint()
 
-    def _open(self, lens: Lens) -> None:
-        self._progress.stop()
-        self.browser = Browser(lens, self, self.opening.source_roots, self.opening.is_following)
-        self.browser.state.feed = self.opening.feed
-        self._fit()
-        for key in self._typed_ahead:
-            self.browser.press(key)
-
-    def in_background(self, work: Job) -> None:
-        self._jobs.put(work)
+    def _open(self) -> Browser:
+        opening = self.opening
+        browser = Browser(opening.lens(), _Host(self, self._jobs), opening.source_roots, opening.is_following)
+        browser.state.feed = opening.feed
+        # A daemon, so that quitting never waits for a search.
+        threading.Thread(target=self._work, daemon=True).start()
+        return browser
 
     def _work(self) -> None:
         try:
             while True:
                 with suppress(queue.Empty):
-                    job = self._jobs.get(timeout=_FOLLOW_SECONDS if self.opening.is_following else None)
-                    if then := job():
-                        self.call_later(self._apply, then)
+                    self._do(self._jobs.get(timeout=_FOLLOW_SECONDS if self.opening.is_following else None))
                 if runs := self.opening.new_runs():
-                    self.call_later(self._apply, partial(self._add_runs, runs))
+                    self.engine.take_runs(runs, in_place_of_others=self.opening.feed is not None)
         except Exception as error:
             self.call_later(self.exit, error)
 
-    def _add_runs(self, runs: list[Run]) -> None:
-        if self.browser:
-            self.browser.add_runs(runs)
-
-    def _apply(self, change: Callable[[], None]) -> None:
-        change()
-        self._paint_soon()
+    def _do(self, job: Job) -> None:
+        if then := job():
+            self.engine.take_chore(lambda _: then())
 
     async def on_event(self, event: events.Event) -> None:
         # Keys are taken here, in the order typed. Routing them by focus could reorder those typed ahead.
         if isinstance(event, events.Key):
             self._press(event)
         elif isinstance(event, (events.MouseEvent, events.Paste)):
-            if self.browser:
-                self._point(self.browser, event)
+            if self.engine.frame:
+                self._point(event)
         elif not isinstance(event, (events.AppFocus, events.AppBlur)):
             await super().on_event(event)
             if isinstance(event, events.Resize):
+                self._fit()
                 self._paint_soon()
 
     def _press(self, event: events.Key) -> None:
@@ -107,23 +95,29 @@ class ProfwalkApp(LeanApp):
         if event.key.startswith("alt+"):  # Esc and a key, arriving together.
             keys = ["escape", event.character or event.key.removeprefix("alt+")]
         for key in keys:
-            if self.browser:
-                self.browser.press(key)
-            elif key == "ctrl+c" or (key == "q" and not {"/", ":"} & set(self._typed_ahead)):
-                self.leave()
-            elif key == "ctrl+z":
-                self.pause()
-            else:
-                self._typed_ahead.append(key)
+            self._take_key(key)
         self._paint_soon()
 
-    def _point(self, browser: Browser, event: events.Event) -> None:
+    def _take_key(self, key: str) -> None:
+        is_loading = self.engine.frame is None
+        if key in ("escape", "ctrl+c") and self._shows_progress and self.engine.cancel():
+            self._shows_progress = False
+        elif key == "ctrl+c" or (key == "q" and is_loading and not {"/", ":"} & self._typed_ahead):
+            self.exit()
+        elif key == "ctrl+z" and (is_loading or self._shows_progress):
+            self.pause()
+        else:
+            self._typed_ahead.add(key)
+            self.engine.take_input(lambda browser: browser.press(key))
+
+    def _point(self, event: events.Event) -> None:
         if isinstance(event, events.Paste):
-            browser.paste(event.text)
+            self.engine.take_input(lambda browser: browser.paste(event.text))
         elif isinstance(event, events.MouseDown):
-            browser.click(event.screen_x, event.screen_y)
+            self.engine.take_input(lambda browser: browser.click(event.screen_x, event.screen_y))
         elif isinstance(event, (events.MouseScrollDown, events.MouseScrollUp)):
-            browser.scroll(_WHEEL_ROWS if isinstance(event, events.MouseScrollDown) else -_WHEEL_ROWS)
+            rows = _WHEEL_ROWS if isinstance(event, events.MouseScrollDown) else -_WHEEL_ROWS
+            self.engine.take_input(lambda browser: browser.scroll(rows))
         self._paint_soon()
 
     def _paint_soon(self) -> None:
@@ -133,8 +127,10 @@ class ProfwalkApp(LeanApp):
             self.call_later(self._paint)
 
     def _fit(self) -> None:
-        if self.browser:
-            self.browser.width, self.browser.height = max(self.size.width, 20), max(self.size.height, 6)
+        size = max(self.size.width, 20), max(self.size.height, 6)
+        if size != self._fitted:
+            self._fitted = size
+            self.engine.take_chore(lambda browser: browser.resize(*size))
 
     def _paint(self) -> None:
         if self.is_congested:
@@ -142,7 +138,18 @@ class ProfwalkApp(LeanApp):
             return
         self._paint_is_due = False
         self._fit()
-        self.canvas.show(self.browser.render() if self.browser else self._loading_screen())
+        if self.engine.frame and not self._shows_progress:
+            self.engine.wait(_TICK)  # Most keys are done by then, and the two threads have not taken turns.
+        waited, frame = self.engine.waited, self.engine.frame
+        (self._ticks.pause if waited is None else self._ticks.resume)()
+        self._shows_progress = frame is not None and waited is not None and waited >= _PATIENCE
+        if frame and waited and self._shows_progress:
+            frame = [*frame[:-1], self._progress_line(waited)]
+        self.canvas.show(frame or self._loading_screen())
+
+    def _progress_line(self, seconds: float) -> Line:
+        line = [("Working" if seconds < 1 else f"Working for {seconds:.0f} s", BOLD)]
+        return [*line, ("  Esc", ACCENT), (" cancel", DIM)] if self.engine.can_cancel else line
 
     def after_frame(self) -> None:
         if self.canvas.lines:
@@ -157,9 +164,6 @@ class ProfwalkApp(LeanApp):
             [("q quits", DIM)],
         ]
         return [clip(line, self.size.width) for line in lines]
-
-    def leave(self) -> None:
-        self.exit()
 
     def edit(self, source: Source) -> None:
         command = editor_command(source)
@@ -176,3 +180,25 @@ class ProfwalkApp(LeanApp):
             problem = "This terminal cannot be handed to an editor"
         if problem:
             raise NotAvailableError(problem)
+
+
+class _Host:
+    """The app as the browser sees it from the engine's thread."""
+
+    def __init__(self, app: ProfwalkApp, jobs: "queue.SimpleQueue[Job]") -> None:
+        self._app, self._jobs = app, jobs
+
+    def leave(self) -> None:
+        self._app.call_later(self._app.exit)
+
+    def pause(self) -> None:
+        self._app.call_later(self._app.pause)
+
+    def edit(self, source: Source) -> None:
+        self._app.call_from_thread(self._app.edit, source)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        self._app.call_later(self._app.copy_to_clipboard, text)
+
+    def in_background(self, work: Job) -> None:
+        self._jobs.put(work)

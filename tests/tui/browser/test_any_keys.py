@@ -1,12 +1,15 @@
-"""A seeded monkey: no keys, clicks or sizes crash the browser, or make it draw outside the screen."""
+"""A seeded monkey: no keys, clicks, sizes or cancellations crash the browser, or make it draw outside the screen."""
 
 import random
 
 import pytest
-from driving import KEY_NAMES, Driver
+from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
+from hypothesis import settings
 from rich.cells import cell_len
 from support import FIXTURES, PROFILES
 
+STEPS = "traces/torch-stack-quotes-slow-step.json.gz"
+MEMORY = sorted(f"memory/{path.name}" for path in FIXTURES.glob("memory/*") if path.suffix not in (".py", ".md"))
 FILE_SETS = [[name] for name in PROFILES] + [
     ["--diff", "pstats-recursion.txt", "cprofile-recursion.prof"],
     ["--diff", "pyinstrument-short.txt", "pyinstrument-ascii-show-all.txt"],
@@ -25,21 +28,37 @@ FILE_SETS = [[name] for name in PROFILES] + [
         "uftrace-graph.txt",
         "uftrace-graph-fields.txt",
     ],
+    [STEPS],
+    [STEPS, "torch-trace-shapes-memory.json", "torch-plain.txt"],
+    ["--diff", STEPS, "gpu/cpu-arithmetic.json.gz"],
+    ["gpu/straggler"],
+    ["gpu/straggler/rank0.json.gz"],
+    ["--diff", "gpu/straggler", "gpu/straggler/rank1.json.gz"],
+    ["py-spy-dump-locals.txt", "py-spy-dump-native.txt", "py-spy-dump.json"],
+    ["--demo"],
+    *([name] for name in MEMORY),
 ]
 
 
+KEYS = [*KEY_NAMES, *PANE_KEY_NAMES, *"jjjlu}}]", *filter(str.isdigit, KEY_NAMES), *["enter", "escape"] * 4]
+SEEDS = range(10 if settings.get_current_profile_name() == "long" else 1)
+
+
+@pytest.mark.hypothesis  # which `make fuzz` chooses by
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("files", FILE_SETS, ids=" ".join)
-def test_any_keys_at_any_size(files, presses=400, seed=0):
+def test_any_keys_at_any_size(files, seed, presses=400):
     generator = random.Random(f"{files}{seed}")
     driver = Driver(*(name if name[0] == "-" else FIXTURES / name for name in files))
-    keys = [*KEY_NAMES, *"jjjl", *filter(str.isdigit, KEY_NAMES), *["enter", "escape"] * 4]
     for _ in range(presses):
         if generator.random() < 0.05:
             driver.resize(generator.choice([(80, 24), (40, 10), (160, 48), (20, 6)]))
         width, height = driver.size
         if generator.random() < 0.1:
             driver.send((generator.randrange(width), generator.randrange(height)))
-        driver.send(generator.choice(keys))
+        if generator.random() < 0.1:
+            driver.cancel(generator.choice(KEYS), after_calls=int(2000 ** generator.random()))
+        driver.send(generator.choice(KEYS))
         if generator.random() < 0.5:
             driver.finish_jobs()
         if generator.random() < 0.7:
