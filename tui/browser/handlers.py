@@ -80,6 +80,7 @@ def _with_source(space: Workspace) -> Frame:
     frame, state = _selected(space), space.state
     callers = [each for each in space.pane.call_path() if each.kind != THREAD]
     is_top = frame.kind == THREAD or (callers == [frame] and frame.name.startswith("<module"))
+    is_top = is_top or (space.pane.shows_places and not space.has_chosen)
     return (is_top and own_hotspot(state.view, state.metric)) or frame
 
 

@@ -120,6 +120,10 @@ class Workspace:
                 return
         action.handler(self)
 
+    @property
+    def has_chosen(self) -> bool:
+        return self._chosen is not None
+
     def note_choice(self) -> None:
         if not self.overlay:
             self._chosen = self.pane.selection() or self._chosen

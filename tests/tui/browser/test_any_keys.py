@@ -1,4 +1,4 @@
-"""A seeded monkey: no keys, clicks, sizes or cancellations crash the browser, or make it draw outside the screen."""
+"""A seeded monkey: no keys, clicks, sizes or cancellations crash the browser, or make it draw off the screen."""
 
 import random
 
