@@ -1,6 +1,6 @@
 """Measures thousands of runs: their memory, a followed log, and how soon slow keys answer and are cancelled.
 
-Prints rows for the table of docs/performance.md.
+Prints a table for docs/performance.md.
 """
 
 import argparse
@@ -108,6 +108,7 @@ PARTS = {part.__name__: part for part in (own_names, following, ranks, outline, 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    print("| work | measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in parser.parse_args().parts or PARTS:
             PARTS[name](Path(scratch))

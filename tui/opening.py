@@ -39,6 +39,7 @@ class Opening:
         self._paths, self._picked = [path for path, _ in named], [run for _, run in named]
         self._is_one_file = options.diff and self._paths[0] == self._paths[1]
         self.title = printable(", ".join("standard input" if path == STDIN else path for path in self._paths))
+        self._started = time.monotonic()
         self._loader: Loader | None = None
         self._followers = []
         if self.is_following:
@@ -80,8 +81,10 @@ class Opening:
         done, whole = self._loader.progress()
         if not whole:
             return f"Reading {amount(done, 'bytes')}"
-        doing = "Reading" if done < whole else "Building"
-        return f"{doing} │{bar(done / whole, 20)}│ {done / whole:.0%} of {amount(whole, 'bytes')}"
+        if done >= whole:  # What is left has no measure, so the clock shows that it goes on.
+            seconds = time.monotonic() - self._started
+            return f"Building the profile of {amount(whole, 'bytes')}: {seconds:.0f} s so far"
+        return f"Reading │{bar(done / whole, 20)}│ {100 * done // whole}% of {amount(whole, 'bytes')}"
 
     def new_runs(self) -> list[Run]:
         runs = [run for follower in self._followers for run in follower.poll()]

@@ -1,6 +1,7 @@
 """Runs the browser on a thread of its own, so that no key can freeze the terminal."""
 
 import ctypes
+import sys
 import threading
 import time
 from collections import deque
@@ -111,6 +112,8 @@ class Engine:
         self._thread_id = threading.get_ident()
         try:
             self.browser = open_browser()
+            # A key takes the terminal's thread many turns, and by default each waits 5 ms behind this one.
+            sys.setswitchinterval(0.001)
             frame: list[Line] | None = self._work_off(self._chores)
             while True:
                 go_back = self.browser.checkpoint()
