@@ -60,19 +60,18 @@ def first_screen(command, sign):
         return terminal.wait_for(sign, 900) - terminal.started, terminal.memory()
 
 
+def _status_bytes(pid, field):
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) * 1024
+
+
 def _memory_of_all(pid):
-    """The peak of a process, and those of its workers while they live."""
-    peaks = {}
+    """The peak of a process, and what its workers now hold apart from the libraries that they share with it."""
     try:
-        children = [
-            c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()
-        ]
-        for each in (pid, *children):
-            status = Path(f"/proc/{each}/status").read_text()
-            peaks[each] = int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    except (OSError, IndexError):
-        pass
-    return sum(peaks.values())
+        tasks = Path(f"/proc/{pid}/task").iterdir()
+        children = [child for task in tasks for child in (task / "children").read_text().split()]
+        return _status_bytes(pid, "VmHWM") + sum(_status_bytes(child, "RssAnon") for child in children)
+    except (OSError, IndexError):  # One has just ended.
+        return 0
 
 
 def to_completion(command):

@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 Report = Callable[[int], None]
 
 _MOST_PROCESSES = 8  # The machine is often shared with a training job.
+_WORTH_A_RESTART = 50  # items of a `map`
 _READY, _PROGRESS, _RESULT, _ERROR = range(4)
 
 
@@ -91,14 +92,25 @@ class Workers:
     def close(self) -> None:
         with self._lock:
             self._most = 0
-            for worker in self._started:
-                if not worker.is_gone:
-                    with suppress(ProcessLookupError):
-                        os.kill(worker.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            self._kill()
+
+    def _kill(self) -> None:
+        for worker in self._started:
+            if not worker.is_gone:
+                with suppress(ProcessLookupError):
+                    os.kill(worker.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def _dismiss_if_idle(self) -> None:
+        """Their memory is free then for what is made of their results. A later `map` starts others."""
+        with self._lock:
+            if not self._waiting and not any(worker.jobs for worker in self._started):
+                self._kill()
+                self._started = []
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, with few items held at a time. This process works too, rather than wait."""
         window: deque[Job[Result]] = deque()
+        count = 0
         remaining = (self.submit(partial(_call, function, item)) for item in items)
         try:
             while True:
@@ -111,12 +123,14 @@ class Workers:
                     spare.result = spare.work(_ignore)
                     spare.ended.set()
                 else:
-                    job = window.popleft()
+                    job, count = window.popleft(), count + 1
                     result = job.wait()
                     yield job.work(_ignore) if result is None else result
         finally:
             while self._take_back(window):
                 pass
+            if count >= _WORTH_A_RESTART:
+                self._dismiss_if_idle()
 
     def _take_back(self, jobs: Iterable[Job[Result]]) -> Job[Result] | None:
         with self._lock:

@@ -166,3 +166,19 @@ def test_a_trace_that_is_replaced_while_it_loads_is_not_blended(workers, saved, 
 
     (profile,) = read_input(path, progress=replace, spread=workers.map)
     assert not later.exists() and sorted(rows(profile)) == [f"old{n}" for n in range(7)]
+
+
+def test_workers_leave_after_a_long_map_and_come_back_for_the_next():
+    workers = Workers(1, depth=2)
+    try:
+        for _ in range(2):
+            results = workers.map(abs, range(-60, 0))
+            assert next(results) == 60
+            (worker,) = workers._started
+            assert list(results) == list(range(59, 0, -1))
+            deadline = time.monotonic() + 30
+            while not worker.is_gone and time.monotonic() < deadline:
+                time.sleep(0.01)
+            assert worker.is_gone
+    finally:
+        workers.close()
