@@ -31,7 +31,7 @@ ROWS = {
     )
 }
 # These are scripts in this folder, and each prints a table of its own.
-SCRIPTS = ("ranges", "diagnosis", "timeline", "memory", "estimates")
+SCRIPTS = ("ranges", "diagnosis", "timeline", "memory", "estimates", "many")
 PARTS = (*ROWS, *SCRIPTS)
 
 

@@ -109,6 +109,7 @@ def test_files_load_where_no_process_can_start(saved, monkeypatch):
 @pytest.fixture(scope="module")
 def workers():
     pool = Workers(2, depth=2)
+    pool._dismiss_if_idle = lambda: None  # Each test needs them ready from its first item.
     ready = pool.submit(callable)
     pool.start(2)
     assert ready.wait()
