@@ -38,10 +38,19 @@ def growths(history: MemoryHistory) -> list[Growth]:
     found = []
     for index in np.argsort(-kept, kind="stable")[: min(_CANDIDATES, np.count_nonzero(kept))].tolist():
         frame, own = history.stacks.frames[index], np.flatnonzero(holder == index)
-        growth = _growth(history, frame, Blocks(*(column[own] for column in blocks)), end)
+        growth = _growth(history, frame, _recurring(blocks.take(own), end), end)
         if growth and frame != EMPTY_STACK:
             found.append(growth)
     return sorted(found, key=lambda growth: -growth.size)
+
+
+def _recurring(own: Blocks, end: int) -> Blocks:
+    """Those of the stacks that allocate throughout. One line can run many phases that each only fill once."""
+    is_new = (own.born > 0) & (own.born <= end)
+    born, node = own.born[is_new], own.node[is_new]
+    is_early = born <= born.min() + (end - born.min()) // 3
+    is_late = born >= end - (end - born.min()) // 3
+    return own.take(np.flatnonzero(np.isin(own.node, np.intersect1d(node[is_early], node[is_late]))))
 
 
 def _floors(levels: Ints, edges: Ints) -> Ints:
@@ -51,7 +60,7 @@ def _floors(levels: Ints, edges: Ints) -> Ints:
 
 def _growth(history: MemoryHistory, frame: Frame, own: Blocks, end: int) -> Growth | None:
     births = own.born[(own.born > 0) & (own.born <= end)]
-    first = int(births.min())
+    first = int(births.min(initial=end))
     if len(births) < _PARTS or end - first < max(_LEAST_SPAN * end, _PARTS):
         return None
     edges = np.linspace(first, end + 1, _PARTS + 1).astype(np.int64)

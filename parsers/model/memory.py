@@ -26,6 +26,9 @@ class Blocks(NamedTuple):
     born: Ints
     freed: Ints
 
+    def take(self, chosen: Ints) -> "Blocks":
+        return Blocks(*(column[chosen] for column in self))
+
     def live_in(self, state: int) -> Mask:
         return (self.born <= state) & (self.freed > state)
 

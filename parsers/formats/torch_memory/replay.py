@@ -1,5 +1,6 @@
 """One device's history. Its events are a ring buffer, so only the final state is known, and the rest follows."""
 
+from array import array
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -34,9 +35,7 @@ class _Block(NamedTuple):
 
 
 def _numbers(values: list[Any], limit: int) -> Ints:
-    if not set(map(type, values)) <= {int}:
-        raise TypeError
-    column = np.array(values, np.int64)
+    column = np.frombuffer(array("q", values), np.int64)  # Unlike numpy, it refuses what is no integer.
     if column.min(initial=0) < 0 or column.max(initial=0) > limit:
         raise ValueError
     return column

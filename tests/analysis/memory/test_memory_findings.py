@@ -120,6 +120,14 @@ def test_a_loop_over_parameters_or_layers_is_no_growth(summary, stack):
     assert not alarms(summary(dumped(gpu)))
 
 
+def test_the_phases_of_a_first_step_under_one_line_are_no_growth(summary):
+    gpu, trainer = Allocator(), "main train.py:9 > train torch/trainer.py"
+    for phase in (f"1 > {MODULE}", "2 > backward torch/_tensor.py:5", "3 > step torch/optim/adam.py:7"):
+        for _ in range(20):
+            gpu.alloc(10 * MIB, f"{trainer}:{phase}")
+    assert not alarms(summary(dumped(gpu)))
+
+
 def test_the_holder_is_the_users_line_above_the_library(summary):
     gpu = Allocator()
     gpu.alloc(5 * MIB, f"{FORWARD}:30 > {MODULE} > forward torch/nn/modules/linear.py:125")
