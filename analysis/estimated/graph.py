@@ -9,6 +9,7 @@ from ...parsers.model.profile import Edges, Table
 from .cycles import cycles
 
 CLOSE = 1e-3  # Times that differ by less than this share are the same.
+LOST = 0.01  # of the whole: this much may be missing from a complete recording
 _STRONG = 0.1  # of a caller's total
 _ROUNDING = 0.02  # Where no counts say so, a smaller share that has no caller is not taken for a root.
 _FITTING_ROUNDS = 40
@@ -22,6 +23,7 @@ class Graph:
     is entered again through others. An edge's total counts once for each stack, so its edges overlap.
     """
 
+    is_cut: bool  # whether the self times fall short of the largest total
     own: Floats  # by function
     total: Floats
     unlisted: Floats  # the part of the total that is in callees which the file leaves out
@@ -76,15 +78,24 @@ def graph_of(rows: Table, edges: Edges) -> Graph:
     is_recursive = links.in_cycle & (np.maximum(entered, spent) > total * (1 + CLOSE))
     if "primitive_calls" not in edges.values:  # Where totals count at each depth, no overlap shows recursion.
         is_recursive |= links.in_cycle & (np.bincount(links.cycle, is_recursive)[links.cycle] == 0)
+    if is_cut := bool(own.sum() < (1 - LOST) * total.max()):  # The edges that would overlap may be missing.
+        is_recursive |= links.in_cycle & (rows.column("calls") > rows.column("primitive_calls"))
     unlisted = np.where(total - spent > CLOSE * total, total - spent, 0)
     if own.sum() >= max((1 - CLOSE) * np.maximum(total - entered, 0).sum(), total.max()):
         unlisted[:] = 0  # All time is accounted for.
 
     outside_calls = rows.column("calls") - add_up(edges.callee, _clean(_column(edges, "calls")), count)
-    if "calls" not in edges.values:
+    if "calls" not in edges.values or "total" not in rows.values:  # Without totals, rows are sums of the edges.
         outside_calls[:] = np.nan
     whole = float((own + unlisted).sum())
-    outside = _from_outside(links, total, total - entered, outside_calls, is_recursive, whole, is_given)
+    adds_up = is_given & (not is_cut)
+    outside = _from_outside(links, total, total - entered, outside_calls, is_recursive & adds_up, whole, is_given)
+    certain = np.where(is_given, total, 0)  # An implied total may hold overlap; an edge does not.
+    np.maximum.at(certain, caller, edge_total)
+    top = int((certain * is_recursive).argmax())
+    is_outermost = is_recursive[top] and certain[top] == certain.max() > np.delete(outside, top).max(initial=0)
+    if is_outermost and not adds_up[top] and not outside_calls[top] <= 0:
+        outside[top] = certain[top]  # The listed times do not add up to it, but nothing larger can be above it.
     roots = np.flatnonzero(~links.has_caller | (outside > 0))
 
     edge_own = np.where(is_recursive[caller] & is_recursive[callee], 0, np.minimum(edge_own, edge_total))
@@ -94,6 +105,7 @@ def graph_of(rows: Table, edges: Edges) -> Graph:
     strong_cycle = cycles(count, caller[is_strong], callee[is_strong])
     is_measured = (np.bincount(callee, minlength=count)[callee] == 1) | ("total" in edges.values)
     return Graph(
+        is_cut,
         own,
         total,
         unlisted,

@@ -1,4 +1,4 @@
-"""The estimated tree. Each function's self times add up to its measured one, and a total is a sum of those."""
+"""The estimated tree. Each function's self times add up to its measured one, and no child exceeds its parent."""
 
 from weakref import WeakKeyDictionary
 
@@ -8,12 +8,11 @@ from ...parsers.model.arrays import Columns, Floats, Ints, Mask, add_up, nearest
 from ...parsers.model.keys import is_self, is_sum, is_total, total_key
 from ...parsers.model.profile import Edges, Profile, Table
 from ...parsers.model.tree import Tree, from_preorder
-from .graph import CLOSE, Graph, graph_of
+from .graph import CLOSE, LOST, Graph, graph_of
 from .paths import Paths
 from .walk import Walk
 
 ESTIMATED = "estimated"  # a column: above 0 where the edges do not settle a node
-_LOST = 0.01  # of the whole: this much may be missing from a complete recording
 _LARGE = 0.01  # of the whole: a node this large is held to its total
 _ROUNDS = 10
 _known: WeakKeyDictionary[Edges, Tree] = WeakKeyDictionary()
@@ -41,12 +40,13 @@ def _estimate(rows: Table, edges: Edges, stated_total: float | None) -> Tree:
     is_placed = _placed(graph, shape, edge, poured)
     is_large = poured >= _LARGE * poured.max()
     own = _own_times(graph, shape, edge, np.maximum(held - unlisted, 0), [is_placed | is_large, is_placed])
-    total = shape.subtree_sums(own + unlisted)
+    total = _at_least(poured, shape, own) if graph.is_cut else shape.subtree_sums(own + unlisted)
     is_settled = is_placed & _has_all_of_its_edge(graph, edge, total, CLOSE)
-    if own.sum() >= (stated_total or 0) * (1 - 1e-9) and graph.unlisted.sum() < _LOST * own.sum():
-        # No row was cut. cProfile loses a little time where functions share a name, and no root may pass 100%.
+    has_every_row = not graph.is_cut and own.sum() >= (stated_total or 0) * (1 - 1e-9)
+    if has_every_row and unlisted.sum() < LOST * own.sum():
+        # cProfile loses a little time where functions share a name, and no root may pass 100%.
         listed = shape.subtree_sums(own)
-        is_settled &= listed >= total * (1 - _LOST)
+        is_settled &= listed >= total * (1 - LOST)
         total = listed
     values = {"self": own, "total": total}
     for key, column in rows.values.items():
@@ -84,6 +84,15 @@ def _shared_out(amounts: Floats, group: Ints, weight: Floats) -> Floats:
     weight = np.where(add_up(group, weight, len(amounts))[group] > 0, weight, 1.0)
     shares: Floats = amounts[group] * (weight / add_up(group, weight, len(amounts))[group])
     return shares
+
+
+def _at_least(poured: Floats, shape: Tree, own: Floats) -> Floats:
+    """Totals in which time that found no listed callee stays where it was poured."""
+    totals, needed = poured.tolist(), [*own.tolist(), 0.0]
+    for node, parent in reversed(list(enumerate(shape.parent.tolist()))):
+        totals[node] = max(totals[node], needed[node])
+        needed[parent] += totals[node]
+    return np.array(totals)
 
 
 def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats, anchors: list[Mask]) -> Floats:

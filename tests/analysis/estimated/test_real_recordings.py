@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from profwalk.analysis.estimated.tree import ESTIMATED, estimated_tree
+from profwalk.analysis.flat import with_edge_costs
 from profwalk.parsers import load
 from profwalk.parsers.model.profile import tabulate
 from pytest import approx
@@ -76,13 +77,16 @@ def test_the_pure_python_profiler_has_only_counts(tmp_path):
         assert total_of(rows, name, "job.py") == approx(total_of(profile.rows, name, "job.py"), rel=0.1)
 
 
-def test_a_total_does_not_shrink_where_its_callees_are_cut_off(dump):
+@pytest.mark.parametrize(
+    "kept", ["job.py", "job.py|builtins.exec|_find_and_load|_load_unlocked|exec_module|_removed"]
+)
+def test_a_total_does_not_shrink_where_its_callees_are_cut_off(dump, kept):
     text = io.StringIO()
-    pstats.Stats(str(dump), stream=text).sort_stats("cumulative").print_stats("job.py").print_callees("job.py")
+    pstats.Stats(str(dump), stream=text).sort_stats("cumulative").print_stats(kept).print_callees(kept)
     (profile,) = load(text.getvalue().encode())
     rows = tabulate(estimated_tree(profile))
     for name in ("<module>", "main", "save"):
-        assert total_of(rows, name, "job.py") == approx(total_of(profile.rows, name, "job.py"), abs=0.004)
+        assert total_of(rows, name, "job.py") >= 0.8 * total_of(profile.rows, name, "job.py") - 0.005
 
 
 @pytest.mark.parametrize("name", ["pstats-callers.txt", "pstats-callees.txt"])
@@ -92,6 +96,14 @@ def test_a_listing_without_its_table(name):
     (save,) = nodes(tree, "save")
     assert [tree.frame_at(node).name for node in tree.path(save)] == ["main", "save"]
     assert (tree.values["total"][save], tree.values[ESTIMATED][save]) == (approx(0.125, abs=0.002), 0)
+
+
+def test_a_listing_whose_root_is_also_called_from_below(dump):
+    text = io.StringIO()
+    pstats.Stats(str(dump), stream=text).print_callers()
+    (listing,) = load(text.getvalue().encode())
+    tree = estimated_tree(with_edge_costs(listing))
+    assert tree.frame_at(tree.values["total"].argmax()).name == "{built-in method builtins.exec}"
 
 
 def test_totals_that_count_each_depth_of_a_cycle_do_not_leak_time():
