@@ -13,6 +13,8 @@ from ... import __version__
 from ..errors import UsageError
 from ..text.glyphs import locale_is_utf8
 
+_MOST_HEAPS = -8  # M_ARENA_MAX
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
@@ -26,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)  # The last collection would only delay the exit.
     try:
+        _share_one_heap()
         # Imported only now, since numpy reads the setting above as it loads.
         from .arguments import parse
 
@@ -38,6 +41,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, so what the loading thread has freed would be of no use to the analysis."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+            set_option(_MOST_HEAPS, 1)
 
 
 def _run(options: Namespace) -> int:
