@@ -84,3 +84,10 @@ def test_a_file_that_changed_is_flagged(browse, saved, job):
 def test_a_file_that_cannot_be_shown_gives_the_true_reason(browse, job, content, reason):
     job.write_bytes(content)
     assert reason in " ".join(browse(STACKS, "v").text.split())
+
+
+def test_before_any_move_v_shows_the_slow_line(browse, job):
+    handed_down = (
+        "<module> (job.py:12);work (job.py:8);square (job.py:2) 90\n<module> (job.py:12);work (job.py:9) 10\n"
+    )
+    assert "return n * n" in browse(handed_down, "v").cursor
