@@ -187,6 +187,10 @@ class Pooled(Combined):
         return None if np.isnan(totals).all() else float(np.nanmedian(totals))
 
     def wall_time(self) -> float | None:
+        return self._wall_time
+
+    @cached_property
+    def _wall_time(self) -> float | None:
         times = [time for part in self.parts if (time := part.wall_time()) is not None]
         return float(np.median(times)) if times else None
 

@@ -80,7 +80,7 @@ def _slow_key(terminal, key, work):
 
 def _slow_keys(path, keys, what, first=""):
     with Terminal([*PROFWALK, path], 80, 24) as terminal:
-        terminal.wait_for("quit", PATIENCE)
+        terminal.wait_for("? help", PATIENCE)
         terminal.send(first)
         for key in keys:
             terminal.settle(0.5)
