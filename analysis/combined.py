@@ -73,7 +73,7 @@ class Combined(View):
     def table(self) -> Table:
         return self._table
 
-    def across(self, key: str, row: int) -> Floats:
+    def series(self, key: str, row: int) -> Floats:
         by_part = self._rows[1]
         is_zero = self._is_missing_zero and is_sum(key) and not np.isnan(by_part.of_item(key, row)).all()
         return by_part.of_item(key, row, 0.0 if is_zero else np.nan)

@@ -154,11 +154,7 @@ class View(ABC):
             return np.inf if after else 0.0
         return 100 * (after - before) / before
 
-    def series(self, key: str) -> Floats:
-        """A column of the table, as a matrix with a row for each run."""
-        return np.array([self.part_column(key, part) for part in range(len(self.pooled))])
-
-    def across(self, key: str, row: int) -> Floats:
+    def series(self, key: str, row: int) -> Floats:
         """A row's value in each run or side."""
         return self.table.column(key)[[row]]
 

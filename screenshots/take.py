@@ -53,6 +53,8 @@ async def take(name, file, keys):
     console = Console(width=SIZE[0], file=io.StringIO(), record=True, force_terminal=True)
     async with app.run_test(size=SIZE) as pilot:
         await pilot.press(*keys.split())
+        while not app.engine.wait(0.01):
+            await pilot.pause()
         await pilot.pause()
         for y in range(SIZE[1]):
             console.print(Segments([*app.canvas.render_line(y), Segment.line()]))

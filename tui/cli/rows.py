@@ -114,8 +114,8 @@ def table_sheet(
             if column.key in asked_for or (index < most_columns and not _is_minor(column.key))
         ]
         if view.pooled and options.format == "text":
-            series = view.series(lens.metric.cost_key)
-            texts.insert(0, Texts("by run", [sparkline(series[:, row].tolist()) for row in rows]))
+            series = (view.series(lens.metric.cost_key, row) for row in rows)
+            texts.insert(0, Texts("by run", [sparkline(each.tolist()) for each in series]))
     return Sheet(columns, rows, texts, notes)
 
 
