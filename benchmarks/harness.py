@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import inputs
@@ -15,6 +16,12 @@ from terminal import Terminal
 PROFWALK = Path(sys.executable).with_name("profwalk")
 MB = 1e6
 HEADING = "| work | profwalk | baseline |\n|---|---|---|"
+
+
+def _generate(path, mode, write, arguments):
+    with open(partial := path.with_suffix(".partial"), mode) as file:
+        write(file, *arguments)
+    partial.rename(path)
 
 
 class Bench:
@@ -35,9 +42,9 @@ class Bench:
     def input(self, name, write, *arguments, mode="w"):
         path = self.folder / name
         if not path.exists():
-            with open(partial := path.with_suffix(".partial"), mode) as file:
-                write(file, *arguments)
-            partial.rename(path)
+            # In another process, since a program's peak memory starts at that of the one that ran it.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(_generate, path, mode, write, arguments).result()
         return path
 
     @property
