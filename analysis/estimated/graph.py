@@ -91,7 +91,7 @@ def graph_of(rows: Table, edges: Edges) -> Graph:
     adds_up = is_given & (not is_cut)
     outside = _from_outside(links, total, total - entered, outside_calls, is_recursive & adds_up, whole, is_given)
     certain = np.where(is_given, total, 0)  # An implied total may hold overlap; an edge does not.
-    np.maximum.at(certain, caller, edge_total)
+    np.maximum.at(certain, caller, np.minimum(edge_total, total[caller]))
     top = int((certain * is_recursive).argmax())
     is_outermost = is_recursive[top] and certain[top] == certain.max() > np.delete(outside, top).max(initial=0)
     if is_outermost and not adds_up[top] and not outside_calls[top] <= 0:
