@@ -128,7 +128,7 @@ REGISTRY = [
     Format("flamegraph-svg", Signature(rb"\s*<(?:\?xml|svg|!DOCTYPE svg)", rb"all (?:samples )?\([^()<]{1,99}100(?:\.00)?%"), "flamegraph_svg"),
     Format("line-profiler-dump", Signature(rb"(?s)\x80[\x02-\x05].{0,50}line_profiler.{1,9}LineStats"), "line_profiler_dump"),
     Format("torch-memory", Signature(rb"(?s)\x80[\x02-\x05]", rb"segment_type|device_traces"), "torch_memory.snapshot"),
-    Format("memray", Signature(rb'(?s)(?:\x04"M\x18.{1,30})?memray\0'), "memray"),
+    Format("memray", Signature(rb'(?s)(?:\x04"M\x18.{1,30})?memray\0'), "memray.capture"),
     Format("callgrind", Signature(rb"(?:.{0,9999}\n){0,60}?events: *\S", rb"\nfn="), "callgrind"),
     Format("pstats", asks("pstats.dump"), "pstats.dump"),
     Format("pprof", asks("pprof"), "pprof"),

@@ -92,3 +92,11 @@ def test_without_memray_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "memray", None)
     with pytest.raises(ProfileError, match=r"pip install 'profwalk\[memray\]'"):
         read(b"memray\0\x0c\0\0\0")
+
+
+def test_a_crash_of_memrays_reader_is_an_error(tmp_path, monkeypatch):
+    (tmp_path / "memray.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGKILL)\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ProfileError, match="probably damaged"):
+        read(b"memray\0\x0c\0\0\0")

@@ -1,0 +1,1 @@
+"""What memray writes."""

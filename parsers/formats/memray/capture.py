@@ -1,0 +1,74 @@
+"""memray's capture, through memray's own reader. The tree is what was live at the peak."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from typing import Any
+
+from ...errors import ProfileError
+from ...model.frames import Frame
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.stacks import StackBuilder
+from ...streams.stream import Stream
+
+_KEYS = ("self_memory", "self_count", "self_unfreed_memory")
+_TRAILERS = b"\x01\x0f\x10"  # the last record: of all allocations, of aggregated ones, and of older versions
+
+
+def read(stream: Stream) -> list[Profile]:
+    if not find_spec("memray"):
+        raise ProfileError("reading a memray capture needs memray: pip install 'profwalk[memray]'")
+    with tempfile.NamedTemporaryFile(prefix="profwalk-") as file:  # The reader takes only a path.
+        last = b""
+        for chunk in stream:
+            file.write(chunk)
+            last = chunk.rstrip(b"\0")[-1:] or last
+        file.flush()
+        # The reader says nothing of it. A capture is compressed only once it is whole.
+        if stream.head.startswith(b"memray") and last not in _TRAILERS:
+            stream.warnings.append(
+                "The capture is cut off, as when the program is killed; what it holds was read."
+            )
+        return [_profile(_dumped(file.name))]
+
+
+def _dumped(path: str) -> dict[str, Any]:
+    """In a process of its own, since memray's reader can crash. A worker's crash would be retried in this one."""
+    script = os.path.join(os.path.dirname(__file__), "dump.py")
+    done = subprocess.run(
+        [sys.executable, script, path], stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    if done.returncode:
+        raise ProfileError("memray's reader failed on this capture, which is probably damaged")
+    dumped: dict[str, Any] = json.loads(done.stdout)
+    if "error" in dumped:
+        raise ProfileError(dumped["error"].replace(path, "the file"))
+    return dumped
+
+
+def _profile(dumped: dict[str, Any]) -> Profile:
+    builder = StackBuilder(_KEYS)
+
+    def frames(stack: list[tuple[str, str, int]]) -> list[int]:
+        return [builder.frames[Frame(name, file, line or None)] for name, file, line in reversed(stack)]
+
+    for stack, size, count in dumped["peak"]:
+        builder.add(frames(stack), size, count, 0)
+    for stack, size, _ in dumped["end"]:
+        builder.add(frames(stack), 0, 0, size)
+    peak, end = (sum(size for _, size, _ in dumped[moment]) for moment in ("peak", "end"))
+    meta: Meta = {
+        "running_lines": True,
+        "program": dumped["program"],
+        "memory": {"peak": peak, "end": end},
+        "units": {"self_count": "allocations"},
+    }
+    if dumped["duration"] > 0:
+        meta["duration"] = dumped["duration"]
+    if dumped["has_native"]:
+        meta["note"] = "the capture's native frames are left out"
+    return tree_profile("memray", builder.build(), meta)
