@@ -77,8 +77,8 @@ class Driver:
         else:
             self._browser.press(" " if key == "space" else key)
 
-    def cancel(self, key, after_calls):
-        """Break a key off in the middle, as Esc does a slow one. False if it was done sooner."""
+    def cancel(self, keys, after_calls):
+        """Break keys off in the middle, as Esc does slow ones. False if they were done sooner."""
 
         def count(frame, *_):
             nonlocal after_calls
@@ -93,7 +93,8 @@ class Driver:
         go_back, tracer = self._browser.checkpoint(), sys.gettrace()
         sys.settrace(count)
         try:
-            self.send(key)
+            for key in keys:
+                self.send(key)
             self._browser.render()
         except _CancelledError:
             go_back()

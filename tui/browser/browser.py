@@ -86,9 +86,10 @@ class Browser(Workspace):
         state = self.state
         holders = [self, state, self.search, *self.panes.values(), *filter(None, [self.overlay])]
         saved = [(holder, vars(holder).copy()) for holder in holders]
-        # The state's lists and the front pane's rows are changed in place; all else is replaced.
+        # The state's lists and the rows of up-to-date panes are changed in place; all else is replaced.
         lists = [(each, each.copy()) for each in vars(state).values() if isinstance(each, list)]
-        panes, restore_pane = self.panes.copy(), self.front.bookmark()
+        panes, signature = self.panes.copy(), state.signature
+        bookmarks = [pane.bookmark() for pane in panes.values() if pane._signature == signature]
 
         def go_back() -> None:
             for holder, attributes in saved:
@@ -96,7 +97,8 @@ class Browser(Workspace):
             for each, items in lists:
                 each[:] = items
             self.panes.update(panes)
-            restore_pane()
+            for restore in bookmarks:
+                restore()
 
         return go_back
 

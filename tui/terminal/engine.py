@@ -20,6 +20,12 @@ class Cancelled(BaseException):
     """Raised in the engine's thread wherever it is, as Ctrl+C is in a program's."""
 
 
+def _unless_cancelled(problem: "sys.UnraisableHookArgs") -> None:
+    """A finalizer swallows the exception. The work then runs to its end, and is undone all the same."""
+    if problem.exc_type is not Cancelled:
+        sys.__unraisablehook__(problem)
+
+
 class _Doing(Enum):
     INPUT = auto()
     GROWTH = auto()
@@ -101,15 +107,14 @@ class Engine:
         if self._doing is not doing:
             return False
         self._doing = None
-        self._raise(ctypes.py_object(Cancelled))
+        self._raise()
         return True
 
-    def _raise(self, exception: object) -> None:
-        """None withdraws one that has not been raised yet."""
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread_id), exception)
+    def _raise(self) -> None:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread_id), ctypes.py_object(Cancelled))
 
     def _run(self, open_browser: Callable[[], Browser]) -> None:
-        self._thread_id = threading.get_ident()
+        self._thread_id, sys.unraisablehook = threading.get_ident(), _unless_cancelled
         try:
             self.browser = open_browser()
             # A key takes the terminal's thread many turns, and by default each waits 5 ms behind this one.
@@ -176,9 +181,10 @@ class Engine:
                 self._doing = doing
             frame = work()
             with self._lock:
-                # The exception may still be on its way, or have been swallowed by a finalizer.
                 was_interrupted, self._doing = self._doing is None, None
-                self._raise(None)
+            if was_interrupted:
+                # It may still be on its way, and must land here. Withdrawing it hangs a traced Python 3.11.
+                self._raise()
         except Cancelled:
             return None
         return None if was_interrupted else frame

@@ -3,10 +3,11 @@
 import random
 
 import pytest
+from allocator import dumped, leaking, training
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
 from hypothesis import settings
 from rich.cells import cell_len
-from support import FIXTURES, PROFILES
+from support import APP_STACKS, FIXTURES, PROFILES
 
 STEPS = "traces/torch-stack-quotes-slow-step.json.gz"
 MEMORY = sorted(f"memory/{path.name}" for path in FIXTURES.glob("memory/*") if path.suffix not in (".py", ".md"))
@@ -47,9 +48,31 @@ SEEDS = range(10 if settings.get_current_profile_name() == "long" else 1)
 @pytest.mark.hypothesis  # which `make fuzz` chooses by
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("files", FILE_SETS, ids=" ".join)
-def test_any_keys_at_any_size(files, seed, presses=400):
-    generator = random.Random(f"{files}{seed}")
+def test_any_keys_at_any_size(files, seed):
     driver = Driver(*(name if name[0] == "-" else FIXTURES / name for name in files))
+    _play(driver, random.Random(f"{files}{seed}"))
+
+
+@pytest.mark.hypothesis
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_keys_on_a_memory_snapshot_of_two_devices(seed, tmp_path):
+    (path := tmp_path / "snapshot.pickle").write_bytes(dumped(leaking(), training(device=1)))
+    _play(Driver(path), random.Random(seed))
+
+
+def test_cancelling_also_puts_back_a_pane_that_was_not_in_front(saved):
+    driver = Driver(saved(APP_STACKS))
+    before = driver.press("2 1").lines
+    driver.press("2")
+    after_calls = 1
+    while driver.cancel(["1", "left", "2"], after_calls):
+        assert driver.press("1").lines == before
+        driver.press("2")
+        after_calls *= 2
+    assert driver.press("1").lines != before
+
+
+def _play(driver, generator, presses=400):
     for _ in range(presses):
         if generator.random() < 0.05:
             driver.resize(generator.choice([(80, 24), (40, 10), (160, 48), (20, 6)]))
@@ -57,7 +80,7 @@ def test_any_keys_at_any_size(files, seed, presses=400):
         if generator.random() < 0.1:
             driver.send((generator.randrange(width), generator.randrange(height)))
         if generator.random() < 0.1:
-            driver.cancel(generator.choice(KEYS), after_calls=int(2000 ** generator.random()))
+            driver.cancel(generator.choices(KEYS, k=3), after_calls=int(4000 ** generator.random()))
         driver.send(generator.choice(KEYS))
         if generator.random() < 0.5:
             driver.finish_jobs()
