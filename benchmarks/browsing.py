@@ -26,6 +26,16 @@ def opened(path):
     return terminal
 
 
+def _finished(terminal, keys, quiet):
+    """Seconds until the answer. A slow key first says that it is working, and then sends nothing for a while."""
+    started = time.perf_counter()
+    terminal.press(keys, quiet=quiet)
+    while "Working" in terminal.text:
+        terminal.read(1)
+        terminal.settle(quiet)
+    return terminal.arrived - started
+
+
 def start(bench):
     (ours, _), (empty, _) = bench.in_turns(
         lambda: first_screen([PROFWALK, bench.tree_report], "? help"),
@@ -61,7 +71,7 @@ def cursor(bench):
             size, most, delay = _moves(terminal)
             measured = f"{size:.0f} B (most {most:.0f}), {delay:.1f} ms"
             row(f"Cursor move, {name}", measured, baseline)
-            terminal.press("E", quiet=0.5)
+            _finished(terminal, "E", quiet=0.5)
             sizes = [terminal.press("j", quiet=0.02, patience=1)[0] for _ in range(300)]
             mean, most = statistics.mean(sizes), max(sizes)
             measured = f"{mean:.0f} B a line, most {most / 1000:.1f} KB"
@@ -86,8 +96,8 @@ def operations(bench):
             # The last three act on the hottest function, which two thirds of the tree lie under.
             for before, key in (("", "E"), ("", "s"), ("sg", "z"), ("z2g", "c"), ("2g\r", "f")):
                 if before:
-                    terminal.press(before, quiet=1)
-                times.append(terminal.press(key, quiet=0.7)[1])
+                    _finished(terminal, before, quiet=1)
+                times.append(_finished(terminal, key, quiet=0.7))
         return times
 
     (times,) = bench.in_turns(once, tries=3)
