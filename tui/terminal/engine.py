@@ -107,10 +107,10 @@ class Engine:
         if self._doing is not doing:
             return False
         self._doing = None
-        self._raise()
+        self._raise_cancelled()
         return True
 
-    def _raise(self) -> None:
+    def _raise_cancelled(self) -> None:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread_id), ctypes.py_object(Cancelled))
 
     def _run(self, open_browser: Callable[[], Browser]) -> None:
@@ -182,9 +182,9 @@ class Engine:
             frame = work()
             with self._lock:
                 was_interrupted, self._doing = self._doing is None, None
-            if was_interrupted:
+            while was_interrupted:
                 # It may still be on its way, and must land here. Withdrawing it hangs a traced Python 3.11.
-                self._raise()
+                self._raise_cancelled()
         except Cancelled:
             return None
-        return None if was_interrupted else frame
+        return frame

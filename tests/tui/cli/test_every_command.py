@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import profwalk
 import pytest
@@ -42,7 +43,7 @@ def test_example(command, format, cli, saved, tmp_path, monkeypatch, snapshot):
     status, out, err = cli(command, *EXAMPLES[command][0].split(), "--format", format)
     assert (status, err) == (0, "")
     out = out.replace(f"profwalk@{profwalk.__version__}", "profwalk@VERSION")
-    out = out.replace(str(tmp_path), "/home/me/project")
+    out = re.sub(r"/\S*/(?=net\.py)", "/home/me/project/", out)  # Markdown escapes the folder's name
     assert (_a_record_a_line(out) if format in ("json", "speedscope") else out) == snapshot
 
 
