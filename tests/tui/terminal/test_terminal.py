@@ -196,9 +196,8 @@ def test_the_editor_gets_the_line_and_no_shell(tmp_path):
         terminal.wait_for(lambda _: terminal.output.count(b"\x1b[?1049h") == 2)
         terminal.send("y")
         terminal.wait_for("Copied")
-        assert (
-            tmp_path / "arguments"
-        ).read_text() == f"+8\n{folder}/workload.py\n" and b"\x1b]52;c;" in terminal.output
+        terminal.wait_for(lambda _: b"\x1b]52;c;" in terminal.output)
+        assert (tmp_path / "arguments").read_text() == f"+8\n{folder}/workload.py\n"
 
 
 def test_follow(saved):

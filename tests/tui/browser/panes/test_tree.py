@@ -31,7 +31,7 @@ def test_device_time(check_screen):
     check_screen(trace(GPU_EVENTS), "1 H", options=["--metric", "device"])
 
 
-def test_measured_edges(check_screen):
+def test_a_tree_estimated_from_edges(check_screen):
     check_screen(FIXTURES / "cprofile-recursion.prof", "1")
 
 
