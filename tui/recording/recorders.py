@@ -12,7 +12,7 @@ from .errors import RecordingError
 from .injected.sitecustomize import mailbox
 from .refusals import is_running, refusal
 from .sampler import Sampler, Sampling
-from .stacks import collapsed
+from .stacks import collapsed, pid_of
 
 _NOT_LOADED = "the recorder needs Python 3.7 or later, without -I, -E or -S, and with its PYTHONPATH kept"
 _SECONDS_TO_REPORT = 0.3
@@ -60,6 +60,8 @@ class SamplingRecorder(Recorder):
         # Until a process reports, py-spy searches the whole program: its Python may not load the recorder.
         self._search: Sampler | None = None
         self._search_from: float | None = time.monotonic() + _SECONDS_TO_REPORT
+        self._found: Counter[str] = Counter()
+        self._reported: set[int] = set()
         self.why_empty = "py-spy found no Python process that it could read"
 
     def serve(self, pid: int) -> None:
@@ -81,6 +83,7 @@ class SamplingRecorder(Recorder):
         self._go_on_searching(pid)
 
     def _welcome(self, pid: int) -> None:
+        self._reported.add(pid)
         self._end_search()
         self._collect(self._running.pop(pid, None))  # It has replaced itself, by exec.
         if self._is_stopped:
@@ -106,8 +109,8 @@ class SamplingRecorder(Recorder):
         if self._search and self._search.has_ended:
             if is_running(pid):
                 self.why_empty = f"{refusal(pid, self._search.log)}\n{_NOT_LOADED}"
-            self._collect(self._search)
-            self._search, self._search_from = None, time.monotonic() + _SECONDS_TO_REPORT
+            self._end_search()
+            self._search_from = time.monotonic() + _SECONDS_TO_REPORT
         if self._search_from is not None and time.monotonic() > self._search_from:
             self._search_from = None
             with suppress(RecordingError):
@@ -119,7 +122,7 @@ class SamplingRecorder(Recorder):
 
     def _collect(self, sampler: Sampler | None) -> None:
         if sampler:
-            self._counts.update(sampler.finish())
+            (self._found if sampler is self._search else self._counts).update(sampler.finish())
             if sampler.fell_behind:
                 self.note("py-spy fell behind, so times may be too low; lower --rate, or add --nonblocking")
 
@@ -133,6 +136,8 @@ class SamplingRecorder(Recorder):
         self._starting, self._running = [], {}
 
     def save(self) -> None:
+        # Of a process that reported later, the search saw only the start, perhaps under its launcher's name.
+        self._counts.update({stack: n for stack, n in self._found.items() if pid_of(stack) not in self._reported})
         if self._has_sampled and not self._counts:
             self.note("the program ended before the first sample; --with cprofile sees every call")
         if self._has_sampled or self._counts:

@@ -27,6 +27,10 @@ def read_stacks(raw: str) -> Counter[str]:
     return counts
 
 
+def pid_of(stack: str) -> int:
+    return int(stack.removeprefix("process ").partition(":")[0])
+
+
 def _short(command: str) -> str:
     if command.endswith("--multiprocessing-fork"):
         return "multiprocessing worker"

@@ -83,6 +83,13 @@ def test_the_program_finds_its_python_as_it_would_without_profwalk(saved, tmp_pa
 
 
 @needs_py_spy
+def test_a_slow_launcher_is_no_second_process(job, saved, tmp_path):
+    saved("import os, sys, time\ntime.sleep(1)\nos.execv(sys.executable, [sys.executable, 'job.py'])", "shim.py")
+    profile = recording(profwalk(tmp_path, "run", "--", sys.executable, "-I", "shim.py"), tmp_path)
+    assert seconds_in(profile, "slow") > 0.2 and profile.tree.frame_at(0).kind != "thread"
+
+
+@needs_py_spy
 def test_subprocesses_are_recorded_whatever_their_command_lines_hold(job, saved, tmp_path):
     child = "import job; job.slow()\n# a 12\n"
     saved(f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])", "parent.py")
