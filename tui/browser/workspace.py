@@ -15,7 +15,7 @@ from .action import Action, OverPage
 from .headline import headline
 from .host import Host
 from .overlays.search import LastSearch
-from .panes import PANES, loaded
+from .panes import PANES
 from .panes.base import Destination, Pane
 from .state import State
 
@@ -86,7 +86,7 @@ class Workspace:
 
     def _ready(self, pane: Pane) -> Pane:
         if pane is not self.overlay:
-            pane = self.panes[pane.name] = loaded(pane)
+            pane = self.panes[pane.name] = pane.loaded()
         pane.width, pane.height = self.width, max(self.height - len(self.header()) - self.detail_height - 1, 1)
         pane.sync()
         return pane

@@ -18,12 +18,3 @@ PANES: list[type[Pane]] = [
     SummaryPane,
     TimelineTab,
 ]
-
-
-def loaded(pane: Pane) -> Pane:
-    """The pane that can draw. Most profiles have no timeline, and its many modules would slow their start."""
-    if type(pane) is not TimelineTab:
-        return pane
-    from .timeline.pane import TimelinePane
-
-    return TimelinePane(pane.state)

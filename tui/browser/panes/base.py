@@ -63,6 +63,10 @@ class Pane:
     def name_of(self) -> Namer:
         return namer(self.state.view)
 
+    def loaded(self) -> "Pane":
+        """The pane that can draw, where this one only stands in for it."""
+        return self
+
     def sync(self) -> None:
         if self._signature != self.state.signature:
             self._signature = self.state.signature

@@ -19,17 +19,17 @@ from ...state import State
 from ..base import FAR, Destination
 from . import jumps, paint, rulers
 from .camera import Camera
+from .keys import TimelineKeys
 from .lane import Lane
 from .scene import Place, Scene
 from .stack import Stack
-from .tab import TimelineTab
 from .thread_lane import ThreadLane
 
 _ROOMY_FOOTER = 110
 _FEWEST_FOR_RULER, _FEWEST_FOR_OVERVIEW = 4, 9  # lines
 
 
-class TimelinePane(TimelineTab):
+class TimelinePane(TimelineKeys):
     """Without a recording it only says what to record."""
 
     def __init__(self, state: State) -> None:

@@ -1,31 +1,13 @@
-"""The Timeline's tab and keys. Nothing here imports the code that draws it."""
+"""Most profiles have no timeline, and its many modules would slow their start."""
 
-from ...action import Action
 from ..base import Pane
+from .keys import TimelineKeys
 
-_ZOOM = 2
 
-
-class TimelineTab(Pane):
+class TimelineTab(TimelineKeys):
     """Stands in for the TimelinePane until that is first shown."""
 
-    name, help = "timeline", "Timeline of threads and device streams"
-    has_headline = shows_changes = shows_costs = False
-    shows_places = True
-    actions = (
-        Action("zoom_in", "+ W", "Zoom in", lambda pane: pane.camera.zoom(1 / _ZOOM)),
-        Action("zoom_out", "- S", "Zoom out", lambda pane: pane.camera.zoom(_ZOOM)),
-        Action("pan_left", "< A shift+left", "Pan to earlier", lambda pane: pane.camera.pan(-1)),
-        Action("pan_right", "> shift+right", "Pan to later", lambda pane: pane.camera.pan(1)),
-        Action("fit", "F", "Fit the selection; a collective on all its ranks", lambda pane: pane.fit()),
-        Action("show_whole", "0", "Show the whole recording", lambda pane: pane.camera.show_whole()),
-        Action("previous_event", ",", "Previous event, however small", lambda pane: pane.camera.to_neighbour(-1)),
-        Action("next_event", ".", "Next event, however small", lambda pane: pane.camera.to_neighbour(1)),
-        Action("next_lane", "J", "Next lane", lambda pane: pane.camera.to_lane(1)),
-        Action("previous_lane", "K", "Previous lane", lambda pane: pane.camera.to_lane(-1)),
-        Action("link", "L", "From a launch to its kernel and back; from a gap to its cause", lambda p: p.link()),
-        Action("next_gap", "g", "Next idle gap, the longest first", lambda pane: pane.next_gap(1)),
-        Action("previous_gap", "G", "Previous idle gap", lambda pane: pane.next_gap(-1)),
-        Action("mark", "V", "Begin a range at the selection; move, and Enter ends it", lambda pane: pane.mark()),
-        Action("count_screen", "R", "Count only the time on the screen", lambda pane: pane.count_screen()),
-    )
+    def loaded(self) -> Pane:
+        from .pane import TimelinePane
+
+        return TimelinePane(self.state)
