@@ -15,9 +15,9 @@ def telling_metric(view: View) -> str | None:
     part = view.pooled[0] if view.pooled else view
     if part.recording:
         from .device.causes import Bound
-        from .device.verdict import verdict
+        from .device.verdict import verdicts
 
-        found = verdict(part.recording.events, part.window or part.recording.whole)
+        found = part.recording.ask(verdicts, part.window or part.recording.whole)[0]
         if found.bound in (Bound.DEVICE, Bound.COMMUNICATION, Bound.COPY):
             return "device"
         return "idle" if found.is_in_idle_tree and "idle" in metrics else None

@@ -5,6 +5,7 @@ from ..parsers.model.keys import self_key_of
 from ..parsers.model.profile import Profile, Table
 from .flat import is_self_sum
 from .names import COARSE_GROUPS
+from .periods import Recording
 
 # Functions of one kind. An operator's row repeats its kernels' time, so only apart do the shares add up.
 KIND_GROUPS = ("operator", "kernel")
@@ -23,7 +24,7 @@ def frame_grouping(group: str) -> str:
     return "function" if group in KIND_GROUPS or group in MODULE_GROUPS else group
 
 
-def groups_of(profile: Profile) -> list[str]:
+def groups_of(profile: Profile, recording: Recording | None) -> list[str]:
     """The groups that mean something for a profile, its default first."""
     groups, frames = ["function"], profile.rows.frames
     place = 0 if profile.tree is None else 1
@@ -33,10 +34,10 @@ def groups_of(profile: Profile) -> list[str]:
         groups.insert(place, "shape")
     if 0 < has_kind(frames, DEVICE).sum() < len(frames):
         groups += KIND_GROUPS
-    if profile.events:
+    if recording:
         from .device.modules import has_modules
 
-        groups += MODULE_GROUPS if has_modules(profile.events) else ()
+        groups += MODULE_GROUPS if recording.ask(has_modules) else ()
     if any(map(is_self_sum, profile.rows.values)):
         groups += COARSE_GROUPS
     return groups

@@ -1,12 +1,14 @@
 """The part of a recording that is looked at."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
+from ..parsers.errors import ProfileError
 from ..parsers.model.arrays import Mask
-from ..parsers.model.events import Events, Window
+from ..parsers.model.events import Events, Steps, Window
 from ..parsers.model.frames import Frame
+from ..parsers.model.profile import Profile
 from .errors import NotAvailableError
 from .metrics import amount
 from .names import Grouper
@@ -14,6 +16,7 @@ from .names import Grouper
 if TYPE_CHECKING:
     from .time.steps import StepList
 
+Answer = TypeVar("Answer")
 NO_EVENTS = (
     "This profile has no order in time. Record it with torch's export_chrome_trace, viztracer, "
     "py-spy -f speedscope, pyinstrument -r pyisession or perf script; an export does not keep it"
@@ -43,16 +46,68 @@ class Period(NamedTuple):
 TYPICAL = Period(is_typical=True)
 
 
+class Basics(NamedTuple):
+    steps: Steps
+    whole: Window
+    is_sampled: bool
+    has_device: bool
+
+
+def basics(events: Events) -> Basics:
+    from .time.windows import trace_window
+
+    return Basics(events.steps, trace_window(events), events.is_sampled, events.host_count < len(events))
+
+
 class Recording:
-    """A run that has events, with its steps. Times on the screen count from the start of `whole`."""
+    """A run that has events, with its steps. Times on the screen count from the start of `whole`.
 
-    def __init__(self, run: int, events: Events, step_functions: Collection[Frame], grouper: Grouper) -> None:
-        from .time.steps import steps_by
-        from .time.windows import trace_window
+    Shelved events are read again when they are first used, which `ask` avoids where it can.
+    """
 
-        self.run, self.events, self.grouper = run, events, grouper
-        self.steps = steps_by(events, step_functions, grouper) if step_functions else events.steps
-        self.whole = trace_window(events, self.steps)
+    def __init__(self, run: int, profile: Profile, step_functions: Collection[Frame], grouper: Grouper) -> None:
+        self.run, self.grouper = run, grouper
+        self._events, self._shelved = profile.events, profile.shelved
+        self.steps, self.whole, self.is_sampled, self.has_device = self.ask(basics)
+        self.is_digested = bool(self._shelved) and not step_functions  # Its profile has all that events tell.
+        if step_functions:
+            from .time.steps import steps_by
+            from .time.windows import trace_window
+
+            self.steps = steps_by(self.events, step_functions, grouper)
+            self.whole = trace_window(self.events, self.steps)
+
+    @property
+    def events(self) -> Events:
+        """Raises NotAvailableError where they were shelved, and their file has changed."""
+        Recording.fetch([self])
+        events = self._shelved.events if self._shelved else self._events
+        assert events
+        return events
+
+    def ask(self, question: Callable[..., Answer], *rest: Hashable) -> Answer:
+        """`question(events, *rest)`, from the digest if it is there."""
+        if self._shelved and (key := (question, *rest)) in self._shelved.digest:
+            return cast("Answer", self._shelved.digest[key])
+        return question(self.events, *rest)
+
+    @property
+    def is_shelved(self) -> bool:
+        return self._shelved is not None and self._shelved.events is None
+
+    @staticmethod
+    def fetch(recordings: Iterable["Recording"]) -> None:
+        """Read the events that are shelved. Together they are read side by side."""
+        if wanted := [each._shelved for each in recordings if each._shelved and each.is_shelved]:
+            try:
+                wanted[0].fetch(wanted)
+            except ProfileError as error:
+                raise NotAvailableError(str(error)) from None
+
+    def shelve(self) -> None:
+        if self._shelved:
+            self._shelved.events = None
+            vars(self).pop("step_list", None)
 
     @cached_property
     def step_list(self) -> "StepList":

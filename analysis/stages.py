@@ -39,6 +39,15 @@ def in_window(
     profile: Profile, recording: Recording, window: Window | None, modules: str, moment: Moment = PEAK
 ) -> Profile:
     """The profile of a window, or of everything, with what only events can tell. `modules` is a group or empty."""
+    if recording.is_digested and not window and not modules and moment == PEAK:
+        return profile
+    found = _from_events(replace(profile, events=recording.events), recording, window, modules, moment)
+    return replace(found, events=profile.events)  # A cached profile must not keep shelved events alive.
+
+
+def _from_events(
+    profile: Profile, recording: Recording, window: Window | None, modules: str, moment: Moment
+) -> Profile:
     from .device.efficiency import with_efficiency
     from .device.idle import idle_charges
     from .device.modules import module_profile

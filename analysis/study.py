@@ -22,7 +22,7 @@ from .compared import Compared
 from .errors import NotAvailableError
 from .groups import MODULE_GROUPS, frame_grouping, groups_of
 from .matching import shared_names
-from .memory.moments import Moment
+from .memory.moments import PEAK, Moment
 from .metrics import metrics_of
 from .periods import NO_EVENTS, TYPICAL, Period, Recording
 from .run_view import RunView
@@ -35,6 +35,7 @@ __all__ = ["Runs", "Scope", "Study", "Transform"]
 
 Value = TypeVar("Value")
 _CACHED_SCOPES = 4
+_OPEN_RUNS = 4
 _POOLED_STEPS = 48  # spread over the recording; more would hardly move a median
 
 
@@ -53,6 +54,7 @@ class Study:
         self.fold_patterns, self._step_functions = fold_patterns, step_functions or {}
         self._groups: dict[int, list[str]] = {}
         self._recordings: dict[int, Recording] = {}
+        self._opened: list[Recording] = []
         self._cache: dict[Hashable, Any] = {}
         self._run_views: WeakValueDictionary[Hashable, RunView] = WeakValueDictionary()  # while a view holds them
 
@@ -69,10 +71,18 @@ class Study:
 
     def recording(self, run: int) -> Recording | None:
         profile = self.runs[run].profile
-        if profile.events and run not in self._recordings:
+        if (profile.events or profile.shelved) and run not in self._recordings:
             functions = self._step_functions.get(run, ())
-            self._recordings[run] = Recording(run, profile.events, functions, grouper_of(profile))
+            self._recordings[run] = Recording(run, profile, functions, grouper_of(profile))
         return self._recordings.get(run)
+
+    def open(self, run: int) -> None:
+        """Have a run's events at hand. Of the shelved runs that were opened so, only the last few keep theirs."""
+        if (recording := self.recording(run)) and recording.is_shelved:
+            Recording.fetch([recording])
+            self._opened.append(recording)
+            while len(self._opened) > _OPEN_RUNS:
+                self._opened.pop(0).shelve()
 
     def has_sleepers(self, runs: Sequence[int]) -> bool:
         profiles = (self.runs[run].profile for run in runs)
@@ -121,7 +131,7 @@ class Study:
     def groups(self, run: int) -> list[str]:
         """The groupings that mean something for a run, its default first."""
         if run not in self._groups:
-            self._groups[run] = groups_of(self.runs[run].profile)
+            self._groups[run] = groups_of(self.runs[run].profile, self.recording(run))
         return self._groups[run]
 
     @cached_property
@@ -171,6 +181,8 @@ class Study:
         recordings = [recording for run in runs if (recording := self.recording(run))]
         if period and len(recordings) < len(runs):
             raise NotAvailableError(NO_EVENTS)
+        if period or scope.group in MODULE_GROUPS or scope.moment != PEAK:
+            Recording.fetch(recordings)
         if period and period.is_typical:
             most = max(_POOLED_STEPS // len(runs), 3)
             steps = [(each.run, each.steps.window(i)) for each in recordings for i in each.step_list.sample(most)]

@@ -7,7 +7,7 @@ import argparse
 
 from profwalk.analysis.device.idle import idle_charges
 from profwalk.analysis.device.partition import partition
-from profwalk.analysis.device.verdict import verdict
+from profwalk.analysis.device.verdict import verdicts
 from profwalk.analysis.device.waiting import waiting_charges
 from ranges import cpu_seconds, training_events
 
@@ -23,9 +23,9 @@ def main():
         "The four parts": lambda: partition(events),
         "Idle time by code": lambda: idle_charges(events),
         "Waiting time by code": lambda: waiting_charges(events),
-        "The verdict": lambda: verdict(events),
+        "The verdict": lambda: verdicts(events),
         "All of these again, for one step": lambda: [
-            each(events, step) for each in (partition, idle_charges, waiting_charges, verdict)
+            each(events, step) for each in (partition, idle_charges, waiting_charges, verdicts)
         ],
     }
     print(f"| Of {len(events):,} events | CPU time |\n|---|---|")

@@ -1,5 +1,8 @@
 """The rows about large files: time and memory until the answer."""
 
+import gzip
+import re
+import resource
 import subprocess
 import sys
 
@@ -59,6 +62,30 @@ def summary(bench):
     theirs = to_completion([bench.peer("hta", "python"), "-c", HTA, tiled.parent])
     (ours,) = bench.in_turns(lambda: to_completion([PROFWALK, "summary", tiled]))
     _beside_peer("`summary` of a real 311 MB trace, gzipped", ours, "HolisticTraceAnalysis", theirs)
+
+
+def ranks(bench, count=64):
+    source, folder = bench.shared / "cases/gpu-traces/recommender-before.json.gz", bench.folder / "ranks"
+    if not source.exists():
+        print(f"ranks is skipped: its traces are made from {source}, which is absent", file=sys.stderr)
+        return
+    folder.mkdir(exist_ok=True)
+    files = [
+        bench.input(f"ranks/rank{rank}.json.gz", _write_rank, source, rank, mode="wb") for rank in range(count)
+    ]
+    _, few = to_completion([PROFWALK, "summary", *files[: count // 4]])
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds, memory = to_completion([PROFWALK, "summary", folder])
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cores = (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / seconds
+    each = (memory - few) / (count - count // 4)
+    row(f"`summary` of {count} ranks of a real 31 MB trace, gzipped", f"{seconds:.1f} s, {cores:.1f} cores busy")
+    row("Its memory", f"{memory / MB:.0f} MB, {each / MB:.1f} MB for each further rank")
+
+
+def _write_rank(file, source, rank):
+    trace = re.sub(rb'"rank": ?\d+', b'"rank": %d' % rank, gzip.decompress(source.read_bytes()), count=1)
+    file.write(gzip.compress(trace, compresslevel=3))
 
 
 def pprof(bench):

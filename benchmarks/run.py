@@ -23,6 +23,7 @@ ROWS = {
         reading.stacks,
         reading.traces,
         reading.summary,
+        reading.ranks,
         reading.pprof,
         browsing.cursor,
         browsing.idle,

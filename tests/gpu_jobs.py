@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 
+from profwalk.analysis.device.verdict import verdicts
 from profwalk.parsers.loading import read_input
 
 MAIN, AUTOGRAD = 1, 2
@@ -93,3 +94,8 @@ class Job:
 
     def profile(self, **header):
         return profile_of(self.events, **header)
+
+
+def verdict(events, window=None):
+    """Of the busiest device."""
+    return verdicts(events, window)[0]

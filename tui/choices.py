@@ -25,9 +25,18 @@ _OF_ALL_DEVICES = ("summary", "runs", "export")
 
 def needs_events(options: Namespace) -> bool:
     """Events take memory, so a command keeps them only if it or one of its options uses them."""
-    is_timed = options.step is not None or options.range or options.steps_by or options.at
     is_derived = any(word in f"{options.metric} {options.sort}" for word in _VALUES_FROM_EVENTS)
-    return bool(options.needs_events or is_timed or is_derived or options.group in ("shape", *MODULE_GROUPS))
+    return bool(options.needs_events or is_derived or options.group == "shape" or _needs_each_event(options))
+
+
+def digests_will_do(options: Namespace) -> bool:
+    """For the first answer. Otherwise shelved events would be read a second time at once."""
+    return not (_needs_each_event(options) or options.diff or options.command in ("steps", "export"))
+
+
+def _needs_each_event(options: Namespace) -> bool:
+    is_timed = options.step is not None or options.range or options.steps_by or options.at
+    return bool(is_timed or options.group in MODULE_GROUPS)
 
 
 def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace, notices: Sequence[str]) -> Lens:

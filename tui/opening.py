@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 
+from ..analysis.digests import digested
 from ..analysis.lens import Lens
 from ..analysis.metrics import amount
 from ..analysis.names import printable
@@ -13,7 +14,7 @@ from ..analysis.study import Runs, Study
 from ..parsers import ProfileError
 from ..parsers.model.profile import Run
 from ..parsers.sources.inputs import STDIN, Loader
-from .choices import chosen_lens, for_first_screen, needs_events
+from .choices import chosen_lens, digests_will_do, for_first_screen, needs_events
 from .errors import UsageError
 from .feed import Feed
 from .text.lines import bar
@@ -47,12 +48,14 @@ class Opening:
 
             self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
         else:
+            keep_events = is_for_browser or needs_events(options)
             self._loader = Loader(
                 self._paths[:1] if self._is_one_file else self._paths,
                 options.input_format,
                 stdin,
                 is_busy=is_for_browser,
-                keep_events=is_for_browser or needs_events(options),
+                keep_events=keep_events,
+                digester=digested if keep_events and digests_will_do(options) else None,
             )
 
     def wait(self, seconds: float) -> bool:

@@ -3,18 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, add_up
-from ...parsers.model.events import Events, Window
 from ...parsers.model.frames import THREAD, Frame, Interned, has_kind
 from ...parsers.model.tree import Tree, merge_paths
 from ..plumbing import plumbing_mask
 from ..purposes import STEP
-from .digest import Digest, Key, digest
+from .digest import Digest, Key
 from .partition import Partition
 
 _LATE = 0.10  # of a step
@@ -69,10 +67,9 @@ class Job:
         return bool(self.collectives.size)
 
 
-def jobs(recordings: Sequence[Events | None], windows: Sequence[Window | None] = ()) -> list[Job]:
+def jobs(digests: Sequence[Digest | None]) -> list[Job]:
     """Where a rank occurs more than once, the recordings that begin at the same step are one job."""
-    chosen = enumerate(zip_longest(recordings, windows))
-    found = {place: each for place, (events, window) in chosen if events and (each := digest(events, window))}
+    found = {place: each for place, each in enumerate(digests) if each}
     groups: defaultdict[int | None, dict[int, Digest]] = defaultdict(dict)
     are_distinct = _are_distinct(found)
     for place, each in found.items():

@@ -67,11 +67,6 @@ class Verdict:
         return self.time is not None and self.bound in (*_MARKS, Bound.LAUNCH, Bound.HOST)
 
 
-def verdict(events: Events, window: Window | None = None) -> Verdict:
-    """Of the busiest device."""
-    return verdicts(events, window)[0]
-
-
 def verdicts(events: Events, window: Window | None = None) -> list[Verdict]:
     """One for each device, the busiest first."""
     window = window or trace_window(events)

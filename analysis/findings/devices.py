@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...parsers.model.events import Events, Window
+from ...parsers.model.events import Window
 from ..metrics import Metric
+from ..periods import Recording
 from ..remembering import remembered
 from ..view import View
 from .finding import Cause, Evidence, Finding, Link, Place
@@ -28,18 +29,18 @@ _IDLE = Metric("idle", "self_idle", "total_idle", "seconds", "self_idle", "idle 
 class Judged(NamedTuple):
     """One recording of a view, with a verdict for each of its devices."""
 
-    events: Events
+    recording: Recording
     window: Window
     verdicts: "list[Verdict]"
     part: int | None  # which of several runs it is
     alike: int  # how many of the view's runs have its bound
 
 
-def _timed_parts(view: View) -> dict[int, tuple[Events, Window]]:
+def _timed_parts(view: View) -> dict[int, tuple[Recording, Window]]:
     return {
-        index: (part.recording.events, part.window or part.recording.whole)
+        index: (part.recording, part.window or part.recording.whole)
         for index, part in enumerate(view.pooled or [view])
-        if part.recording and (part.recording.events.is_sampled or part.wall_time() is not None)
+        if part.recording and (part.recording.is_sampled or part.wall_time() is not None)
     }
 
 
@@ -51,7 +52,7 @@ def judged(view: View) -> Judged | None:
         return None
     from ..device.verdict import verdicts
 
-    found = {index: verdicts(*part) for index, part in parts.items()}
+    found = {index: recording.ask(verdicts, window) for index, (recording, window) in parts.items()}
     bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
     alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
     index = alike[count // 2]
@@ -60,11 +61,7 @@ def judged(view: View) -> Judged | None:
 
 def judged_device(view: View) -> Judged | None:
     """Judging the host alone takes a pass over all events, so this does not."""
-    if not (parts := _timed_parts(view)):
-        return None
-    from ..device.partition import devices
-
-    return judged(view) if any(devices(events) for events, _ in parts.values()) else None
+    return judged(view) if any(recording.has_device for recording, _ in _timed_parts(view).values()) else None
 
 
 def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
@@ -94,10 +91,11 @@ def jobs_of(view: View) -> "list[Job]":
     """Their members are places among the pooled runs."""
     if not view.pooled or view.is_per_step or not (parts := _timed_parts(view)):
         return []
+    from ..device.digest import digest
     from ..device.ranks import jobs
 
-    recordings = [parts[index][0] if index in parts else None for index in range(len(view.pooled))]
-    return jobs(recordings, [part.window for part in view.pooled])
+    found = {index: recording.ask(digest, window) for index, (recording, window) in parts.items()}
+    return jobs([found.get(index) for index in range(len(view.pooled))])
 
 
 def rank_causes(rank: "Rank") -> list[Cause]:
@@ -130,7 +128,7 @@ def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
         return
     from ..device.efficiency import throughputs
 
-    slow = [each for each in throughputs(found.events, found.window) if each.plain_float_seconds]
+    slow = [each for each in found.recording.ask(throughputs, found.window) if each.plain_float_seconds]
     cost, whole = sum(each.plain_float_seconds for each in slow), found.verdicts[0].window
     if slow and cost >= _WORTH_A_CHANGE * whole:
         top = max(slow, key=lambda each: each.plain_float_seconds)
@@ -144,7 +142,7 @@ def pageable_copies(view: View, _: Metric) -> Iterator[Finding]:
     from ..device.efficiency import transfers
 
     whole = found.verdicts[0].window
-    for each in transfers(found.events, found.window):
+    for each in found.recording.ask(transfers, found.window):
         if each.is_pageable and each.seconds >= _WORTH_A_CHANGE * whole:
             place, figures = Place(Evidence.CALLERS, found.part, group="function"), {"bytes": each.size}
             yield Finding("pageable", each.frame, each.seconds, _DEVICE, whole, place=place, figures=figures)

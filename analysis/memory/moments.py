@@ -56,6 +56,6 @@ def moment_of(history: "MemoryHistory", state: int, zero: int = 0) -> Moment:
 
 def is_live(profile: Profile, metric: Metric) -> bool:
     """Whether the metric counts the bytes that were live at one moment."""
-    if profile.events:
+    if profile.events or profile.shelved:
         return metric.self_key in LIVE_KEYS
     return "memory" in profile.meta and profile.tree is not None and metric == metrics_of(profile)[0]

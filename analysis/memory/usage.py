@@ -37,7 +37,7 @@ def usages(view: View, metric: Metric) -> list[Usage]:
 
 def _of_run(view: View, part: int | None, metric: Metric) -> list[Usage]:
     if view.recording:
-        histories = trace_histories(view.recording.events)
+        histories = view.recording.ask(trace_histories)
         on_devices = [each for each in histories if each.device != HOST_MEMORY]
         chosen = [each for each in histories if is_measured_by(each, metric)] or on_devices or histories
         return [_of_trace(view, part, history) for history in chosen]

@@ -16,6 +16,7 @@ from .tree import Tree
 if TYPE_CHECKING:
     from .events import Events
     from .memory import MemoryHistory
+    from .shelved import Shelved
 
 
 def columns_from(rows: Sequence[Mapping[str, float]]) -> Columns:
@@ -74,6 +75,7 @@ class Profile:
     by_shape: "Profile | None" = None  # the same recording, with operators split by input shape
     events: "Events | None" = None  # only where the format has time order, and the load was asked to keep it
     memory: "MemoryHistory | None" = None  # of a memory snapshot, whose tree is one of its states
+    shelved: "Shelved | None" = None  # in place of `events`
 
 
 class Run(NamedTuple):

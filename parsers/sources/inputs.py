@@ -12,11 +12,14 @@ from ..model.profile import Profile, Run
 from ..streams.members import is_zip, natural_order
 from ..streams.packing import packing_of
 from ..unreadable import is_uftrace_folder
+from .shelf import Digester, read_and_shelve
 from .workers import Job, Workers, can_fork, processors
 
 STDIN = "-"
 # Below this many bytes, starting processes takes longer than reading.
 PARALLEL_BYTES = 8 << 20
+# From this many bytes in three files or more, events are let go until they are asked for.
+SHELVED_BYTES = 128 << 20
 _FORKED_BYTES = 100_000
 _SHORT_LOAD_BYTES = 2 << 20
 _USUAL_PACKING_RATIO = 10
@@ -61,8 +64,12 @@ class Loader:
         stdin: int = 0,
         is_busy: bool = False,
         keep_events: bool = False,
+        digester: Digester | None = None,
     ) -> None:
-        """With `is_busy`, this process has urgent work, and a long load holds back until `may_go_on` is set."""
+        """With `is_busy`, this process has urgent work, and a long load holds back until `may_go_on` is set.
+
+        With a `digester`, the events of many large files are shelved.
+        """
         self.may_go_on = threading.Event()
         if not is_busy:
             self.may_go_on.set()
@@ -76,10 +83,10 @@ class Loader:
         self.argument_of_run: list[int] = []
         self.errors: list[str] = []
         self.finished = threading.Event()
-        self._start_workers(is_busy)
+        self._start_workers(is_busy, digester)
         threading.Thread(target=self._collect, daemon=True).start()
 
-    def _start_workers(self, is_busy: bool) -> None:
+    def _start_workers(self, is_busy: bool, digester: Digester | None) -> None:
         sizes = [_likely_size(file, size) for (_, file), size in zip(self._files, self._sizes, strict=True)]
         on_disk = [index for index, size in enumerate(sizes) if size]
         is_large = sum(sizes) >= PARALLEL_BYTES
@@ -91,8 +98,13 @@ class Loader:
             elsewhere = [index for index in on_disk if sizes[index] == self._sizes[index] >= _FORKED_BYTES]
         # Where this process reads, it takes a core too, and the workers get parts of its file.
         self._workers = Workers(processors()) if elsewhere else Workers(processors() - 1, depth=2)
+        self._digester = digester if len(elsewhere) > 2 and sum(sizes) >= SHELVED_BYTES else None
         for index in elsewhere:
-            work = partial(read_input, self._files[index][1], self._format, keep_events=self._keep_events)
+            file = self._files[index][1]
+            if self._digester:
+                work = partial(read_and_shelve, file, self._format, self._digester)
+            else:
+                work = partial(read_input, file, self._format, keep_events=self._keep_events)
             self._jobs[index] = self._workers.submit(work)
         if elsewhere:
             self._workers.start(len(elsewhere))
@@ -141,6 +153,8 @@ class Loader:
             if self._cancelled:
                 raise _CancelledError
 
+        if self._digester and index in self._jobs:
+            return self._jobs[index].work(note)
         spread = self._workers.map if processors() > 1 else None
         if file != STDIN:
             return read_input(file, self._format, note, self._keep_events, spread)

@@ -64,6 +64,8 @@ class State(Lens):
         before = self.study.groups(self.scope.runs[-1])
         if scope.group not in groups or (groups != before and scope.group == before[0]):
             scope = replace(scope, group=groups[0])
+        if len(scope.runs) == 1:
+            self.study.open(scope.runs[0])
         view = self.study.view(scope)
         if not len(view.table):
             raise NotAvailableError("Nothing would be left")

@@ -44,7 +44,7 @@ class Workspace:
         if view.base:
             return "table"
         recording = (view.pooled[0] if view.pooled else view).recording
-        return "summary" if recording and recording.events.host_count < len(recording.events) else self._home()
+        return "summary" if recording and recording.has_device else self._home()
 
     def _bookmark(self) -> Callable[[], object]:
         tab, restore = self.tab, self.pane.bookmark()

@@ -80,7 +80,7 @@ def records(table: Table, rows: Sequence[int], types: Mapping[Frame, str] | None
 def rate_types(view: View) -> dict[Frame, str]:
     """The input type of each row that has FLOP/s. Pooled runs go by the first."""
     recording = (view.pooled[0] if view.pooled else view).recording
-    return input_types(recording.events) if recording and "flops" in view.table.values else {}
+    return recording.ask(input_types) if recording and "flops" in view.table.values else {}
 
 
 def cause_records(causes: Sequence[Cause]) -> list[dict[str, Any]]:

@@ -46,7 +46,8 @@ def _straggler(finding: Finding, _: Lens) -> tuple[str, str]:
 
 
 def _even_ranks(finding: Finding, _: Lens) -> tuple[str, str]:
-    waits = f"{_seconds(finding.figures['least'])} to {_seconds(finding.cost)}"
+    least, most = _seconds(finding.figures["least"]), _seconds(finding.cost)
+    waits = "equally long" if least == most else f"{least} to {most}"
     return "No straggler", f"the {finding.figures['ranks']} ranks wait {waits}, and none is late in most steps"
 
 

@@ -5,13 +5,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from gpu_jobs import NCCL, Job, profile_of, span
+from gpu_jobs import NCCL, Job, profile_of, span, verdict
 from profwalk.analysis.device.digest import digest
 from profwalk.analysis.device.idle import idle_charges
 from profwalk.analysis.device.modules import module_profile
 from profwalk.analysis.device.partition import devices, partition, step_parts
 from profwalk.analysis.device.spans import Spans
-from profwalk.analysis.device.verdict import verdict
 from profwalk.analysis.device.waiting import waiting_charges
 from profwalk.analysis.time.windows import range_window, trace_window, windowed
 from profwalk.tui.text.verdict import explanation

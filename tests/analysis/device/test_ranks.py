@@ -1,5 +1,6 @@
 import pytest
 from gpu_jobs import NCCL, Job, span
+from profwalk.analysis.device.digest import digest
 from profwalk.analysis.device.ranks import jobs
 from profwalk.analysis.matching import shared_names
 
@@ -24,7 +25,7 @@ def ranks(loading=lambda rank, step: 1000, kernel=lambda rank, step: 4000, count
 
 
 def job_of(profiles):
-    (job,) = jobs([profile.events for profile in profiles])
+    (job,) = jobs([digest(profile.events) for profile in profiles])
     return job
 
 
@@ -86,7 +87,7 @@ def test_host_collectives_are_matched_in_order_if_their_numbers_agree():
 
 def test_runs_of_one_rank_are_no_job():
     first, _ = ranks(count=2)
-    assert jobs([first.events, ranks(count=2)[0].events, None]) == []
+    assert jobs([digest(first.events), digest(ranks(count=2)[0].events), None]) == []
 
 
 def test_threads_are_paired_by_role_whatever_their_order():

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 from gpu_jobs import timed
+from profwalk.analysis.device.digest import digest
 from profwalk.analysis.device.efficiency import throughputs
 from profwalk.analysis.device.ranks import jobs
 from support import FIXTURES
@@ -21,7 +22,7 @@ def test_flops_agree_with_pytorchs_own_counter():
 
 
 def test_the_gloo_rank_that_reads_longer_is_the_straggler():
-    (job,) = jobs([timed(path).events for path in sorted((RECORDINGS / "straggler").iterdir())])
+    (job,) = jobs([digest(timed(path).events) for path in sorted((RECORDINGS / "straggler").iterdir())])
     assert [(rank.rank, [cause.frame.name for cause in rank.causes]) for rank in job.stragglers] == [
         (1, ["read_shard"])
     ]

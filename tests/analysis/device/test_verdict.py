@@ -3,9 +3,9 @@
 from contextlib import nullcontext
 
 import pytest
-from gpu_jobs import NCCL, Job, profile_of, span
+from gpu_jobs import NCCL, Job, profile_of, span, verdict
 from profwalk.analysis.device.partition import Partition
-from profwalk.analysis.device.verdict import verdict, verdicts
+from profwalk.analysis.device.verdict import verdicts
 from profwalk.analysis.device.waiting import waiting_charges
 from profwalk.analysis.time.windows import windowed
 from profwalk.tui.text.lines import plain

@@ -71,7 +71,7 @@ class TablePane(SortedPane):
         if recording and "flops" in self.table.values:
             from ....analysis.device.efficiency import input_types
 
-            self._types = input_types(recording.events)
+            self._types = recording.ask(input_types)
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
 

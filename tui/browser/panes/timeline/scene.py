@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .....analysis.device.digest import digest
 from .....analysis.device.partition import devices
 from .....analysis.device.ranks import jobs
 from .....analysis.errors import NotAvailableError
@@ -34,8 +35,9 @@ def _tracks(state: State) -> list[Track]:
     recordings = state.recordings()
     if len(recordings) == 1:
         return [Track(state, recordings[0], 0, "")]
+    Recording.fetch(recordings)
     shifts = [recordings[0].whole.start - recording.whole.start for recording in recordings]
-    found = jobs([recording.events for recording in recordings])
+    found = jobs([digest(recording.events) for recording in recordings])
     for job in found:
         for member, offset in zip(job.members, job.offsets, strict=True):
             if offset is not None:
