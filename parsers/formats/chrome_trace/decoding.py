@@ -174,12 +174,12 @@ class EventDecoder:
         if self.is_closed:
             self.pending += data
             return []
-        data, tries = self.pending + data, 0
-        close = len(data)
+        close, tries = len(data), 0
         while tries < 3 and (close := data.rfind(b"}", 0, close)) >= 0:
             if gap := _BETWEEN_EVENTS.match(data, close):
                 with suppress(*_UNDECODABLE):
-                    events = self._decode_any_types(b"".join((b"[", memoryview(data)[: close + 1], b"]")))
+                    whole = b"".join((b"[", self.pending, memoryview(data)[: close + 1], b"]"))
+                    events = self._decode_any_types(whole)
                     self.pending = data[gap.end() - 1 :]
                     return events
                 tries += 1

@@ -75,6 +75,7 @@ def _feed(part: _Part, columns: TraceColumns, decoder: EventDecoder) -> None:
     for chunk in part:
         for events in decoder.feed(chunk):
             columns.add(events)
+            events.clear()  # The next batch takes their memory while it is still in the cache.
     columns.add(decoder.flush(is_last=False))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,8 @@ _FLOWS = {"ac2g", "async_gpu", "async_cpu_to_gpu", "async", "cpu_to_cuda"} | BAC
 UNREAD_PHASES = {"P": "samples", "b": "asynchronous spans", "S": "asynchronous spans"}
 _XLA_PYTHON = re.compile(r"\$(.{1,999}?)(?::(\d{1,9}))? ([^ ]{1,999})")  # `$a.py:3 f`, or `$time sleep`
 _STEP = re.compile(r"ProfilerStep#(\d{1,9})")
+_KNOWN_SITES = 4096
+_Fields = tuple[str, str, str | int, int | str, int | str]
 
 
 def _kind(site: Site) -> int:
@@ -108,7 +111,17 @@ def _frame(site: Site, role: int) -> Frame:
     return split_location(with_backslashes(site.name), is_code=True)
 
 
-class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
+@lru_cache(maxsize=_KNOWN_SITES)  # Each part of a trace meets the same sites again.
+def _described(fields: _Fields) -> tuple[Site, int, int, Frame, Track, int]:
+    """With its kind, role, frame, track and step."""
+    phase, category, name, process, thread = map(str, fields)
+    site = Site(phase, category.lower(), name, process, thread)
+    role, step = _role(site), _STEP.fullmatch(name)
+    track = Track(role >= Role.KERNEL, process, thread)
+    return site, _kind(site), role, _frame(site, role), track, int(step[1]) if step else -1
+
+
+class Sites(dict[_Fields, int]):
     """Numbers the sites by their fields as decoded, so that an event takes one look-up. The rest is by number."""
 
     def __init__(self) -> None:
@@ -118,16 +131,14 @@ class Sites(dict[tuple[str, str, str | int, int | str, int | str], int]):
         self.kind, self.role = array("b"), array("b")
         self.frame, self.track, self.step = array("i"), array("i"), array("i")
 
-    def __missing__(self, fields: tuple[str, str, str | int, int | str, int | str]) -> int:
-        phase, category, name, process, thread = map(str, fields)
-        site = Site(phase, category.lower(), name, process, thread)
-        role, step = _role(site), _STEP.fullmatch(name)
+    def __missing__(self, fields: _Fields) -> int:
+        site, kind, role, frame, track, step = _described(fields)
         self.described.append(site)
-        self.kind.append(_kind(site))
+        self.kind.append(kind)
         self.role.append(role)
-        self.frame.append(self.frames[_frame(site, role)])
-        self.track.append(self.tracks[Track(role >= Role.KERNEL, process, thread)])
-        self.step.append(int(step[1]) if step else -1)
+        self.frame.append(self.frames[frame])
+        self.track.append(self.tracks[track])
+        self.step.append(step)
         self[fields] = len(self)
         return len(self) - 1
 
