@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..parsers.model.arrays import zeroed
-from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.profile import Table
+from ..parsers.model.window import Window
 from .callers import places
 from .errors import NotAvailableError
 from .groups import KIND_GROUPS

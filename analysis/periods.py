@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from ..parsers.errors import ProfileError
 from ..parsers.model.arrays import Mask
-from ..parsers.model.events import Events, Steps, Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.profile import Profile
+from ..parsers.model.window import Window
 from .errors import NotAvailableError
 from .metrics import amount
 from .names import Grouper
 
 if TYPE_CHECKING:
+    from ..parsers.model.events import Events, Steps
     from .time.steps import StepList
 
 Answer = TypeVar("Answer")
@@ -47,13 +48,13 @@ TYPICAL = Period(is_typical=True)
 
 
 class Basics(NamedTuple):
-    steps: Steps
+    steps: "Steps"
     whole: Window
     is_sampled: bool
     has_device: bool
 
 
-def basics(events: Events) -> Basics:
+def basics(events: "Events") -> Basics:
     from .time.windows import trace_window
 
     return Basics(events.steps, trace_window(events), events.is_sampled, events.host_count < len(events))
@@ -78,7 +79,7 @@ class Recording:
             self.whole = trace_window(self.events, self.steps)
 
     @property
-    def events(self) -> Events:
+    def events(self) -> "Events":
         """Raises NotAvailableError where they were shelved, and their file has changed."""
         Recording.fetch([self])
         events = self._shelved.events if self._shelved else self._events

@@ -49,10 +49,10 @@ RULES: list[tuple[str, str | None]] = [
 ]
 
 _WHOLE_FILES = re.compile("|".join(file for file, names in RULES if names is _ANY))
-_FILES_BY_NAME: dict[str, list[re.Pattern[str]]] = {}
+_FILES_BY_NAME: dict[str, list[str]] = {}
 for _file, _names in RULES:
     for _name in (_names or "").split():
-        _FILES_BY_NAME.setdefault(_name, []).append(re.compile(_file))
+        _FILES_BY_NAME.setdefault(_name, []).append(_file)
 
 
 def plumbing_mask(frames: Sequence[Frame], patterns: Sequence[str] = ()) -> Mask:
@@ -66,7 +66,7 @@ def plumbing_mask(frames: Sequence[Frame], patterns: Sequence[str] = ()) -> Mask
 
     def is_plumbing(frame: Frame) -> bool:
         name, path = bare_name(frame), paths[frame.file]
-        if name in _FILES_BY_NAME and any(file.search(path) for file in _FILES_BY_NAME[name]):
+        if name in _FILES_BY_NAME and any(re.search(file, path) for file in _FILES_BY_NAME[name]):
             return True
         if frame.file in whole_files or not extra:
             return frame.file in whole_files

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame, Interned
 from ..parsers.model.meta import states_total
 from ..parsers.model.profile import Edges, Profile, Table, tabulate
 from ..parsers.model.tree import Tree, regroup
+from ..parsers.model.window import Window
 from ..parsers.registry import traits_of
 from . import callers, flat, transforms
 from .errors import NotAvailableError

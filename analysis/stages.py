@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parsers.model.arrays import Mask, add_up
-from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.meta import without
 from ..parsers.model.profile import Profile, Table, tabulate
 from ..parsers.model.tree import Tree
+from ..parsers.model.window import Window
 from . import flat
 from .errors import NotAvailableError
 from .estimated.tree import ESTIMATED, can_be_estimated, edges_in, estimated_tree

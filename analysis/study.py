@@ -12,9 +12,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.profile import Profile, Run
+from ..parsers.model.window import Window
 from ..parsers.registry import traits_of
 from . import flat
 from .combined import Pooled, Summed, TypicalStep

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from ..parsers.model.arrays import Floats, zeroed
-from ..parsers.model.events import Window
 from ..parsers.model.frames import Frame
 from ..parsers.model.keys import Aspect, short_label_of, unit_of
 from ..parsers.model.profile import Edges, Profile, Table
 from ..parsers.model.tree import Tree
+from ..parsers.model.window import Window
 from ..parsers.registry import traits_of
 from . import flat
 from .columns import Column, ColumnMaker

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Sequence
 from glob import escape, glob
 from typing import NamedTuple
@@ -29,7 +28,7 @@ def _library_folders() -> list[str]:
     for prefix in filter(None, (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))):
         for pattern in ("lib/python*/site-packages", "Lib/site-packages", "lib/python3*"):
             folders += sorted(glob(os.path.join(escape(prefix), pattern)))
-    folders += [sysconfig.get_path("purelib"), sysconfig.get_path("stdlib")]
+    folders.append(os.path.dirname(os.__file__))
     return folders + [folder for folder in sys.path if folder.endswith("-packages")]
 
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from ...parsers.model.aggregate import aggregate
 from ...parsers.model.arrays import Ints, zeroed
+from ...parsers.model.clipping import overlaps
 from ...parsers.model.details import Collective
-from ...parsers.model.events import Events, Window
+from ...parsers.model.events import Events
 from ...parsers.model.frames import Frame, Interned
 from ...parsers.model.tree import Tree, regroup
-from ...parsers.model.windows import overlaps
+from ...parsers.model.window import Window
 from ..matching import thread_roles
 from ..names import without_address
 from ..purposes import Purpose, purpose_of

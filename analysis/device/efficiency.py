@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, add_up, nearest
-from ...parsers.model.events import Events, Role, Window
+from ...parsers.model.events import Events, Role
 from ...parsers.model.frames import Frame
 from ...parsers.model.profile import Profile, Table
+from ...parsers.model.window import Window
 from .arithmetic import flops_of, has_formula, input_type
 from .recording import once_per_recording
 

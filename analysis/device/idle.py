@@ -7,8 +7,9 @@ import numpy as np
 
 from ...parsers.model.aggregate import Charges
 from ...parsers.model.arrays import Floats, Ints, add_up, no_ints
-from ...parsers.model.events import Events, Window
+from ...parsers.model.events import Events
 from ...parsers.model.frames import Frame
+from ...parsers.model.window import Window
 from ..time.windows import trace_window
 from .partition import Device, devices
 from .recording import main_thread, spans_of, top_level

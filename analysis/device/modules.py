@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...parsers.model.arrays import Columns, Ints, Mask, add_up, look_up, nearest
+from ...parsers.model.clipping import device_events, lengths, overlaps
 from ...parsers.model.details import Links
-from ...parsers.model.events import Events, Window
+from ...parsers.model.events import Events
 from ...parsers.model.frames import Frame, Interned
 from ...parsers.model.meta import without, without_totals
 from ...parsers.model.profile import Profile, tabulate
 from ...parsers.model.tree import Tree, depths_of, merge_paths, regroup
-from ...parsers.model.windows import device_events, lengths, overlaps
+from ...parsers.model.window import Window
 from ..purposes import MODULE_PREFIX, Purpose
 from .recording import calls_for, once_per_recording
 

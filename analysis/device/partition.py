@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parsers.model.arrays import Columns, Ints
-from ...parsers.model.events import Events, Role, Steps, Window
+from ...parsers.model.events import Events, Role, Steps
+from ...parsers.model.window import Window
 from ..purposes import Purpose
 from ..time.windows import trace_window
 from .recording import once_per_recording, purposes

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, add_up
-from ...parsers.model.events import Events, Role, Window
+from ...parsers.model.events import Events, Role
 from ...parsers.model.frames import Frame
+from ...parsers.model.window import Window
 from ..purposes import Purpose
 from ..time.windows import trace_window
 from .causes import SHORT_GAP, STALLED, Bound, Causes, causes

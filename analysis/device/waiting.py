@@ -6,7 +6,8 @@ import numpy as np
 
 from ...parsers.model.aggregate import Charges
 from ...parsers.model.arrays import Ints, Mask, add_up, look_up, run_starts
-from ...parsers.model.events import Events, Role, Window
+from ...parsers.model.events import Events, Role
+from ...parsers.model.window import Window
 from ..purposes import Purpose
 from .idle import own_time
 from .partition import devices

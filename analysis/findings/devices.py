@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...parsers.model.events import Window
+from ...parsers.model.window import Window
 from ..metrics import Metric
 from ..periods import Recording
 from ..remembering import remembered

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...parsers.model.events import Window
 from ...parsers.model.frames import Frame
+from ...parsers.model.window import Window
 from ..memory.moments import Moment
 from ..metrics import Metric
 

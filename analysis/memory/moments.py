@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...parsers.model.events import Window
 from ...parsers.model.profile import Profile
+from ...parsers.model.window import Window
 from ..errors import NotAvailableError
 from ..metrics import Metric, amount, metrics_of
 

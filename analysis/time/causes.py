@@ -9,10 +9,11 @@ import numpy as np
 
 from ...parsers.model.aggregate import NANOSECONDS
 from ...parsers.model.arrays import Floats, Ints, Mask, add_up
-from ...parsers.model.events import Events, Role, Steps, Window
+from ...parsers.model.clipping import device_events
+from ...parsers.model.events import Events, Role, Steps
 from ...parsers.model.frames import DEVICE, THREAD, Frame, has_kind
 from ...parsers.model.tree import Tree
-from ...parsers.model.windows import device_events
+from ...parsers.model.window import Window
 from ..plumbing import plumbing_mask
 from ..purposes import Purpose, purpose_of
 from .step_tree import StepTree

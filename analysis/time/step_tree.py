@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, add_up
-from ...parsers.model.events import Events, Steps, Window
+from ...parsers.model.clipping import Selection, device_events, host_events, lengths
+from ...parsers.model.events import Events, Steps
 from ...parsers.model.frames import Frame, Interned
 from ...parsers.model.tree import depths_of, merge_paths
-from ...parsers.model.windows import Selection, device_events, host_events, lengths
+from ...parsers.model.window import Window
 from ..names import Grouper
 
 

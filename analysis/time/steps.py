@@ -8,9 +8,10 @@ import numpy as np
 
 from ...parsers.model.aggregate import NANOSECONDS
 from ...parsers.model.arrays import Floats, Ints, Mask
-from ...parsers.model.events import Events, Steps, Window
+from ...parsers.model.events import Events, Steps
 from ...parsers.model.frames import Frame
 from ...parsers.model.steps import steps_of, with_cut_marked
+from ...parsers.model.window import Window
 from ..errors import NotAvailableError
 from ..names import Grouper
 from ..statistics import OUTLIER_SCORE, deviation

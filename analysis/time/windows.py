@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...parsers.model.aggregate import NANOSECONDS, Charges, aggregate
-from ...parsers.model.events import Events, Steps, Window
+from ...parsers.model.events import Events, Steps
 from ...parsers.model.meta import without, without_totals
 from ...parsers.model.profile import Profile
+from ...parsers.model.window import Window
 
 # What the file says of the whole recording, and is not true of a part.
 _OF_THE_WHOLE = ("device_time", "cpu_time", "idle", "samples", "calls", "primitive_calls", "functions", "step")

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...parsers.model.arrays import Ints, Mask, stable_order
-from ...parsers.model.events import NO_STEPS, Events, Window
+from ...parsers.model.clipping import overlaps
+from ...parsers.model.events import NO_STEPS, Events
 from ...parsers.model.frames import Frame, Interned
 from ...parsers.model.tree import merge_paths
-from ...parsers.model.windows import overlaps
+from ...parsers.model.window import Window
 from ..names import Grouper
 
 

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from ...parsers.model.arrays import Ints
-from ...parsers.model.events import Events, Window
+from ...parsers.model.events import Events
+from ...parsers.model.window import Window
 from ..device.partition import Device
 from ..device.spans import Spans
 

@@ -12,8 +12,7 @@ from ..model.arrays import Floats, add_up
 from ..model.frames import Frame, Interned
 from ..model.meta import Meta
 from ..model.profile import Profile, tree_profile
-from ..model.stacks import threads_of
-from ..model.timing import events_from_samples
+from ..model.timing import events_from_samples, threads_of
 from ..model.tree import depths_of, merge_paths, with_totals
 from ..model.units import nanoseconds
 from ..streams.documents import decode_document

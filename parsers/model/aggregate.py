@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Columns, Floats, Ints, Mask, add_up
+from .clipping import Selection, device_events, host_events, lengths, overlaps
 from .details import HOST_MEMORY
-from .events import Events, Window
+from .events import Events
 from .frames import THREAD, Frame, Interned, has_kind
 from .keys import with_statistic
 from .profile import Profile, Table, tabulate
 from .tree import Tree, merge_paths, with_totals
-from .windows import Selection, device_events, host_events, lengths, overlaps
+from .window import Window
 
 NANOSECONDS = 1e9
 

@@ -12,6 +12,7 @@ from .details import Allocations, Details, Links, Weights
 from .frames import Frame
 from .intervals import Nest
 from .paths import Paths, paths_of
+from .window import Window
 
 BLOCK = 4096
 
@@ -33,15 +34,6 @@ class Thread(NamedTuple):
     frame: Frame  # its label, and its root in a tree of several threads
     process: str
     device: str | None = None  # None on the host
-
-
-class Window(NamedTuple):
-    """A stretch of time. Host events are clipped to it."""
-
-    start: int
-    end: int
-    # As in a step: a device event belongs, whole, to the window of its launch. Otherwise it is clipped too.
-    by_launch: bool = False
 
 
 @dataclass(frozen=True, eq=False)

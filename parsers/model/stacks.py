@@ -8,14 +8,12 @@ import numpy as np
 from .. import limits
 from ..errors import ProfileError
 from .arrays import Floats, Ints
-from .events import Thread
 from .frames import THREAD, Frame, FrameIds, Interned
 from .tree import Tree, merge_paths, with_totals
 
 _LINK_FRAMES = 12
 _LINK_BYTES = 160
 EMPTY_STACK = Frame("[no stack]")
-_ONLY_THREAD = Frame("main thread", kind=THREAD)
 
 
 class StackBuilder:
@@ -100,12 +98,3 @@ def without_lone_thread(tree: Tree) -> Tree:
         values = {key: column[1:] for key, column in tree.values.items()}
         tree = Tree(tree.frames, tree.parent[1:] - 1, tree.frame[1:], tree.end[1:] - 1, tree.depth[1:] - 1, values)
     return tree
-
-
-def threads_of(shape: Tree, leaves: Ints) -> tuple[list[Thread], Ints]:
-    """The threads at the roots of a tree, and the one of each leaf. Roots that are no thread share one."""
-    roots = shape.children(-1)
-    frames = [frame if (frame := shape.frame_at(root)).kind == THREAD else _ONLY_THREAD for root in roots.tolist()]
-    threads: Interned[Thread] = Interned()
-    numbers = np.array([threads[Thread(frame, "")] for frame in frames], np.int32)
-    return list(threads), numbers[np.searchsorted(roots, leaves, "right") - 1]

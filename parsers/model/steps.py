@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from .arrays import Ints
-from .events import NO_STEPS, Events, Steps, Window
+from .clipping import host_events
+from .events import NO_STEPS, Events, Steps
 from .frames import Frame, Interned
-from .windows import host_events
+from .window import Window
 
 _STEPS_COMPARED = 4
 # A last step is cut if it holds less than this share of the calls that the steps before it all hold.

@@ -9,9 +9,11 @@ from .. import limits
 from .arrays import Columns, Ints, no_ints, run_starts
 from .details import Weights
 from .events import NO_STEPS, Events, Role, Thread
-from .frames import THREAD, Frame, has_kind
+from .frames import THREAD, Frame, Interned, has_kind
 from .intervals import nest, nesting_order
 from .tree import Tree
+
+_ONLY_THREAD = Frame("main thread", kind=THREAD)
 
 
 def events_from_calls(
@@ -89,3 +91,12 @@ def _left_behind(above: Ints, node: Ints, other: Ints) -> tuple[Ints, Ints]:
     sample, node = np.concatenate(samples), np.concatenate(nodes)
     order = np.lexsort((sample, node))
     return sample[order], node[order]
+
+
+def threads_of(shape: Tree, leaves: Ints) -> tuple[list[Thread], Ints]:
+    """The threads at the roots of a tree, and the one of each leaf. Roots that are no thread share one."""
+    roots = shape.children(-1)
+    frames = [frame if (frame := shape.frame_at(root)).kind == THREAD else _ONLY_THREAD for root in roots.tolist()]
+    threads: Interned[Thread] = Interned()
+    numbers = np.array([threads[Thread(frame, "")] for frame in frames], np.int32)
+    return list(threads), numbers[np.searchsorted(roots, leaves, "right") - 1]

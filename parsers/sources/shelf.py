@@ -5,13 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..errors import ProfileError
 from ..loading import read_input
-from ..model.events import Events
 from ..model.profile import Profile
 from ..model.shelved import Digest, Shelved
 from .workers import Report, Workers, processors
+
+if TYPE_CHECKING:
+    from ..model.events import Events
 
 # From a profile with events to the one that is shown of it, and what else will be asked of those events.
 Digester = Callable[[Profile], tuple[Profile, Digest]]
@@ -37,7 +40,7 @@ def read_and_shelve(path: str, input_format: str | None, digester: Digester, rep
     return [replace(profile, events=None, shelved=shelved)]
 
 
-def _read_again(path: str, input_format: str | None, stamp: _Stamp, report: Report) -> Events:
+def _read_again(path: str, input_format: str | None, stamp: _Stamp, report: Report) -> "Events":
     """Another file's events must never stand beside the old file's numbers."""
     events = None
     if stamp == _stamp(path):

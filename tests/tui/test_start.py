@@ -27,6 +27,7 @@ NOT_FOR_A_REPORT = (
     "profwalk.analysis.time.",
     "profwalk.analysis.timeline.",
     "profwalk.parsers.formats.chrome_trace.",
+    "profwalk.parsers.model.events",
     "profwalk.parsers.model.memory",
     "profwalk.tui.browser.panes.timeline.pane",
     "profwalk.tui.recording.",

@@ -13,8 +13,8 @@ from ...analysis.periods import Period
 from ...analysis.scope import SLEEPERS
 from ...analysis.study import Runs, Scope, Study, Transform
 from ...analysis.view import STACKS
-from ...parsers.model.events import Window
 from ...parsers.model.frames import DEVICE, GROUP, OVERLAY, Frame
+from ...parsers.model.window import Window
 from ..feed import Feed
 
 THRESHOLDS = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1)

@@ -22,6 +22,7 @@ from .editor import editor_command
 from .engine import Engine
 
 _FOLLOW_SECONDS = 0.25
+_FIRST_FRAME = 0.3  # seconds to wait for it, before a loading screen is drawn that would only delay it
 _WHEEL_ROWS = 3
 _TICK, _PATIENCE = 0.04, 0.1  # seconds: how often a wait is looked at, and from when the user is told of it
 
@@ -52,7 +53,7 @@ class ProfwalkApp(LeanApp):
         self._fit()
         self.engine.start(self._open)
         if self.opening.is_ready:
-            self.engine.wait(_PATIENCE)
+            self.engine.wait(_FIRST_FRAME)
         self._paint()
 
     def _open(self) -> Browser:

@@ -183,7 +183,7 @@ def thread_of(start: bytes) -> Frame:
 
 
 def _first_lines(head: bytes) -> list[bytes]:
-    lines = (found[0].rstrip() for found in re.finditer(rb"[^\r\n]*(?:\r*\n|\r|\Z)", head))
+    lines = (line.rstrip() for line in (*head.replace(b"\r\r\n", b"\n").splitlines(), b""))
     wanted = (line[:5000] for line in lines if not line.startswith(COMMENTS) and b"PERF_RECORD_" not in line)
     return list(islice(wanted, _LINES_LOOKED_AT))
 

@@ -13,8 +13,8 @@ from ...model.arrays import Ints
 from ...model.frames import Frame, FrameIds, Interned
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
-from ...model.stacks import StackBuilder, threads_of, without_lone_thread
-from ...model.timing import events_from_samples
+from ...model.stacks import StackBuilder, without_lone_thread
+from ...model.timing import events_from_samples, threads_of
 from ...model.tree import with_totals
 from ...model.units import nanoseconds
 from ...streams.stream import Stream

@@ -10,8 +10,8 @@ from profwalk.analysis.time.windows import range_window, trace_window, windowed
 from profwalk.parsers.model import events as model
 from profwalk.parsers.model import windows
 from profwalk.parsers.model.aggregate import Charges, aggregate
-from profwalk.parsers.model.events import Window
 from profwalk.parsers.model.frames import Frame
+from profwalk.parsers.model.window import Window
 from pytest import approx
 from support import GPU_EVENTS, event, paths, rows
 from traces import with_events

@@ -12,7 +12,7 @@ from profwalk.analysis.timeline.gaps import Gaps
 from profwalk.analysis.timeline.layout import Layout
 from profwalk.analysis.timeline.threads import busiest_first, short_names
 from profwalk.parsers.loading import read_input
-from profwalk.parsers.model.events import Window
+from profwalk.parsers.model.window import Window
 from support import GPU_EVENTS, event
 from traces import calls, with_events
 

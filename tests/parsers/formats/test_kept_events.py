@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from profwalk.parsers.loading import read_input
 from profwalk.parsers.model.aggregate import aggregate
-from profwalk.parsers.model.events import Window
+from profwalk.parsers.model.window import Window
 from pytest import approx
 from support import fixture, one, paths
 

@@ -4,10 +4,11 @@ from collections import Counter
 import numpy as np
 import pytest
 from profwalk.parsers.model.aggregate import aggregate
-from profwalk.parsers.model.events import Thread, Window
+from profwalk.parsers.model.events import Thread
 from profwalk.parsers.model.frames import THREAD, Frame
 from profwalk.parsers.model.timing import events_from_calls, events_from_samples
 from profwalk.parsers.model.tree import from_preorder
+from profwalk.parsers.model.window import Window
 from pytest import approx
 from support import paths
 

@@ -10,8 +10,8 @@ from ....analysis.memory.moments import Moment
 from ....analysis.names import location, printable
 from ....analysis.study import Runs
 from ....parsers.model.arrays import Ints
-from ....parsers.model.events import Window
 from ....parsers.model.frames import Frame
+from ....parsers.model.window import Window
 from ...text.facts import value_text
 from ...text.labels import crumbs, fit
 from ...text.lines import Line, Span, clip_start, text_width

@@ -9,8 +9,8 @@ from .....analysis.errors import NotAvailableError
 from .....analysis.timeline.calls import launched_by
 from .....analysis.timeline.gaps import Gaps
 from .....parsers.model.arrays import Ints, no_ints
-from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
+from .....parsers.model.window import Window
 from . import paint
 from .device_lane import DeviceLane
 from .lane import Lane

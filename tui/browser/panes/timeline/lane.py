@@ -5,8 +5,8 @@ from typing import NamedTuple
 from .....analysis.timeline.axis import Axis
 from .....analysis.timeline.calls import call_extent
 from .....parsers.model.arrays import Floats
-from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
+from .....parsers.model.window import Window
 from ....text.lines import Line
 from ..base import Destination
 from .track import Track

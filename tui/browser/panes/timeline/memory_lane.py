@@ -14,9 +14,9 @@ from .....analysis.plumbing import plumbing_mask
 from .....analysis.timeline.axis import Axis
 from .....analysis.view import grouper_of
 from .....parsers.model.arrays import Floats, Ints, run_starts
-from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
 from .....parsers.model.memory import EARLIER, MemoryHistory
+from .....parsers.model.window import Window
 from ....text.labels import crumbs
 from ....text.lines import Line, bar, chart, clip, pad
 from ....text.memory import line_name, size

@@ -9,8 +9,8 @@ from .....analysis.errors import NotAvailableError
 from .....analysis.names import describe
 from .....analysis.periods import Period
 from .....parsers.model.arrays import Ints, no_ints
-from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
+from .....parsers.model.window import Window
 from ....text.facts import counted
 from ....text.lines import Line, clip, spread, wrap
 from ....text.styles import DIM, PLAIN

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from .....analysis.names import printable
 from .....analysis.timeline.axis import Axis
-from .....parsers.model.events import Window
+from .....parsers.model.window import Window
 from ....text.lines import Line, pad, text_width
 from ....text.styles import ACCENT, DIM, PLAIN, WARNING
 from . import paint

@@ -11,8 +11,8 @@ from .....analysis.device.ranks import jobs
 from .....analysis.errors import NotAvailableError
 from .....analysis.periods import Recording
 from .....analysis.timeline.threads import busiest_first, short_names
-from .....parsers.model.events import Window
 from .....parsers.model.frames import Frame
+from .....parsers.model.window import Window
 from ...state import State
 from .device_lane import DeviceLane
 from .group_lane import GroupLane

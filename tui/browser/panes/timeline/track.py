@@ -18,8 +18,9 @@ from .....analysis.timeline.axis import Axis
 from .....analysis.timeline.calls import call_extent, calls_of, in_window, with_lines_joined
 from .....analysis.timeline.layout import Layout
 from .....parsers.model.arrays import Ints, Mask
-from .....parsers.model.events import Role, Window
+from .....parsers.model.events import Role
 from .....parsers.model.frames import Frame
+from .....parsers.model.window import Window
 from ....text.labels import crumbs, fit
 from ....text.lines import text_width
 from ....text.styles import FLAME_OTHER

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .arrays import Ints, Mask, no_ints
-from .events import BLOCK, Events, Window
+from .events import BLOCK, Events
+from .window import Window
 
 _BATCH = 1 << 16  # Small enough to stay in the processor's cache.
 Selection = slice | Ints
