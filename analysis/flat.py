@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -111,6 +112,17 @@ def _kept_edges(edges: Edges, kept: Mask) -> Edges:
     return Edges(row[edges.caller[stays]], row[edges.callee[stays]], values)
 
 
+@lru_cache(maxsize=4096)  # Thousands of runs list the same rows.
+def _groups_above(frame: Frame, grouper: Grouper) -> tuple[Frame, ...]:
+    if frame.kind == GROUP:
+        return ()
+    if grouper.running_lines and frame.line is not None:
+        return (Frame(frame.name, frame.file, kind=GROUP),)
+    return tuple(
+        Frame(name, kind=GROUP) for name in dict.fromkeys((grouper.package(frame), grouper.module(frame)))
+    )
+
+
 def grouping_tree(table: Table, grouper: Grouper, metrics: Sequence[Metric]) -> Tree:
     """Rows under their package and module. A group's total is the sum of its rows' own costs."""
     frames: Interned[Frame] = Interned()
@@ -118,15 +130,7 @@ def grouping_tree(table: Table, grouper: Grouper, metrics: Sequence[Metric]) -> 
     ids: list[int] = []
     leaves: list[int] = []
     for frame in table.frames:
-        if frame.kind == GROUP:
-            path = []
-        elif grouper.running_lines and frame.line is not None:
-            path = [Frame(frame.name, frame.file, kind=GROUP)]
-        else:
-            path = [
-                Frame(name, kind=GROUP) for name in dict.fromkeys((grouper.package(frame), grouper.module(frame)))
-            ]
-        for level, step in enumerate([*path, frame]):
+        for level, step in enumerate((*_groups_above(frame, grouper), frame)):
             parents.append(len(ids) - 1 if level else -1)
             ids.append(frames[step])
         leaves.append(len(ids) - 1)

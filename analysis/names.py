@@ -1,6 +1,7 @@
 """How frames are written, and which function, file and package each belongs to."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -85,6 +86,12 @@ class Grouper(NamedTuple):
                 return frame
             return Frame(without_address(frame.name), frame.file, line, frame.kind)
         return Frame(self.package(frame) if by == "package" else self.module(frame), kind=GROUP)
+
+    def group_all(self, frames: Sequence[Frame], by: str) -> list[Frame]:
+        if by != "function" or self.running_lines:
+            return [self.group(frame, by) for frame in frames]
+        # Nearly all are functions as they are.
+        return [self.group(f, by) if f.detail or " at 0x" in f.name else f for f in frames]
 
     def module(self, frame: Frame) -> str:
         if frame.kind in (DEVICE, OVERLAY, HIDDEN):

@@ -48,7 +48,7 @@ class RunView(View):
 
     def _grouped(self, frames: Sequence[Frame]) -> list[Frame]:
         renamed = [self.aliases.get(frame, frame) for frame in frames] if self.aliases else frames
-        return [self._grouper.group(frame, frame_grouping(self.group)) for frame in renamed]
+        return self._grouper.group_all(renamed, frame_grouping(self.group))
 
     def _group_tree(self, tree: Tree) -> Tree:
         frames: Interned[Frame] = Interned()

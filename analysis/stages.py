@@ -79,11 +79,13 @@ class Transformed(NamedTuple):
 
 def apply(before: Transformed, transform: Transform, aliases: dict[Frame, Frame]) -> Transformed:
     (profile, dropped_kinds), (verb, targets, by, _) = before, transform
-    group, tree, is_estimated = grouper_of(profile).group, profile.tree, can_be_estimated(profile)
+    tree, is_estimated = profile.tree, can_be_estimated(profile)
     if tree is None and is_estimated:
         tree = estimated_tree(profile)
     frames = profile.rows.frames if tree is None else tree.frames
-    chosen = np.array([group(aliases.get(frame, frame), frame_grouping(by)) in targets for frame in frames], bool)
+    renamed = [aliases.get(frame, frame) for frame in frames] if aliases else frames
+    groups = grouper_of(profile).group_all(renamed, frame_grouping(by))
+    chosen = np.fromiter(map(targets.__contains__, groups), bool, len(groups))
     if tree is None:
         if verb == "drop":
             dropped_kinds |= flat.kinds_with_device_time(profile.rows, chosen)

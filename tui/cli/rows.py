@@ -115,7 +115,7 @@ def table_sheet(
         ]
         if view.pooled and options.format == "text":
             series = (view.series(lens.metric.cost_key, row) for row in rows)
-            texts.insert(0, Texts("by run", [sparkline(each.tolist()) for each in series]))
+            texts.insert(0, Texts("by run", [sparkline(each) for each in series]))
     return Sheet(columns, rows, texts, notes)
 
 

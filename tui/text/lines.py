@@ -1,12 +1,13 @@
 """Lines of styled text. A name from a profile is only ever a span's text, never markup."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
 
 import numpy as np
 
 from ...analysis.names import printable
+from ...parsers.model.arrays import Floats
 from .styles import BAR, CURSOR, MATCH, PLAIN
 
 Span = tuple[str, str]  # text, style
@@ -93,11 +94,12 @@ def bar(share: float, width: int) -> str:
     return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()).ljust(width)
 
 
-def buckets(values: Sequence[float], count: int) -> list[float]:
+def buckets(values: Floats, count: int) -> list[float]:
     """At most `count` values, each the largest of its neighbours, so that no spike is lost."""
-    count = min(count, len(values))
-    groups = (values[i * len(values) // count : (i + 1) * len(values) // count] for i in range(count))
-    return [max((value for value in group if not math.isnan(value)), default=math.nan) for group in groups]
+    if (count := min(count, len(values))) <= 0:
+        return []
+    largest: list[float] = np.fmax.reduceat(values, np.arange(count) * len(values) // count).tolist()
+    return largest
 
 
 def chart(values: Iterable[float], top: float, height: int = 1) -> list[str]:
@@ -110,11 +112,12 @@ def chart(values: Iterable[float], top: float, height: int = 1) -> list[str]:
     ]
 
 
-def sparkline(series: Sequence[float], width: int = 10) -> str:
+def sparkline(series: Floats, width: int = 10) -> str:
     """One huge value is cut off at the top, or it would flatten the rest."""
     values = buckets(series, width)
-    known = [value for value in values if not math.isnan(value)] or [0.0]
-    return chart(values, min(max(known), 2.5 * float(np.median(known))) or max(known))[0]
+    known = sorted(value for value in values if not math.isnan(value)) or [0.0]
+    median = (known[len(known) // 2] + known[(len(known) - 1) // 2]) / 2
+    return chart(values, min(known[-1], 2.5 * median) or known[-1])[0]
 
 
 def by_size(size: int, choices: Mapping[int, int]) -> int:

@@ -113,8 +113,8 @@ class RunsPane(SortedPane):
         top = max((value for value in usual if not math.isnan(value)), default=0.0)
         # Outliers are cut off and marked, or one of them would flatten all the rest.
         top = min(1.3 * top, float(np.nanmax(totals, initial=0)))
-        values = buckets(totals.tolist(), room)
-        is_odd = buckets([float(run in listing.odd) for run in pool], room)
+        values = buckets(totals, room)
+        is_odd = buckets(np.array([run in listing.odd for run in pool], float), room)
         wide = max(1, min(room // len(values), 4))
         gap = " " if wide > 2 else ""
         lines: list[Line] = []

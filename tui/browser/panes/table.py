@@ -185,7 +185,7 @@ class TablePane(SortedPane):
     def _numbers(self, row: int) -> Line:
         line, key = cells(self.shown, row), self.state.metric.cost_key
         if spark := self._spark_width():
-            line.append((" " + sparkline(self.state.view.series(key, row).tolist(), spark), BAR))
+            line.append((" " + sparkline(self.state.view.series(key, row), spark), BAR))
         if kind := self._types.get(self.table.frames[row]):
             line.append((f"  {printable(kind)}", ACCENT))
         return [*line, ("  ", PLAIN), *status_tag(values_at(self.table.values, row), key)]
