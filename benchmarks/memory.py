@@ -20,6 +20,7 @@ from profwalk.parsers import load
 from profwalk.parsers.model.profile import Run
 from profwalk.tui.browser.browser import Browser
 
+PICKLE_LOAD = "import os, pickle, sys; kept = pickle.load(open(sys.argv[1], 'rb')); os._exit(0)"
 BLOCK = 2 << 20
 LINES = 300  # that allocate in each step
 
@@ -67,6 +68,14 @@ def milliseconds(browser, *keys):
     return 1000 * (time.process_time() - started)
 
 
+def unpickling(path):
+    """Seconds of CPU time that Python alone takes to load it."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-c", PICKLE_LOAD, path], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def measure(path):
     started = time.process_time()
     browser = Browser(Lens(Study([Run(load(path)[0], path.name)]), Scope((0,), "function")), host=None)
@@ -77,7 +86,8 @@ def measure(path):
     tree = statistics.median(milliseconds(browser, "7", "h", "enter") for _ in range(5))
     times = (f"{each:.0f} ms" for each in (timeline, move, tree))
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"{path.stat().st_size >> 20} MiB | {opening:.1f} s | {' | '.join(times)} | {memory:,} MiB |")
+    first = f"{opening:.1f} s, {opening / unpickling(path):.1f}x `pickle.load`"
+    print(f"{path.stat().st_size >> 20} MiB | {first} | {' | '.join(times)} | {memory:,} MiB |")
 
 
 def main():
