@@ -19,7 +19,7 @@ from ..parsers.model.keys import (
 from ..parsers.model.profile import Table
 from ..parsers.model.tree import Tree
 from .estimated.tree import ESTIMATED
-from .metrics import Metric, amount
+from .metrics import Metric, amount, percent_of
 
 
 class Column(NamedTuple):
@@ -74,7 +74,7 @@ class ColumnMaker(NamedTuple):
         metric = self.metric
         if not self.whole or column.key not in (metric.self_key, metric.total_key) or metric.unit == "percent":
             return [column]
-        return [column, Column(Aspect.SHARE.of(column.key), "%", "percent", 100 * column.values / self.whole)]
+        return [column, Column(Aspect.SHARE.of(column.key), "%", "percent", percent_of(column.values, self.whole))]
 
     def remaining(self, taken: Sequence[str]) -> list[Column]:
         """A rate, the metric's total and its parts, the calls, the metric's statistics, then the rest."""

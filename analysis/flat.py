@@ -43,7 +43,7 @@ def flat_total(profile: Profile, metric: Metric) -> float | None:
     if metric.self_key not in profile.rows.values:
         return None
     # The list may have been cut, and then an outer function's total knows more than the sum.
-    largest = zeroed(profile.rows.column(metric.total_key)).max(initial=0) if metric.name == "host" else 0.0
+    largest = zeroed(profile.rows.column(metric.total_key)).max(initial=0) if metric.unit != "bytes" else 0.0
     if profile.edges is not None and metric.name == "host" and metric.total_key not in profile.rows.values:
         largest = zeroed(profile.edges.values.get(metric.total_key, np.zeros(0))).max(initial=0)
     return max(listed_cost(profile.rows, metric.self_key), float(largest))

@@ -8,10 +8,9 @@ from ..parsers.model.frames import Frame
 from ..parsers.model.profile import Table
 from ..parsers.model.window import Window
 from .callers import places
-from .errors import NotAvailableError
 from .groups import KIND_GROUPS
 from .metrics import Metric
-from .periods import NO_EVENTS, Recording
+from .periods import Recording, no_events
 from .study import Scope, Study
 from .view import STACKS, View
 
@@ -50,7 +49,7 @@ class Lens:
         """Of the runs on show. Raises NotAvailableError, with what to record, where there are none."""
         found = [recording for run in self.scope.runs if (recording := self.study.recording(run))]
         if not found:
-            raise NotAvailableError(NO_EVENTS)
+            raise no_events(self.view.profile)
         return found
 
     @property

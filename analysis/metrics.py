@@ -4,12 +4,16 @@ import math
 from collections.abc import Container
 from typing import NamedTuple
 
+import numpy as np
+
+from ..parsers.model.arrays import Floats
 from ..parsers.model.keys import is_self, measure_of, self_key_of, total_key, unit_of, with_statistic
 from ..parsers.model.profile import Profile
 
 _NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
 _NAMES |= {"self_live_memory": "live-memory", "self_live_device_memory": "live-device-memory"}
 _NAMES |= {"self_unfreed_memory": "unfreed-memory", "self_grown_memory": "grown-memory"}
+_ROUNDED_PERCENT = 105
 _BYTE_UNITS = (" B", " KiB", " MiB", " GiB", " TiB", " PiB")
 
 
@@ -92,8 +96,14 @@ def quantity(value: float | None, unit: str, signed: bool = False) -> str:
     return f"{text} {unit.removesuffix('s') if abs(value or 0) == 1 and '/' not in unit else unit}"
 
 
+def percent_of(value: float | Floats, whole: float) -> Floats:
+    """A profiler's rounding, or time that it lost, can leave a root a little above the whole that it states."""
+    percent = 100 * value / whole
+    return np.where((percent > 100) & (percent <= _ROUNDED_PERCENT), 100.0, percent)
+
+
 def with_share(value: float, unit: str, whole: float | None) -> str:
-    share = f" ({amount(100 * value / whole, 'percent')}%)" if whole and unit != "percent" else ""
+    share = f" ({amount(float(percent_of(value, whole)), 'percent')}%)" if whole and unit != "percent" else ""
     return quantity(value, unit) + share
 
 

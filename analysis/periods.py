@@ -18,10 +18,16 @@ if TYPE_CHECKING:
     from .time.steps import StepList
 
 Answer = TypeVar("Answer")
-NO_EVENTS = (
+_NO_EVENTS = (
     "This profile has no order in time. Record it with torch's export_chrome_trace, viztracer, "
     "py-spy -f speedscope, pyinstrument -r pyisession or perf script; an export does not keep it"
 )
+
+_MOMENTS_ONLY = "A memory snapshot has moments, and no steps or ranges: choose one with --at, or on the timeline"
+
+
+def no_events(profile: Profile) -> NotAvailableError:
+    return NotAvailableError(_MOMENTS_ONLY if profile.memory else _NO_EVENTS)
 
 
 class Period(NamedTuple):

@@ -19,12 +19,11 @@ from ..parsers.registry import traits_of
 from . import flat
 from .combined import Pooled, Summed, TypicalStep
 from .compared import Compared
-from .errors import NotAvailableError
 from .groups import MODULE_GROUPS, frame_grouping, groups_of
 from .matching import shared_names
 from .memory.moments import PEAK, Moment
 from .metrics import metrics_of
-from .periods import NO_EVENTS, TYPICAL, Period, Recording
+from .periods import TYPICAL, Period, Recording, no_events
 from .run_view import RunView
 from .scope import Runs, Scope, Transform
 from .sleepers import sleeping
@@ -180,7 +179,7 @@ class Study:
     def _side(self, scope: Scope, runs: Runs, period: Period | None) -> View:
         recordings = [recording for run in runs if (recording := self.recording(run))]
         if period and len(recordings) < len(runs):
-            raise NotAvailableError(NO_EVENTS)
+            raise no_events(self.runs[runs[0]].profile)
         if period or scope.group in MODULE_GROUPS or scope.moment != PEAK:
             Recording.fetch(recordings)
         if period and period.is_typical:

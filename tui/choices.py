@@ -11,7 +11,7 @@ from ..analysis.lens import Lens
 from ..analysis.memory.moments import LIVE_KEYS, PEAK
 from ..analysis.metrics import metric_name
 from ..analysis.names import COARSE_GROUPS
-from ..analysis.periods import NO_EVENTS, Period
+from ..analysis.periods import Period, no_events
 from ..analysis.scope import MINE, SLEEPERS
 from ..analysis.study import Runs, Scope, Study, Transform
 from ..analysis.view import View
@@ -93,7 +93,7 @@ def _with_steps_by(study: Study, wanted: Sequence[int], name: str) -> Study:
     functions = {}
     for run, (profile, _) in enumerate(study.runs):
         if run in wanted and not profile.events:
-            raise NotAvailableError(NO_EVENTS)
+            raise no_events(profile)
         try:
             functions[run] = frames_named(study.view(Scope((run,), "function")), name)
         except UsageError:

@@ -216,9 +216,11 @@ def _profile(dump: _Dump) -> Profile:
     for index, (event, (unit, scale)) in enumerate(zip(dump.events, units, strict=True)):
         key = "self" if index == main else "self_" + re.sub(r"\W", "_", event)
         own, total, through = (column * scale for column in graph.event(index))
+        whole = max(own.sum(), total[is_root].max(initial=0))
         if creator == "yappi":  # It leaves out built-ins, whose time shows only in the calls of their caller.
             np.fmax.at(total, callees, through)
-        whole = max(own.sum(), total[is_root].max(initial=0))
+            whole = max(whole, total[is_root].sum())
+            meta["note"] = "yappi leaves out built-ins, so code that only they call counts twice in the total"
         # Functions that call each other count each other's cost again, unless the writer keeps such calls apart.
         if (in_cycle := total > 1.001 * whole).any() and own.min() >= 0:
             total[in_cycle], through[through > 1.001 * whole] = np.nan, np.nan

@@ -3,7 +3,7 @@
 import re
 
 from ..model.frames import Frame
-from ..model.meta import Meta
+from ..model.meta import Meta, with_total
 from ..model.profile import Profile, Table, columns_from
 from ..model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
@@ -47,9 +47,10 @@ def _read(lines: Lines) -> Profile | None:
         return None
     meta: Meta = {"running_lines": True, "units": {"self_samples": "samples"}}
     # The list is cut, by default. The row with the largest share tells the whole most exactly.
-    percent, total = max(zip(percents, (row["total"] for row in rows), strict=True))
-    if percent:
-        meta["self_total"] = max(100 * total / percent, sum(row["self"] for row in rows))
+    percent, largest = max(zip(percents, rows, strict=True), key=lambda each: (each[0], each[1]["total"]))
+    for own_key, total_key in (("self", "total"), ("self_samples", "total_samples")) if percent else ():
+        whole = max(100 * largest[total_key] / percent, sum(row[own_key] for row in rows))
+        meta = with_total(meta, own_key, whole if own_key == "self" else round(whole))
     return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=meta)
 
 

@@ -107,3 +107,11 @@ def test_merging_along_measured_edges_keeps_the_total():
     before, after = view_of(dump), view_of(dump, transforms=step("merge", Frame("checksum", "workload.py", 8)))
     assert after.table.values["self"].sum() == approx(before.table.values["self"].sum())
     assert rows(after.table)["encode"]["self"] == approx(rows(before.table)["encode"]["total"])
+
+
+def test_a_root_a_little_over_the_stated_total_is_all_of_it(cli, saved):
+    header = (
+        "9 function calls in 1.000 seconds\nncalls tottime percall cumtime percall filename:lineno(function)\n"
+    )
+    out = cli("top", saved(header + "9 1.000 0.111 1.012 0.112 a.py:1(main)\n")).out
+    assert "1.01 s  100.0" in out

@@ -54,6 +54,7 @@ _COPIES = {"gpu_memcpy", "gpu_memset", "memcpy", "memset"}
 _COPY_NAME = re.compile(r"mem(?:cpy|set)|Copy(?:HostTo|DeviceTo)", re.IGNORECASE)
 # These lie over other events, and would count their time again.
 _OVERLAYS = {"trace", "gpu_user_annotation", "cuda_sync", "cuda_event"}
+_STREAM_WAIT = ("mtia_ccp_events", "event_wait")  # written among the kernels, but no work
 # Their names are free text, however much one looks like a function with its file.
 _LABELS = {"user_annotation", "cpu_op", "operator"}
 _FLOWS = {"ac2g", "async_gpu", "async_cpu_to_gpu", "async", "cpu_to_cuda"} | BACKWARD_FLOWS
@@ -66,7 +67,7 @@ _Fields = tuple[str, str, str | int, int | str, int | str]
 
 def _kind(site: Site) -> int:
     if site.phase in ("X", "B", "E"):
-        if site.category in _OVERLAYS:
+        if site.category in _OVERLAYS or (site.category, site.name) == _STREAM_WAIT:
             return Kind.IGNORED
         return {"X": Kind.SPAN, "B": Kind.BEGIN, "E": Kind.END}[site.phase]
     if site.phase in ("s", "f") and site.category in _FLOWS:

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from profwalk.analysis.time.windows import range_window, trace_window, windowed
+from profwalk.parsers.model import clipping
 from profwalk.parsers.model import events as model
-from profwalk.parsers.model import windows
 from profwalk.parsers.model.aggregate import Charges, aggregate
 from profwalk.parsers.model.frames import Frame
 from profwalk.parsers.model.window import Window
@@ -75,8 +75,8 @@ def microseconds(profile, key):
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(windows, "_BATCH", 7)
-    for module in (windows, model):
+    monkeypatch.setattr(clipping, "_BATCH", 7)
+    for module in (clipping, model):
         monkeypatch.setattr(module, "BLOCK", 4)
 
 

@@ -194,6 +194,13 @@ def test_callgrind_counts_recursion_once():
     assert profile.meta["units"] == {"self": "instructions"} and not profile.warnings
 
 
+def test_yappis_threads_add_up_though_their_sleep_is_left_out():
+    threads = "".join(f"fn=thread{n} a.py:{n}\n{n} 1\ncfn=wait{n} a.py:9\ncalls=1 9\n0 999\n" for n in (1, 2))
+    waits = "".join(f"fn=wait{n} a.py:9\n9 1\n" for n in (1, 2))
+    profile = one(f"version: 1\ncreator: yappi\nevents: Ticks\n{threads}{waits}")
+    assert profile.meta["self_total"] == approx(0.002)
+
+
 def test_yappis_callgrind_file_agrees_with_its_table():
     file, table = rows(recorded("callgrind-yappi.out")), rows(recorded("yappi-cut-names.txt"))
     for name in ("main", "save", "checksum", "split", "encode"):

@@ -53,6 +53,7 @@ def test_the_samplers_total_holds_the_rows_that_are_not_listed():
     lines = fixture("sampling-cut-list.txt").splitlines()
     profile = one("\n".join([*lines[:6], "0/9 0.0 0.000 6.6 9.000 __init__:-1(__init__)"]))
     assert profile.meta["self_total"] == approx(0.137, rel=1e-3)
+    assert profile.meta["self_samples_total"] == 137
     assert profile.rows.frames[-1][:3] == ("__init__", "__init__", None)
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from allocator import dumped, leaking
 from pytest import approx
 from stepped import stepped_trace
 from support import CUDA_TABLE, GPU_EVENTS, event, trace
@@ -74,6 +75,7 @@ def test_the_period_comes_before_the_transforms(ask):
         (SLOW_THIRD, "--group module", 2, "with_stack"),
         (trace(GPU_EVENTS), "--step 1", 1, "--steps-by"),
         (CUDA_TABLE, "--step 1", 1, "no order in time"),
+        (dumped(leaking()), "--range 1ms:2ms", 1, "--at"),
     ],
     ids=lambda value: str(value)[:24],
 )

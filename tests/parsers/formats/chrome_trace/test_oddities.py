@@ -231,3 +231,9 @@ def test_jax_has_kernels_launches_and_python_calls_without_categories():
     profile = one(trace(events))
     launches = {"step": 30e-6, "step;fusion.kd": 30e-6, "step;hipModuleLaunchKernel": 0, "step;time.sleep": 0}
     assert paths(profile.tree, "total_device") == launches and Frame("step", "train.py", 12) in profile.rows.frames
+
+
+def test_a_stream_that_waits_on_an_mtia_does_no_work():
+    on_device = [event(name, 10, 50, "mtia_ccp_events", pid=17, tid=name) for name in ("event_wait", "pe_exe")]
+    listed = rows(one(trace([event("run", 0, 100), *on_device])))
+    assert "pe_exe" in listed and "event_wait" not in listed
