@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..parsers.model.arrays import zeroed
-from ..parsers.model.frames import Frame
+from ..parsers.model.frames import STEP, Frame
 from ..parsers.model.profile import Table
 from ..parsers.model.window import Window
 from .callers import places
@@ -83,5 +83,4 @@ class Lens:
 
 
 def _step_count(rows: Table) -> float:
-    step = Frame("ProfilerStep*")
-    return float(zeroed(rows.column("calls"))[rows.frames.index(step)]) if step in rows.frames else 0
+    return float(zeroed(rows.column("calls"))[rows.frames.index(STEP)]) if STEP in rows.frames else 0

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..parsers.model.arrays import zeroed
-from ..parsers.model.frames import DEVICE, THREAD, Frame
+from ..parsers.model.frames import DEVICE, STEP, THREAD, Frame
 from ..parsers.model.profile import Profile
 from ..parsers.model.tree import Tree
 from .names import library_path, without_address
@@ -31,7 +31,7 @@ def thread_roles(tree: Tree) -> dict[Frame, Frame]:
     roots = [node for node in tree.children(-1).tolist() if tree.frame_at(node).kind == THREAD]
     if not roots or "calls" not in tree.values:
         return {}
-    from .purposes import BACKWARD_PREFIX, STEP, Purpose, purpose_of
+    from .purposes import BACKWARD_PREFIX, Purpose, purpose_of
 
     kinds = np.array(
         [[f == STEP, f.name.startswith("aten::"), f.name.startswith(BACKWARD_PREFIX)] for f in tree.frames]

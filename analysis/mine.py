@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parsers.model.arrays import Ints, Mask, nearest
-from ..parsers.model.frames import THREAD, has_kind
+from ..parsers.model.frames import STEP, THREAD, has_kind
 from ..parsers.model.tree import Tree
+from .callers import frame_mask
 from .errors import NotAvailableError
 from .ownership import is_own_code
 from .plumbing import plumbing_mask
@@ -22,7 +23,8 @@ class Ownership(NamedTuple):
 
 
 def ownership(tree: Tree) -> Ownership:
-    is_plumbing = plumbing_mask(tree.frames)[tree.frame]
+    # A step lies around the calls that the user's loop makes, and is none of them.
+    is_plumbing = (plumbing_mask(tree.frames) | frame_mask(tree.frames, STEP))[tree.frame]
     is_own = np.array([is_own_code(frame) for frame in tree.frames], bool)[tree.frame] & ~is_plumbing
     caller = np.append(nearest(tree.parent, ~is_plumbing), -1)[tree.parent]
     is_entry = ~is_own & ~is_plumbing & np.append(is_own, False)[caller]

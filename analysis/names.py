@@ -9,7 +9,7 @@ from ..parsers.model.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
 from .short_names import short_name
 
 COARSE_GROUPS = ("file", "package")
-_COMMON_NAMES = {"forward", "backward", "__init__", "__call__", "wrapper", "inner", "_"}
+_COMMON_NAMES = {"forward", "backward", "wrapper", "inner", "_"}
 _INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")
 _BUILT_IN = re.compile(r"[{<](?:built-in (?:method|function) ([\w.]+)|method '\w+' of '([\w.]+)'|([\w.]+)})")
 _NAMESPACE = re.compile(r"(?:void )?(\w+(?:::\w+)*)::")
@@ -41,7 +41,7 @@ def location(frame: Frame, short: bool = False) -> str:
 
 def is_vague(name: str) -> bool:
     """Whether so many functions have the name that it says little without its file."""
-    return name in _COMMON_NAMES or (name[:1] + name[-1:] in ("<>", "()"))
+    return name in _COMMON_NAMES or name[:1] + name[-1:] in ("<>", "()") or name[:2] + name[-2:] == "____"
 
 
 def describe(frame: Frame, name: str = "") -> str:

@@ -8,9 +8,10 @@ from fnmatch import translate
 import numpy as np
 
 from ..parsers.model.arrays import Mask
-from ..parsers.model.frames import Frame
+from ..parsers.model.frames import THREAD, Frame, has_kind
 from .names import bare_name
 
+_PROTOCOL = ("__next__", "__iter__", "__call__")  # These say less than what they call.
 _ANY = None
 _NO_FILE = r"^(?:<built-in>)?$"
 _IMPORT_MACHINERY = """
@@ -74,3 +75,9 @@ def plumbing_mask(frames: Sequence[Frame], patterns: Sequence[str] = ()) -> Mask
         return any(text and pattern.fullmatch(text) for pattern in extra for text in texts)
 
     return np.array([is_plumbing(frame) for frame in frames], bool)
+
+
+def nameless_mask(frames: Sequence[Frame]) -> Mask:
+    """The frames that nobody would name as the cause of a slow step or rank."""
+    is_protocol = np.array([frame.name in _PROTOCOL for frame in frames], bool)
+    return plumbing_mask(frames) | has_kind(frames, THREAD) | is_protocol

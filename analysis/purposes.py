@@ -22,7 +22,6 @@ class Purpose:
     LOCK = 10  # waits for another thread
 
 
-STEP = Frame("ProfilerStep*")
 BACKWARD_PREFIX = "autograd::engine::evaluate_function"
 MODULE_PREFIX = "nn.Module: "
 _RUNTIME = r"(?:cuda|cu|hip|ze|ur|musa)"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parsers.model.arrays import Floats, Ints, add_up
-from ...parsers.model.frames import THREAD, Frame, Interned, has_kind
+from ...parsers.model.frames import STEP, Frame, Interned
 from ...parsers.model.tree import Tree, merge_paths
-from ..plumbing import plumbing_mask
-from ..purposes import STEP
+from ..callers import frame_mask
+from ..plumbing import nameless_mask
 from .digest import Digest, Key
 from .partition import Partition
 
@@ -174,8 +174,7 @@ def _causes(trees: Sequence[Tree], member: int, lateness: float) -> list[Excess]
 def _named(tree: Tree, usual: Floats, extra: Floats, least: float) -> dict[Frame, float]:
     """The outermost calls that hold an excess and little else, or else a function that adds up to one."""
     holds = extra >= least
-    is_unnamed = plumbing_mask(tree.frames) | has_kind(tree.frames, THREAD)
-    is_unnamed = (is_unnamed | np.array([frame == STEP for frame in tree.frames], bool))[tree.frame]
+    is_unnamed = (nameless_mask(tree.frames) | frame_mask(tree.frames, STEP))[tree.frame]
     chosen = set()
     for holder in np.flatnonzero(holds & (tree.child_sums(holds.astype(np.float64)) == 0)).tolist():
         path = [node for node in tree.path(holder) if holds[node] and not is_unnamed[node]]

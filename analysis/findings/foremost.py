@@ -128,6 +128,9 @@ def without_repeats(found: Sequence[Finding]) -> list[Finding]:
             return bool(other.verdict and other.verdict.time)
         if other.metric != finding.metric:
             return is_later and other.kind == finding.kind == "copy"
+        is_importer = finding.subject is not None and "importlib._bootstrap" in (finding.subject.file or "")
+        if is_importer and (finding.kind, other.kind) == ("self", "imports") and finding.cost <= other.cost:
+            return True
         is_loading = other.kind == "imports" and finding.subject is not None and is_loader(finding.subject)
         is_same = _SAME * other.cost <= finding.cost <= other.cost / _SAME
         return (

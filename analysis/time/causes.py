@@ -11,10 +11,10 @@ from ...parsers.model.aggregate import NANOSECONDS
 from ...parsers.model.arrays import Floats, Ints, Mask, add_up
 from ...parsers.model.clipping import device_events
 from ...parsers.model.events import Events, Role, Steps
-from ...parsers.model.frames import DEVICE, THREAD, Frame, has_kind
+from ...parsers.model.frames import DEVICE, Frame
 from ...parsers.model.tree import Tree
 from ...parsers.model.window import Window
-from ..plumbing import plumbing_mask
+from ..plumbing import nameless_mask
 from ..purposes import Purpose, purpose_of
 from .step_tree import StepTree
 
@@ -27,7 +27,6 @@ _MOST_OF_EXCESS = 0.7  # for a function that grew a little at many places
 _FASTER_THAN_STEP = 1.25
 _WAITS = (Purpose.SYNC, Purpose.MEMCPY, Purpose.LOCK)
 _WAIT_NAME = re.compile(r"\b(?:acquire|wait|run_backward|try_to_block)\b")
-_PROTOCOL = ("__next__", "__iter__", "__call__")  # These say less than what they call.
 _BUILT_IN = re.compile(r"<built-in |\{|(?:time|builtins|posix)\.\w+$")
 
 
@@ -114,9 +113,7 @@ class StepComparison:
         self._events, self._steps, self._times = events, steps, StepTree(events, steps)
         tree = self._tree = self._times.tree
         self._in_step = tree.covering(self._times.is_step) > 0
-        is_plumbing = plumbing_mask(tree.frames) | has_kind(tree.frames, THREAD)
-        is_plumbing |= np.array([frame.name in _PROTOCOL for frame in tree.frames])
-        self._is_named = ~is_plumbing[tree.frame] & ~self._times.is_step
+        self._is_named = ~nameless_mask(tree.frames)[tree.frame] & ~self._times.is_step
         windows = [steps.window(index) for index in usual]
         self._duration = float(np.median([window.end - window.start for window in windows]))
         self._on_host = np.median([self._times.host_time(window) for window in windows], axis=0)

@@ -24,6 +24,9 @@ class Frame(NamedTuple):
     detail: str = ""  # input shapes, a recorded stack, or the text of a source line
 
 
+STEP = Frame("ProfilerStep*")  # all of a trace's steps
+
+
 def has_kind(frames: Sequence[Frame], kind: str) -> Mask:
     return np.array([frame.kind == kind for frame in frames], bool)
 

@@ -4,7 +4,8 @@ import pytest
 from profwalk.analysis.findings.own_code import library_calls, own_caller
 from profwalk.analysis.sleepers import sleeping
 from profwalk.parsers import Frame
-from support import one, view_of
+from support import one, trace, view_of
+from traces import calls
 
 LIB = "/env/site-packages/pandas"
 JOB = f"""\
@@ -60,3 +61,24 @@ def test_the_users_function_is_named_above_a_library_hotspot():
 def test_only_sleep_beside_real_work_is_set_aside(stacks, asleep):
     tree = one(stacks).tree
     assert tree.values["self"][sleeping(tree)].sum() == asleep
+
+
+def test_a_step_is_no_library_call(cli, saved):
+    step = ("ProfilerStep#1", 1, ("torch/_tensor.py(9): backward", 80), ("aten::add", 10))
+    job = saved(trace(calls(0, ("train.py(1): main", 1, step))[0]))
+    assert "main  92 us (100.0%) → backward _tensor.py:9 80 us" in cli("summary", job).out
+    listed = cli("tree", job, "--mine", "--format", "json").json["tree"]
+    assert [node["name"] for node in listed] == ["main", "backward", "aten::add"]
+
+
+@pytest.mark.parametrize("call", ["save", "__getitem__"])
+def test_a_library_call_whose_name_says_too_little_has_its_file(cli, saved, call):
+    out = cli("summary", saved(f"save (job.py:1);{call} ({LIB}/io.py:7) 9\n")).out
+    assert f"→ {call} io.py" in out
+
+
+def test_importlibs_own_cost_is_told_once_as_imports(cli, saved):
+    load = "<module> (job.py:1);_find_and_load (<frozen importlib._bootstrap>:1)"
+    stacks = f"{load};get_code (<frozen importlib._bootstrap_external>:2) 30\n{load};<module> ({LIB}/a.py:1) 20\n"
+    out = cli("summary", saved(stacks + "<module> (job.py:2);work (job.py:5) 50\n")).out
+    assert "Imports: 50 samples" in out and "get_code" not in out

@@ -8,8 +8,7 @@ from ...analysis.device.partition import Partition
 from ...analysis.device.verdict import Verdict
 from ...analysis.metrics import quantity
 from ...analysis.names import describe, location, printable
-from ...analysis.purposes import STEP
-from ...parsers.model.frames import Frame
+from ...parsers.model.frames import STEP, Frame
 from .labels import fit
 from .lines import Line
 from .styles import ACCENT, BETTER, DIM, PLAIN, WORSE

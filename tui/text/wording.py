@@ -14,7 +14,7 @@ from ...analysis.findings.steps import odd_steps
 from ...analysis.imports import namer
 from ...analysis.lens import Lens
 from ...analysis.metrics import amount, quantity, with_share
-from ...analysis.names import describe
+from ...analysis.names import describe, location
 from ...parsers.model.frames import Frame
 from ...parsers.model.keys import label_of
 from ...parsers.registry import traits_of
@@ -54,16 +54,22 @@ def _clock(finding: Finding, lens: Lens) -> str:
     return _CLOCKS.get(finding.metric.name, "") if finding.metric != lens.metric else ""
 
 
-def _because(causes: Sequence[Cause], lens: Lens) -> str:
-    return "".join(f", {cause.link.value} {_called(cause.frame, lens)}" for cause in causes)
+def _cause_name(cause: Cause, finding: Finding, lens: Lens) -> str:
+    """With its place where it has the subject's name, as when the user's `save` calls torch's."""
+    name = _called(cause.frame, lens)
+    return f"{name} {location(cause.frame, short=True)}".rstrip() if name == _name(finding, lens) else name
+
+
+def _because(finding: Finding, lens: Lens) -> str:
+    return "".join(f", {cause.link.value} {_cause_name(cause, finding, lens)}" for cause in finding.causes)
 
 
 def _any_kind(finding: Finding, lens: Lens) -> Sentence:
-    return _costed(finding, finding.kind.capitalize(), _name(finding, lens), _because(finding.causes, lens))
+    return _costed(finding, finding.kind.capitalize(), _name(finding, lens), _because(finding, lens))
 
 
 def _own_cost(finding: Finding, lens: Lens) -> Sentence:
-    name, metric, because = _name(finding, lens), finding.metric, _because(finding.causes, lens)
+    name, metric, because = _name(finding, lens), finding.metric, _because(finding, lens)
     if lens.scope.group == "line" and finding.subject and finding.subject.line:
         name = name.removesuffix(f":{finding.subject.line}") + f":{finding.subject.line}"
     if metric.name in ("memory", "device-memory") and traits_of(lens.view.profile.format).sums_allocations:
@@ -81,7 +87,7 @@ def _spread(finding: Finding, lens: Lens) -> Sentence:
 
 def _mine(finding: Finding, lens: Lens) -> Sentence:
     call = finding.causes[0]
-    rest = f" → {_called(call.frame, lens)} {amount(call.cost, finding.metric.unit)}"
+    rest = f" → {_cause_name(call, finding, lens)} {amount(call.cost, finding.metric.unit)}"
     return _costed(finding, "Your code", _name(finding, lens), rest)
 
 

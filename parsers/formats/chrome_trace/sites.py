@@ -9,7 +9,7 @@ import numpy as np
 
 from ...model.arrays import Mask
 from ...model.events import Role
-from ...model.frames import DEVICE, Frame, Interned, split_location
+from ...model.frames import DEVICE, STEP, Frame, Interned, split_location
 from .repair import with_backslashes
 
 
@@ -99,7 +99,7 @@ def _frame(site: Site, role: int) -> Frame:
     if role >= Role.KERNEL:
         return Frame(site.name, kind=DEVICE)
     if _STEP.fullmatch(site.name):
-        return Frame("ProfilerStep*")
+        return STEP
     if role != Role.PYTHON:
         return (
             Frame(site.name)

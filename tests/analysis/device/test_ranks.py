@@ -7,14 +7,16 @@ from profwalk.analysis.matching import shared_names
 TRANSFER = 500
 
 
-def ranks(loading=lambda rank, step: 1000, kernel=lambda rank, step: 4000, count=4, steps=5):
+def ranks(
+    loading=lambda rank, step: 1000, kernel=lambda rank, step: 4000, count=4, steps=5, calls=("load", "sleep")
+):
     """Each rank has a clock of its own. A collective ends TRANSFER after the last rank has joined it."""
     clocks = [1000 + 77_000 * rank for rank in range(count)]
     members = [Job(clock) for clock in clocks]
     for step, _ in enumerate(zip(*(job.steps(steps) for job in members), strict=True)):
         for rank, job in enumerate(members):
             with job.function("train"):
-                with job.function("load"), job.function("sleep", "time.py"):
+                with job.function(calls[0]), job.function(calls[1], "time.py"):
                     job.work(loading(rank, step))
                 job.kernel(kernel(rank, step))
         last = max(job.free - clock for job, clock in zip(members, clocks, strict=True))
@@ -38,6 +40,11 @@ def test_the_rank_that_waits_least_is_named_with_what_it_did_more_of():
     ]
     assert [rank.values["wait"] for rank in job.ranks] == pytest.approx([0.015, 0.015, 0, 0.015])
     assert job.ranks[0].values["communication"] == pytest.approx(0.015 + 5 * TRANSFER / 1e6)
+
+
+def test_an_iterators_next_is_no_name_for_a_cause():
+    job = job_of(ranks(loading=lambda rank, _: 4000 if rank == 2 else 1000, calls=("__next__", "decode")))
+    assert [cause.frame.name for cause in job.stragglers[0].causes] == ["decode"]
 
 
 def test_slower_kernels_are_a_cause_and_the_wait_for_them_is_not():
