@@ -80,4 +80,5 @@ def plumbing_mask(frames: Sequence[Frame], patterns: Sequence[str] = ()) -> Mask
 def nameless_mask(frames: Sequence[Frame]) -> Mask:
     """The frames that nobody would name as the cause of a slow step or rank."""
     is_protocol = np.array([frame.name in _PROTOCOL for frame in frames], bool)
-    return plumbing_mask(frames) | has_kind(frames, THREAD) | is_protocol
+    is_nameless: Mask = plumbing_mask(frames) | has_kind(frames, THREAD) | is_protocol
+    return is_nameless

@@ -106,6 +106,8 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         function = tree.frames[index]
         if _is_label(function) or function not in view.table.frames:  # as a kernel is not, among operators
             continue
+        if function.name == "<module>":  # Every forked process runs under the script.
+            continue
         cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
         inside = np.zeros(len(tree), bool)
         inside[sites] = True

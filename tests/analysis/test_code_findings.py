@@ -14,6 +14,12 @@ def test_a_cost_that_only_adds_up_is_found_at_the_head_of_its_chain():
     ]
 
 
+def test_the_script_above_every_process_is_no_finding():
+    line = 'process {}:"job";<module> (job.py:9);{} (job.py:2) 5\n'
+    stacks = "".join(line.format(process, leaf) for process in (1, 2) for leaf in "xy")
+    assert ("spread", "<module>") not in found(view_of(stacks))
+
+
 def test_the_hotspot_names_the_phase_that_it_belongs_to():
     view = view_of(
         "main;load;build;a;init;fill 10\nmain;load;build;b;init;fill 9\nmain;load 2\nmain;x 18\nmain;y 18\n"
