@@ -22,7 +22,9 @@ def telling_metric(view: View) -> str | None:
             return "device"
         return "idle" if found.is_in_idle_tree and "idle" in metrics else None
     on_host, on_device = view.extent(metrics["host"]), view.total(metrics["device"])
-    return "device" if on_host and on_device and on_device >= _BUSY_DEVICE * on_host else None
+    if on_host and not view.is_trace:
+        on_host -= float(view.waiting(view.table, metrics["host"]).sum())
+    return "device" if on_host is not None and on_device and on_device >= _BUSY_DEVICE * on_host else None
 
 
 def telling_kind(view: View, metric_name: str | None) -> str:

@@ -1,5 +1,6 @@
 """A view answers every question that a screen or a command asks of some runs."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +25,10 @@ from .periods import Recording
 # What the tree of a view is made from.
 STACKS, GROUPED = "stacks", "groups"
 WAITING = "self_waiting"  # the part of `self` in which a thread only waits for another, or for the device
+_SLEEPING_CALL = (
+    r"p?poll|p?select|epoll_p?wait|futex|accept4?|(?:u|nano|clock_nano)?sleep"
+    r"|(?:sem|pthread_cond)_(?:timed|clock)?wait|pthread_join|wait(?:pid|4)?|sigwait"
+)
 
 
 def grouper_of(profile: Profile) -> Grouper:
@@ -115,9 +120,18 @@ class View(ABC):
     def work(self, values: Table | Tree, metric: Metric) -> Floats:
         """Each row's or node's own cost, less the time in which it only waits."""
         own = self.weights(values, metric, own=True)
-        if metric.name != "host" or WAITING not in values.values:
+        if metric.name != "host" or not (waiting := self.waiting(values, metric)).any():
             return own
-        return np.maximum(own - zeroed(values.values[WAITING]), 0)
+        work: Floats = np.maximum(own - waiting, 0)
+        return work
+
+    def waiting(self, values: Table | Tree, host: Metric) -> Floats:
+        if WAITING in values.values:
+            return zeroed(values.values[WAITING])
+        if isinstance(values, Table) and traits_of(self.profile.format).sums_idle_threads:
+            is_asleep = np.array([bool(re.fullmatch(_SLEEPING_CALL, frame.name)) for frame in values.frames], bool)
+            return np.where(is_asleep, self.weights(values, host, own=True), 0.0)
+        return np.zeros(len(values))
 
     @property
     def is_trace(self) -> bool:

@@ -26,6 +26,7 @@ class Traits(NamedTuple):
     rounds_averages: bool = False  # costs per call are printed with too few digits to use
     is_snapshot: bool = False  # each thread's stack at one moment, not a cost
     sums_allocations: bool = False  # its memory is what each call took less what it freed, not what was live
+    sums_idle_threads: bool = False  # it lists the system calls in which helper threads sleep
 
 
 class Format(NamedTuple):
@@ -107,7 +108,7 @@ REGISTRY = [
     Format("yappi-text", in_text, "yappi", cues=("ttot ",)),
     Format("pytest-durations", in_text, "pytest_durations", cues=("slowest ",)),
     Format("lightning-simple", in_text, "lightning", cues=("Mean duration",)),
-    Format("nsys-stats", in_text, "nsys_stats", cues=("Total Time",)),
+    Format("nsys-stats", in_text, "nsys_stats", Traits(sums_idle_threads=True), cues=("Total Time",)),
     Format("nvprof", in_text, "nvprof", cues=("Time(%)",)),
     Format("perf-report", in_text, "perf_report", cues=("Shared Object", "Overhead", "[.] ")),
     Format("pprof-top", in_text, "pprof_top", cues=("flat%",)),

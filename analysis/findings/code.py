@@ -18,6 +18,7 @@ from ..view import GROUPED, STACKS, View, grouper_of
 from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
 
 _SPREAD_SHARE = 0.05  # of the total, missed by looking at the largest call site alone
+_EVERYTHING = 0.95
 _MANY_CALLS, _CHEAP_SECONDS = 10_000, 20e-6
 
 
@@ -75,7 +76,7 @@ def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Caus
     if weight.max(initial=0) <= 0.5 * whole or (caller := callers.frames[int(np.argmax(weight))]).kind == THREAD:
         return []
     held = view.weights(view.table, metric)[frame_mask(view.table.frames, caller)].sum()
-    if held >= 0.95 * (view.total(metric) or np.inf) > whole:
+    if held >= _EVERYTHING * (view.total(metric) or np.inf) > whole:
         return []  # That it is under the whole program is no news.
     return [Cause(caller, weight.max(), Link.MOSTLY_UNDER if weight.max() < 0.9 * whole else Link.UNDER)]
 
@@ -106,9 +107,9 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         function = tree.frames[index]
         if _is_label(function) or function not in view.table.frames:  # as a kernel is not, among operators
             continue
-        if function.name == "<module>":  # Every forked process runs under the script.
-            continue
         cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
+        if function.name == "<module>" or cost >= _EVERYTHING * whole:
+            continue  # It is only where every thread or forked process starts.
         inside = np.zeros(len(tree), bool)
         inside[sites] = True
         inside = tree.covering(inside) > 0

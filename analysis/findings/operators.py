@@ -16,7 +16,7 @@ from .devices import judged_device
 from .finding import NOTABLE, Cause, Finding, Link
 
 _COPIES = re.compile(
-    r"(?i)^mem(?:cpy|set)\b|^(?:cuda|hip|cu)Memcpy|^aten::(?:copy_|_to_copy|to)$"
+    r"(?i)^(?:\[CUDA )?mem(?:cpy|set)\b|^(?:cuda|hip|cu)Memcpy|^aten::(?:copy_|_to_copy|to)$"
     r"|^\{method '(?:to|cuda|cpu|copy_)' of 'torch|^(?:Tensor|Parameter)\.(?:to|cuda|cpu|copy_)$"
 )
 _COPY_CALL = re.compile(r"^(?:cuda|hip|cu)Memcpy")

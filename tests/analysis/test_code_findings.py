@@ -45,3 +45,32 @@ def test_cheap_calls_copies_and_the_device():
     assert kinds["copy", "Memcpy HtoD"].cost == approx(20e-6) and kinds["busy", "aten::mm"].figures[
         "communication"
     ] == approx(30e-6)
+
+
+def nsys(calls, on_device):
+    tables = [
+        ("Num Calls", {"poll": 900_000_000, "sem_wait": 800_000_000}),
+        ("Num Calls", calls),
+        ("Instances", on_device),
+    ]
+    return "".join(
+        f"\n Time (%)  Total Time (ns)  {count}  Name\n"
+        + "".join(f" {100 * time / sum(rows.values()):.1f}  {time}  1  {name}\n" for name, time in rows.items())
+        for count, rows in tables
+    )
+
+
+def test_the_sleep_of_helper_threads_is_no_hotspot_in_nsys(browse):
+    report = nsys({"cudaMalloc": 300_000_000}, {"gemm": 200_000_000})
+    assert [name for kind, name in found(view_of(report)) if kind == "self"] == ["cudaMalloc"]
+    assert "gemm" in browse(report).lines[2]
+
+
+def test_a_copy_that_blocks_is_a_wait_in_nsys_too():
+    report = nsys({"cudaMemcpy": 300_000_000}, {"[CUDA memcpy Device-to-Host]": 1000})
+    assert found(view_of(report))["sync", "cudaMemcpy"].cost == approx(0.3)
+
+
+def test_what_every_thread_starts_in_is_no_finding():
+    stacks = "".join(f"thread ({thread});clone;{leaf} 5\n" for thread in (1, 2) for leaf in "xy")
+    assert ("spread", "clone") not in found(view_of(stacks))
