@@ -79,7 +79,7 @@ _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*\{")
 _SEPARATOR = re.compile(r"[\s,]*")
 _NEXT_EVENT = re.compile(r'\}\s{0,99},\s{0,99}(?=\{\s{0,99}"(?:ph|name|pid|cat|args|ts)")')
 _LAST_EVENT = re.compile(r'\}\s{0,99}\]\s{0,99}(?:\}?\s{0,99}\Z|,\s{0,99}"(?:traceName|displayTimeUnit)")')
-_BATCH = limits.MIB
+_BATCH = limits.MIB // 2
 _SMALL_BATCH = 8 * 1024
 _LARGEST_EVENT = 4 * limits.MIB
 
@@ -197,7 +197,7 @@ class EventDecoder:
                 end = _decode_leniently(text, position)[1]
                 spelling = text[position:end]
             except (ValueError, RecursionError):
-                is_whole = is_last or len(text) - position > _BATCH
+                is_whole = is_last or len(text) - position > limits.MIB
                 resume = _NEXT_EVENT.search(text, position)
                 last = _LAST_EVENT.search(text, position, resume.start() if resume else len(text))
                 ends = [gap.start() + 1 for gap in (last, resume) if gap and (is_last or gap.end() < len(text))]
