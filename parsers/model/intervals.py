@@ -60,16 +60,17 @@ def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> tuple[Nest, In
 
     def try_candidates(pending: Ints) -> Ints:
         """Returns the intervals whose candidate does not hold them. Each gets its next one."""
-        candidate = parent.take(pending)
-        reach, least_end = end.take(candidate), np.maximum(end.take(pending) - slack, start.take(pending) + 1)
+        pending = pending.astype(np.intp)  # as each look-up would otherwise do for itself
+        candidate, begins = parent[pending].astype(np.intp), start[pending]
+        reach, least_end = end[candidate], np.maximum(end[pending] - slack, begins + 1)
         rejected = np.flatnonzero((reach < least_end) & (candidate >= 0))
-        pending, candidate = pending.take(rejected), candidate.take(rejected)
-        overlaps = reach.take(rejected) > start.take(pending)
+        pending, candidate = pending[rejected], candidate[rejected]
+        overlaps = reach[rejected] > begins[rejected]
         crossed.append(candidate[overlaps])
         crossing.append(pending[overlaps])
         # What a rejected candidate has itself passed over cannot hold this interval either.
-        parent[pending] = parent.take(candidate)
-        return pending
+        parent[pending] = parent[candidate]
+        return pending.astype(np.int32)
 
     pending: Ints = np.arange(len(start), dtype=np.int32)
     while len(pending):
