@@ -2,7 +2,8 @@
 
 import ast
 import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -14,6 +15,17 @@ from .source_files import CHANGED, find_source
 
 _LARGEST_PARSED = 300_000  # characters; parsing more would be felt
 _CLOCK_SLACK = 5.0  # seconds
+
+
+def _statements(code: str) -> Iterator[ast.AST]:
+    """At every depth. `ast.walk` would visit each expression too, which takes longer than the parsing."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # What Python thinks of the file's escapes is not our news.
+        pending: list[ast.AST] = [ast.parse(code)]
+    for node in pending:
+        yield node
+        for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+            pending += getattr(node, block, ())
 
 
 class CostedSource:
@@ -35,7 +47,7 @@ class CostedSource:
             with suppress(SyntaxError, ValueError, RecursionError):
                 return [
                     range(min(each.lineno for each in (node, *node.decorator_list)), (node.end_lineno or 0) + 1)
-                    for node in ast.walk(ast.parse(self.source.text))
+                    for node in _statements(self.source.text)
                     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.name == name
                 ]
         return []

@@ -91,3 +91,10 @@ def test_before_any_move_v_shows_the_slow_line(browse, job):
         "<module> (job.py:12);work (job.py:8);square (job.py:2) 90\n<module> (job.py:12);work (job.py:9) 10\n"
     )
     assert "return n * n" in browse(handed_down, "v").cursor
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_function_is_found_in_any_block_and_pythons_warnings_stay_out(cli, saved, job):
+    job.write_text('try:\n    x = "\\d"\nexcept Exception:\n    def f():\n        a = 1\n        b = 2\n')
+    lines = cli("source", "f", saved("f (job.py:5) 1\nmain (job.py:2);f (job.py:5) 9\n"), "--format", "json").json
+    assert [line["line"] for line in lines["lines"]] == [4, 5, 6]
