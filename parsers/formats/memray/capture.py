@@ -16,6 +16,7 @@ from ...model.stacks import StackBuilder
 from ...streams.stream import Stream
 
 _KEYS = ("self_memory", "self_count", "self_unfreed_memory")
+_COUNT_WITHIN = 32  # bytes; its place differs between versions
 _TRAILERS = b"\x01\x0f\x10"  # the last record: of all allocations, of aggregated ones, and of older versions
 
 
@@ -28,12 +29,17 @@ def read(stream: Stream) -> list[Profile]:
             file.write(chunk)
             last = chunk.rstrip(b"\0")[-1:] or last
         file.flush()
-        # The reader says nothing of it. A capture is compressed only once it is whole.
-        if stream.head.startswith(b"memray") and last not in _TRAILERS:
-            stream.warnings.append(
-                "The capture is cut off, as when the program is killed; what it holds was read."
-            )
-        return [_profile(_dumped(file.name))]
+        dumped = _dumped(file.name)
+    # A capture is compressed only once it is whole.
+    if stream.head.startswith(b"memray") and not _is_whole(stream.head, last, dumped["allocations"]):
+        stream.warnings.append("The capture is cut off, as when the program is killed; what it holds was read.")
+    return [_profile(dumped)]
+
+
+def _is_whole(head: bytes, last: bytes, allocations: int | None) -> bool:
+    """The reader says nothing of a cut. The header has the number of allocations, unless they are aggregated."""
+    is_counted = allocations is None or allocations.to_bytes(8, "little") in head[:_COUNT_WITHIN]
+    return is_counted and last in _TRAILERS
 
 
 def _dumped(path: str) -> dict[str, Any]:

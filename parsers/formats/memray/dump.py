@@ -22,6 +22,8 @@ def main(path: str) -> None:
         return
     duration = (facts.end_time - facts.start_time).total_seconds()
     about = {"program": facts.command_line, "duration": duration, "has_native": facts.has_native_traces}
+    is_aggregated = facts.file_format == memray.FileFormat.AGGREGATED_ALLOCATIONS
+    about["allocations"] = None if is_aggregated else facts.total_allocations
     json.dump({"peak": peak, "end": end, **about}, sys.stdout)
 
 

@@ -81,7 +81,8 @@ def test_a_capture_gives_what_was_live_at_the_peak(capture, cli):
 
 def test_a_cut_capture_is_refused_or_warned_of(capture):
     data = capture.read_bytes()
-    for size in (30, len(data) // 2):
+    # A cut after a byte that is the same as the trailer's looks whole at its end.
+    for size in (30, len(data) // 2, data.index(b"\x01", len(data) // 3) + 1):
         try:
             assert one(data[:size]).warnings
         except ProfileError as error:
