@@ -42,7 +42,7 @@ class _NestedNode(msgspec.Struct, rename="camel"):
     line_number: int = 0  # from 1
     hit_count: float = 0
     self_size: float | None = None
-    children: tuple["_NestedNode", ...] = ()
+    children: "tuple[_NestedNode, ...]" = ()  # Python 3.10 resolves only a whole annotation in quotes.
 
 
 class _File(msgspec.Struct, rename="camel"):
