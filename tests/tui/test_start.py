@@ -41,7 +41,8 @@ def imported_by(script):
 
 
 def test_a_plain_report_imports_nothing_that_only_traces_and_recordings_need():
-    modules = imported_by(FIRST_SCREEN)
+    # Before version 2, numpy imports all of itself.
+    modules = set(imported_by(FIRST_SCREEN)) - set(imported_by("import sys, numpy; print(*sys.modules)"))
     assert "profwalk.tui.browser.panes.tree" in modules
     assert [name for name in modules if name.startswith(NOT_FOR_A_REPORT)] == []
 

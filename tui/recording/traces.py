@@ -54,8 +54,11 @@ class _Arguments(msgspec.Struct):
 
 def whole_steps(raw: bytes, script_folder: str) -> bytes:
     """Raises ValueError for a trace that cannot be read, or that has no whole step."""
-    trace = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
-    events = msgspec.json.decode(trace.get("traceEvents", b"[]"), type=list[_Event])
+    try:
+        trace = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
+        events = msgspec.json.decode(trace.get("traceEvents", b"[]"), type=list[_Event])
+    except msgspec.DecodeError as error:  # In msgspec 0.19 it is no ValueError.
+        raise ValueError(str(error)) from None
     marks = sorted((e for e in events if e.cat == "user_annotation" and e.name.startswith(STEP_MARK)), key=_start)
     if len(marks) < 4:
         raise ValueError("it holds no whole step")
