@@ -22,7 +22,7 @@ def digested(profile: Profile) -> tuple[Profile, Digest]:
 
     recording = Recording(0, profile, (), grouper_of(profile))
     answers: dict[Hashable, Any] = {}
-    for question in (basics, has_modules, input_types, trace_histories):
+    for question in (basics, digest, has_modules, input_types, trace_histories):
         answers[(question,)] = recording.ask(question)
     for of_window in (verdicts, digest, throughputs, transfers):
         answers[of_window, recording.whole] = recording.ask(of_window, recording.whole)

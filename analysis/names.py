@@ -1,7 +1,7 @@
 """How frames are written, and which function, file and package each belongs to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -87,7 +87,10 @@ class Grouper(NamedTuple):
             return Frame(without_address(frame.name), frame.file, line, frame.kind)
         return Frame(self.package(frame) if by == "package" else self.module(frame), kind=GROUP)
 
-    def group_all(self, frames: Sequence[Frame], by: str) -> list[Frame]:
+    def group_all(self, frames: Sequence[Frame], by: str, aliases: Mapping[Frame, Frame]) -> list[Frame]:
+        """`aliases` first rename frames to what other runs call them."""
+        if aliases:
+            frames = [aliases.get(frame, frame) for frame in frames]
         if by != "function" or self.running_lines:
             return [self.group(frame, by) for frame in frames]
         # Nearly all are functions as they are.

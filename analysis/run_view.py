@@ -47,8 +47,7 @@ class RunView(View):
         return [m for m in metrics_of(replace(self.profile, rows=self.table)) if m.self_key != WAITING]
 
     def _grouped(self, frames: Sequence[Frame]) -> list[Frame]:
-        renamed = [self.aliases.get(frame, frame) for frame in frames] if self.aliases else frames
-        return self._grouper.group_all(renamed, frame_grouping(self.group))
+        return self._grouper.group_all(frames, frame_grouping(self.group), self.aliases)
 
     def _group_tree(self, tree: Tree) -> Tree:
         frames: Interned[Frame] = Interned()

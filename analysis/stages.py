@@ -83,8 +83,7 @@ def apply(before: Transformed, transform: Transform, aliases: dict[Frame, Frame]
     if tree is None and is_estimated:
         tree = estimated_tree(profile)
     frames = profile.rows.frames if tree is None else tree.frames
-    renamed = [aliases.get(frame, frame) for frame in frames] if aliases else frames
-    groups = grouper_of(profile).group_all(renamed, frame_grouping(by))
+    groups = grouper_of(profile).group_all(frames, frame_grouping(by), aliases)
     chosen = np.fromiter(map(targets.__contains__, groups), bool, len(groups))
     if tree is None:
         if verb == "drop":

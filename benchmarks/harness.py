@@ -81,6 +81,12 @@ def _memory_of_all(pid):
         return 0
 
 
+def children_seconds():
+    """The CPU time of the programs that this one has run so far."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def to_completion(command):
     """Seconds and peak bytes."""
     start, peak = time.perf_counter(), 0

@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness import children_seconds
 from profwalk.analysis.lens import Lens
 from profwalk.analysis.scope import Scope
 from profwalk.analysis.study import Study
@@ -70,10 +71,9 @@ def milliseconds(browser, *keys):
 
 def unpickling(path):
     """Seconds of CPU time that Python alone takes to load it."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_seconds()
     subprocess.run([sys.executable, "-c", PICKLE_LOAD, path], check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return children_seconds() - before
 
 
 def measure(path):

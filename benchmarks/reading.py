@@ -2,12 +2,11 @@
 
 import gzip
 import re
-import resource
 import subprocess
 import sys
 
 import inputs
-from harness import MB, PROFWALK, first_screen, row, to_completion
+from harness import MB, PROFWALK, children_seconds, first_screen, row, to_completion
 from pprof_file import write_pprof
 
 JSON_LOAD = "import json, sys; json.load(open(sys.argv[1]))"
@@ -74,10 +73,9 @@ def ranks(bench, count=64):
         bench.input(f"ranks/rank{rank}.json.gz", _write_rank, source, rank, mode="wb") for rank in range(count)
     ]
     _, few = to_completion([PROFWALK, "summary", *files[: count // 4]])
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_seconds()
     seconds, memory = to_completion([PROFWALK, "summary", folder])
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cores = (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / seconds
+    cores = (children_seconds() - before) / seconds
     each = (memory - few) / (count - count // 4)
     row(f"`summary` of {count} ranks of a real 31 MB trace, gzipped", f"{seconds:.1f} s, {cores:.1f} cores busy")
     row("Its memory", f"{memory / MB:.0f} MB, {each / MB:.1f} MB for each further rank")

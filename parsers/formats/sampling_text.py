@@ -48,9 +48,13 @@ def _read(lines: Lines) -> Profile | None:
     meta: Meta = {"running_lines": True, "units": {"self_samples": "samples"}}
     # The list is cut, by default. The row with the largest share tells the whole most exactly.
     percent, largest = max(zip(percents, rows, strict=True), key=lambda each: (each[0], each[1]["total"]))
-    for own_key, total_key in (("self", "total"), ("self_samples", "total_samples")) if percent else ():
-        whole = max(100 * largest[total_key] / percent, sum(row[own_key] for row in rows))
-        meta = with_total(meta, own_key, whole if own_key == "self" else round(whole))
+    if percent:
+
+        def whole(own_key: str, total_key: str) -> float:
+            return max(100 * largest[total_key] / percent, sum(row[own_key] for row in rows))
+
+        meta["self_total"] = whole("self", "total")
+        meta = with_total(meta, "self_samples", round(whole("self_samples", "total_samples")))
     return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=meta)
 
 

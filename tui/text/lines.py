@@ -115,9 +115,8 @@ def chart(values: Iterable[float], top: float, height: int = 1) -> list[str]:
 def sparkline(series: Floats, width: int = 10) -> str:
     """One huge value is cut off at the top, or it would flatten the rest."""
     values = buckets(series, width)
-    known = sorted(value for value in values if not math.isnan(value)) or [0.0]
-    median = (known[len(known) // 2] + known[(len(known) - 1) // 2]) / 2
-    return chart(values, min(known[-1], 2.5 * median) or known[-1])[0]
+    known = [value for value in values if not math.isnan(value)] or [0.0]
+    return chart(values, min(max(known), 2.5 * float(np.median(known))) or max(known))[0]
 
 
 def by_size(size: int, choices: Mapping[int, int]) -> int:

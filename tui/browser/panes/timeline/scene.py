@@ -37,7 +37,7 @@ def _tracks(state: State) -> list[Track]:
         return [Track(state, recordings[0], 0, "")]
     Recording.fetch(recordings)
     shifts = [recordings[0].whole.start - recording.whole.start for recording in recordings]
-    found = jobs([digest(recording.events) for recording in recordings])
+    found = jobs([recording.ask(digest) for recording in recordings])
     for job in found:
         for member, offset in zip(job.members, job.offsets, strict=True):
             if offset is not None:
