@@ -1,10 +1,12 @@
 import pytest
 from profwalk.analysis.errors import NotAvailableError
-from profwalk.analysis.metrics import amount
+from profwalk.analysis.flat import flat_total
+from profwalk.analysis.metrics import amount, metrics_of
 from profwalk.analysis.names import Grouper
 from profwalk.analysis.plumbing import plumbing_mask
 from profwalk.analysis.study import Transform
 from profwalk.parsers import Frame
+from profwalk.parsers.model.profile import Profile, Table, columns_from
 from pytest import approx
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, fixture, paths, rows, trace, view_of
 
@@ -115,3 +117,9 @@ def test_a_root_a_little_over_the_stated_total_is_all_of_it(cli, saved):
     )
     out = cli("top", saved(header + "9 1.000 0.111 1.012 0.112 a.py:1(main)\n")).out
     assert "1.01 s  100.0" in out
+
+
+def test_a_cut_table_of_any_metric_is_no_smaller_than_its_largest_row():
+    table = Table([Frame("main")], columns_from([{"self_cycles": 2.0, "total_cycles": 9.0}]))
+    profile = Profile("perf-report", table, meta={"units": {"self_cycles": "cycles"}})
+    assert flat_total(profile, metrics_of(profile)[0]) == 9

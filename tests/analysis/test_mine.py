@@ -82,3 +82,8 @@ def test_importlibs_own_cost_is_told_once_as_imports(cli, saved):
     stacks = f"{load};get_code (<frozen importlib._bootstrap_external>:2) 30\n{load};<module> ({LIB}/a.py:1) 20\n"
     out = cli("summary", saved(stacks + "<module> (job.py:2);work (job.py:5) 50\n")).out
     assert "Imports: 50 samples" in out and "get_code" not in out
+
+
+def test_a_caller_of_the_same_name_has_its_file(cli, saved):
+    out = cli("summary", saved(f"save (job.py:1);save ({LIB}/io.py:7) 5\nother (job.py:2) 5\n")).out
+    assert "under save job.py" in out

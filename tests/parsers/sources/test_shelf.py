@@ -3,12 +3,14 @@
 import gc
 import random
 import shutil
+import sys
 import weakref
 from pathlib import Path
 
 import pytest
 import timelines
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
+from profwalk.analysis.digests import digested
 from profwalk.parsers.sources import inputs, shelf
 from support import FIXTURES
 
@@ -100,3 +102,12 @@ def test_no_key_crashes_once_the_files_are_gone(job, shelve):
     shutil.rmtree(job)
     for key in random.Random(2).choices([*KEY_NAMES, *PANE_KEY_NAMES, *"567", "enter"], k=200):
         assert len(driver.press(key).lines) == 24
+
+
+def test_events_are_shelved_even_where_no_process_can_start(job, shelve, monkeypatch):
+    shelve()
+    monkeypatch.setattr(sys, "platform", "other")
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    loader = inputs.Loader([str(job)], keep_events=True, digester=digested)
+    assert loader.finished.wait(30)
+    assert [(bool(run.profile.shelved), run.profile.events) for run in loader.runs] == [(True, None)] * 3

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import timelines
 from gpu_jobs import Job
 from support import FIXTURES, torch_table
 
@@ -120,3 +121,10 @@ def test_the_first_screen_has_the_verdict_and_enter_shows_its_evidence(browse):
 def test_runs_are_listed_while_a_step_that_others_lack_is_on_show(browse):
     screen = browse([starved(), "main;work 5\n"], "} 5")
     assert "step 0" in str(screen) and "among 2 runs" in str(screen)
+
+
+def test_ranks_that_wait_alike_get_no_range(cli, saved):
+    first = timelines.ranks()[0]
+    assert '"rank": 0' in first
+    out = cli("summary", saved(first), saved(first.replace('"rank": 0', '"rank": 1'))).out
+    assert "the 2 ranks wait equally long" in out
