@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 .PHONY: demo test check fuzz screenshots bench
 
@@ -7,9 +8,10 @@ demo: .venv/.runs
 	$(BIN)/profwalk --demo
 
 test: .venv/.develops
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(PYTEST) -m 'not slow'
 
-check: test
+check: test .venv/.has-torch
+	$(PYTEST) -m slow
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -34,6 +36,10 @@ $(BIN)/pip:
 .venv/.develops: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.runs
+
+.venv/.has-torch: .venv/.develops
+	$(BIN)/pip install --quiet torch==2.13.0
+	touch $@
 
 # The peers get environments of their own: one pins an old Textual, and the other needs an old pandas.
 .bench/flameshow/.runs:

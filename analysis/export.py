@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..parsers.formats.collapsed import END_OF_NAME, OWN_HEADER
-from ..parsers.formats.profwalk_json import VERSION
-from ..parsers.model.arrays import Columns, Floats, levels, zeroed
-from ..parsers.model.frames import Frame, split_location
-from ..parsers.model.profile import Profile, Table
-from ..parsers.model.tree import Tree
+from ..model.arrays import Columns, Floats, levels, zeroed
+from ..model.exports import COLLAPSED_HEADER, END_OF_NAME, JSON_VERSION
+from ..model.frames import Frame, split_location
+from ..model.profile import Profile, Table
+from ..model.tree import Tree
 from .metrics import quantity
 
 Warn = Callable[[str], None]
@@ -52,7 +51,7 @@ def _each_values(columns: Columns, count: int) -> Iterator[dict[str, float | int
 
 
 def as_json(profiles: Sequence[Profile]) -> Iterator[str]:
-    yield f'{{"version": {VERSION}, "profiles": ['
+    yield f'{{"version": {JSON_VERSION}, "profiles": ['
     for index, profile in enumerate(profiles):
         yield ",\n" if index else "\n"
         yield from _profile_json(profile)
@@ -144,7 +143,7 @@ def as_collapsed(
     own, unit = _own_weights(tree, totals, unit, warn)
     weights, scale = _whole_counts(own)
     lines = "running" if running_lines else "definitions"
-    yield f"{OWN_HEADER}\n# unit: {unit}\n# lines: {lines}\n"
+    yield f"{COLLAPSED_HEADER}\n# unit: {unit}\n# lines: {lines}\n"
     if scale > 1:
         warn(f"This format holds whole numbers, so the {unit} were multiplied by {scale:,}.")
         yield f"# scale: {scale}x\n"

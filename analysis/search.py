@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parsers.model.arrays import Floats, Ints, Mask
-from ..parsers.model.frames import Frame
-from .names import location
+from ..model.arrays import Floats, Ints, Mask
+from ..model.frames import Frame
+from .frames.names import location
 
 SUBSTRING, ABBREVIATION, TYPO = range(3)
 _TYPO_SCORE, _TYPO_LETTERS = 80, 5

@@ -5,10 +5,10 @@ Prints rows for the table of docs/training.md.
 
 import argparse
 
-from profwalk.analysis.device.idle import idle_charges
-from profwalk.analysis.device.partition import partition
-from profwalk.analysis.device.verdict import verdicts
-from profwalk.analysis.device.waiting import waiting_charges
+from profwalk.analysis.trace.device.idle import idle_charges
+from profwalk.analysis.trace.device.partition import partition
+from profwalk.analysis.trace.device.verdict import verdicts
+from profwalk.analysis.trace.device.waiting import waiting_charges
 from ranges import cpu_seconds, training_events
 
 

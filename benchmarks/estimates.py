@@ -160,7 +160,7 @@ def summaries(stacks):
 
 
 def measure(name, stacks):
-    from profwalk.analysis.estimated.tree import estimated_tree
+    from profwalk.analysis.trees.estimated.tree import estimated_tree
     from profwalk.parsers import load
     from profwalk.parsers.formats.pstats.dump import function_frame
 

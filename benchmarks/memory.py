@@ -14,11 +14,11 @@ import time
 from pathlib import Path
 
 from harness import children_seconds
-from profwalk.analysis.lens import Lens
-from profwalk.analysis.scope import Scope
-from profwalk.analysis.study import Study
+from profwalk.analysis.views.lens import Lens
+from profwalk.analysis.views.query import Query
+from profwalk.analysis.views.study import Study
+from profwalk.model.profile import Run
 from profwalk.parsers import load
-from profwalk.parsers.model.profile import Run
 from profwalk.tui.browser.browser import Browser
 
 PICKLE_LOAD = "import os, pickle, sys; kept = pickle.load(open(sys.argv[1], 'rb')); os._exit(0)"
@@ -78,7 +78,7 @@ def unpickling(path):
 
 def measure(path):
     started = time.process_time()
-    browser = Browser(Lens(Study([Run(load(path)[0], path.name)]), Scope((0,), "function")), host=None)
+    browser = Browser(Lens(Study([Run(load(path)[0], path.name)]), Query((0,), "function")), host=None)
     assert "a leak" in str(browser.render())
     opening = time.process_time() - started
     timeline = milliseconds(browser, "7")

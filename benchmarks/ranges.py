@@ -11,14 +11,14 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
-from profwalk.analysis.time.steps import StepList
-from profwalk.analysis.time.windows import windowed
-from profwalk.parsers.model.aggregate import aggregate
-from profwalk.parsers.model.events import NO_STEPS, Events, Role, Thread
-from profwalk.parsers.model.frames import DEVICE, THREAD, Frame, Interned
-from profwalk.parsers.model.profile import Profile
-from profwalk.parsers.model.steps import steps_of
-from profwalk.parsers.model.window import Window
+from profwalk.analysis.trace.steps import StepList
+from profwalk.analysis.trace.windows import windowed
+from profwalk.model.aggregate import aggregate
+from profwalk.model.events import NO_STEPS, Events, Role, Thread
+from profwalk.model.frames import DEVICE, THREAD, Frame, Interned
+from profwalk.model.profile import Profile
+from profwalk.model.steps import steps_of
+from profwalk.model.window import Window
 
 LAYERS = 200
 THREADS = [

@@ -52,7 +52,7 @@ def main():
     chosen, bench = set(options.parts or PARTS), Bench(options)
     if unknown := chosen.difference(PARTS):
         parser.error(f"no part is called {unknown.pop()}; choose from {', '.join(PARTS)}")
-    for package in ("parsers", "analysis", "tui"):  # As pip does when it installs.
+    for package in ("model", "parsers", "analysis", "recording", "tui"):  # As pip does when it installs.
         compileall.compile_dir(Path(profwalk.__file__).parent / package, quiet=1)
 
     print(machine(), flush=True)

@@ -12,11 +12,11 @@ import tracemalloc
 from pathlib import Path
 
 import inputs
-from profwalk.analysis.lens import Lens
-from profwalk.analysis.scope import Scope
-from profwalk.analysis.study import Study
-from profwalk.parsers.model.aggregate import aggregate
-from profwalk.parsers.model.profile import Profile, Run
+from profwalk.analysis.views.lens import Lens
+from profwalk.analysis.views.query import Query
+from profwalk.analysis.views.study import Study
+from profwalk.model.aggregate import aggregate
+from profwalk.model.profile import Profile, Run
 from profwalk.tui.browser.browser import Browser
 from ranges import training_events
 from terminal import Terminal
@@ -29,7 +29,7 @@ MOVES = "jljlhkjjlkkJlJlKK"
 def opened(events):
     whole = aggregate(events)
     profile = whole.onto(Profile("chrome-trace", whole.rows, events=events))
-    browser = Browser(Lens(Study([Run(profile, "training")]), Scope((0,), "function")), host=None)
+    browser = Browser(Lens(Study([Run(profile, "training")]), Query((0,), "function")), host=None)
     browser.render()
     return browser
 

@@ -1,8 +1,8 @@
 """Finds the format of one document, and reads it."""
 
+from ..model.errors import ProfileError
+from ..model.profile import Profile
 from . import unreadable
-from .errors import ProfileError
-from .model.profile import Profile
 from .registry import REGISTRY, Format, Signature, printed_formats
 from .streams.json_end import JsonEnd, starts_json
 from .streams.members import is_tar, is_zip

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 
-from . import limits, unreadable
+from ..model import limits
+from ..model.errors import ProfileError
+from ..model.profile import Profile
+from . import unreadable
 from .detection import detect, is_archive, printed_reports
-from .errors import ProfileError
-from .model.profile import Profile
-from .registry import BY_NAME, FORMATS
+from .registry import BY_NAME, FORMATS, with_traits
 from .streams.intake import Intake
 from .streams.members import is_hidden, is_tar, natural_order
 from .streams.packing import as_utf8, packing_of, unpack, wide_encoding
@@ -117,6 +118,7 @@ class _Reader:
                 profiles = printed_reports(stream, self.forced)
             for profile in profiles:
                 _check_numbers(profile)
+            profiles = list(map(with_traits, profiles))
         for profile in profiles:
             profile.warnings.extend(warnings)
         return profiles

@@ -4,11 +4,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .model.profile import Profile
+from ..model.profile import Profile, Traits
 from .streams.stream import Stream
 
 if TYPE_CHECKING:
@@ -17,16 +17,6 @@ if TYPE_CHECKING:
     from .text.words import Words
 
 Sniff = Callable[[bytes], bool]
-
-
-class Traits(NamedTuple):
-    """What the analysis must know of a format, so that it never asks for the name."""
-
-    names_are_modules: bool = False  # each frame is a module being imported
-    rounds_averages: bool = False  # costs per call are printed with too few digits to use
-    is_snapshot: bool = False  # each thread's stack at one moment, not a cost
-    sums_allocations: bool = False  # its memory is what each call took less what it freed, not what was live
-    sums_idle_threads: bool = False  # it lists the system calls in which helper threads sleep
 
 
 class Format(NamedTuple):
@@ -147,5 +137,9 @@ def printed_formats(only: str | None = None) -> "list[TextFormat | Deferred]":
     return [format.if_cued if format.cues else _module(format.module).FORMAT for format in wanted]
 
 
-def traits_of(format_name: str) -> Traits:
-    return BY_NAME[format_name].traits if format_name in BY_NAME else Traits()
+def with_traits(profile: Profile) -> Profile:
+    """By the profile's own format, which for an export is not that of the file."""
+    if profile.format not in BY_NAME:
+        return profile
+    by_shape = profile.by_shape and with_traits(profile.by_shape)
+    return replace(profile, traits=BY_NAME[profile.format].traits, by_shape=by_shape)

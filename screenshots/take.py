@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from profwalk.tui.cli.arguments import parse
-from profwalk.tui.opening import Opening, demo_files
+from profwalk.tui.session.opening import Opening, demo_files
 from profwalk.tui.terminal.app import ProfwalkApp
 from rich.console import Console
 from rich.segment import Segment, Segments

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -81,6 +82,8 @@ def check_screen(snapshot, monkeypatch):
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         folder = Path(scratch).resolve()
         monkeypatch.chdir(folder)
+        # Nor may a screen depend on which packages are installed.
+        monkeypatch.setattr("profwalk.tui.source.files._library_folders", lambda: [os.path.dirname(os.__file__)])
 
         def check(profiles, keys="", size=(80, 24), options=(), sources=()):
             names = []

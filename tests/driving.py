@@ -9,7 +9,7 @@ from profwalk.tui.browser.keys import ACTION_OF
 from profwalk.tui.browser.panes import PANES
 from profwalk.tui.cli import commands
 from profwalk.tui.cli.arguments import parse
-from profwalk.tui.opening import Opening
+from profwalk.tui.session.opening import Opening
 from screens import Screen
 
 KEY_NAMES = list(ACTION_OF)

@@ -3,7 +3,7 @@
 import json
 from contextlib import contextmanager
 
-from profwalk.analysis.device.verdict import verdicts
+from profwalk.analysis.trace.device.verdict import verdicts
 from profwalk.parsers.loading import read_input
 
 MAIN, AUTOGRAD = 1, 2

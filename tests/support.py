@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from profwalk.analysis.export import as_json
-from profwalk.analysis.study import Run, Scope, Study
+from profwalk.analysis.views.study import Query, Run, Study
 from profwalk.parsers import load
 
 ROOT = Path(__file__).parent.parent
@@ -57,9 +57,9 @@ def study_of(*inputs):
     return Study([Run(profile, f"file{n}") for n, data in enumerate(inputs) for profile in read(data)])
 
 
-def view_of(*inputs, **scope):
+def view_of(*inputs, **query):
     study = study_of(*inputs)
-    return study.view(Scope(**{"runs": study.pool(range(len(study.runs))), "group": study.groups(0)[0], **scope}))
+    return study.view(Query(**{"runs": study.pool(range(len(study.runs))), "group": study.groups(0)[0], **query}))
 
 
 def torch_table(operators, total=None, device_total=None):

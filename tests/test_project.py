@@ -16,13 +16,14 @@ from profwalk.tui.cli import commands
 from support import FIXTURES
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ("parsers", "analysis", "tui")
+LAYERS = ("model", "parsers", "analysis", "recording", "tui")
 
 
 def source_files(layer):
     return [path for path in (ROOT / layer).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
 
 
+@pytest.mark.slow
 def test_the_wheel_built_from_the_sdist_is_whole_and_runs_elsewhere(tmp_path):
     ignored = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "*.egg-info")
     shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)

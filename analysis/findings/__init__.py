@@ -1,7 +1,7 @@
 """What stands out in a profile. Each rule is general, and each finding has a measured cost."""
 
 from ..metrics import Metric
-from ..view import View
+from ..views.view import View
 from . import changes, code
 from .finding import Finding
 

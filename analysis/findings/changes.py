@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...parsers.model.keys import Aspect
-from ...parsers.model.profile import values_at
-from ..combined import change_status
+from ...model.keys import Aspect
+from ...model.profile import values_at
 from ..metrics import Metric
-from ..view import View
+from ..views.combined import change_status
+from ..views.view import View
 from .code import costliest_rows
 from .devices import jobs_of
 from .finding import Finding, Place

@@ -5,17 +5,17 @@ from itertools import islice
 
 import numpy as np
 
-from ...parsers.model.arrays import Mask, add_up, nearest, zeroed
-from ...parsers.model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
-from ...parsers.model.stacks import EMPTY_STACK
-from ...parsers.model.tree import Tree
-from ..callers import frame_mask, places
-from ..imports import import_mask, is_loader
-from ..metrics import Metric
-from ..names import COARSE_GROUPS
-from ..remembering import remembered
-from ..view import GROUPED, STACKS, View, grouper_of
-from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
+from ...model.arrays import Mask, add_up, nearest, zeroed
+from ...model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
+from ...model.stacks import EMPTY_STACK
+from ...model.tree import Tree
+from ..frames.names import COARSE_GROUPS
+from ..metrics import NOTABLE, Metric
+from ..trees.callers import frame_mask, places
+from ..views.imports import import_mask, is_loader
+from ..views.remembering import remembered
+from ..views.view import GROUPED, STACKS, View, grouper_of
+from .finding import Cause, Evidence, Finding, Link, Place
 
 _SPREAD_SHARE = 0.05  # of the total, missed by looking at the largest call site alone
 _EVERYTHING = 0.95

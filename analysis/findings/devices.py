@@ -8,16 +8,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...parsers.model.window import Window
+from ...model.window import Window
 from ..metrics import Metric
-from ..periods import Recording
-from ..remembering import remembered
-from ..view import View
+from ..trace.periods import Trace
+from ..views.remembering import remembered
+from ..views.view import View
 from .finding import Cause, Evidence, Finding, Link, Place
 
 if TYPE_CHECKING:
-    from ..device.ranks import Job, Rank
-    from ..device.verdict import Verdict
+    from ..trace.device.verdict import Verdict
+    from ..trace.ranks.jobs import Job, Rank
 
 _WORTH_A_CHANGE = 0.05  # of the window
 _FUNCTION_GROUPS = ("function", "shape")
@@ -29,18 +29,18 @@ _IDLE = Metric("idle", "self_idle", "total_idle", "seconds", "self_idle", "idle 
 class Judged(NamedTuple):
     """One recording of a view, with a verdict for each of its devices."""
 
-    recording: Recording
+    trace: Trace
     window: Window
     verdicts: "list[Verdict]"
     part: int | None  # which of several runs it is
     alike: int  # how many of the view's runs have its bound
 
 
-def _timed_parts(view: View) -> dict[int, tuple[Recording, Window]]:
+def _timed_parts(view: View) -> dict[int, tuple[Trace, Window]]:
     return {
-        index: (part.recording, part.window or part.recording.whole)
+        index: (part.trace, part.window or part.trace.whole)
         for index, part in enumerate(view.pooled or [view])
-        if part.recording and (part.recording.is_sampled or part.wall_time() is not None)
+        if part.trace and (part.trace.is_sampled or part.wall_time() is not None)
     }
 
 
@@ -50,9 +50,9 @@ def judged(view: View) -> Judged | None:
     parts = _timed_parts(view)
     if view.base or not parts:
         return None
-    from ..device.verdict import verdicts
+    from ..trace.device.verdict import verdicts
 
-    found = {index: recording.ask(verdicts, window) for index, (recording, window) in parts.items()}
+    found = {index: trace.ask(verdicts, window) for index, (trace, window) in parts.items()}
     bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
     alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
     index = alike[count // 2]
@@ -61,7 +61,7 @@ def judged(view: View) -> Judged | None:
 
 def judged_device(view: View) -> Judged | None:
     """Judging the host alone takes a pass over all events, so this does not."""
-    return judged(view) if any(recording.has_device for recording, _ in _timed_parts(view).values()) else None
+    return judged(view) if any(trace.has_device for trace, _ in _timed_parts(view).values()) else None
 
 
 def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
@@ -91,10 +91,10 @@ def jobs_of(view: View) -> "list[Job]":
     """Their members are places among the pooled runs."""
     if not view.pooled or view.is_per_step or not (parts := _timed_parts(view)):
         return []
-    from ..device.digest import digest
-    from ..device.ranks import jobs
+    from ..trace.ranks.digest import digest
+    from ..trace.ranks.jobs import jobs
 
-    found = {index: recording.ask(digest, window) for index, (recording, window) in parts.items()}
+    found = {index: trace.ask(digest, window) for index, (trace, window) in parts.items()}
     return jobs([found.get(index) for index in range(len(view.pooled))])
 
 
@@ -126,9 +126,9 @@ def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
     """Products in float32 that use no tensor cores."""
     if not (found := judged_device(view)):
         return
-    from ..device.efficiency import throughputs
+    from ..trace.device.efficiency import throughputs
 
-    slow = [each for each in found.recording.ask(throughputs, found.window) if each.plain_float_seconds]
+    slow = [each for each in found.trace.ask(throughputs, found.window) if each.plain_float_seconds]
     cost, whole = sum(each.plain_float_seconds for each in slow), found.verdicts[0].window
     if slow and cost >= _WORTH_A_CHANGE * whole:
         top = max(slow, key=lambda each: each.plain_float_seconds)
@@ -139,10 +139,10 @@ def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
 def pageable_copies(view: View, _: Metric) -> Iterator[Finding]:
     if not (found := judged_device(view)):
         return
-    from ..device.efficiency import transfers
+    from ..trace.device.efficiency import transfers
 
     whole = found.verdicts[0].window
-    for each in found.recording.ask(transfers, found.window):
+    for each in found.trace.ask(transfers, found.window):
         if each.is_pageable and each.seconds >= _WORTH_A_CHANGE * whole:
             place, figures = Place(Evidence.CALLERS, found.part, group="function"), {"bytes": each.size}
             yield Finding("pageable", each.frame, each.seconds, _DEVICE, whole, place=place, figures=figures)

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...parsers.model.frames import Frame
-from ...parsers.model.window import Window
+from ...model.frames import Frame
+from ...model.window import Window
 from ..memory.moments import Moment
 from ..metrics import Metric
 
 if TYPE_CHECKING:
-    from ..device.verdict import Verdict
-
-NOTABLE = 0.01  # of the total
+    from ..trace.device.verdict import Verdict
 
 
 class Link(Enum):

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...parsers.model.arrays import Floats, Mask
-from ..callers import frame_mask, places
-from ..imports import import_mask, is_loader
+from ...model.arrays import Floats, Mask
+from ..frames.ownership import is_own_code
 from ..metrics import Metric
-from ..ownership import is_own_code
-from ..remembering import remembered
-from ..view import STACKS, View, grouper_of
+from ..trees.callers import frame_mask, places
+from ..views.imports import import_mask, is_loader
+from ..views.remembering import remembered
+from ..views.view import STACKS, View, grouper_of
 from . import code
 from .finding import Finding
 from .own_code import library_calls, own_caller

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...parsers.model.frames import Frame
-from ...parsers.model.profile import Profile
-from ...parsers.registry import traits_of
+from ...model.frames import Frame
+from ...model.profile import Profile
+from ..frames.names import library_path
 from ..metrics import Metric
-from ..names import library_path
-from ..view import View, grouper_of
+from ..views.view import View, grouper_of
 from .finding import Cause, Finding, Link, Place
 
 _COLLECTIVE = re.compile(r"(?i)all_?(?:reduce|gather|to_all)|reduce_scatter|barrier|broadcast")
@@ -31,7 +30,7 @@ class Parting(NamedTuple):
 
 
 def are_dumps(view: View) -> bool:
-    return traits_of(view.profile.format).is_snapshot
+    return view.profile.traits.is_snapshot
 
 
 def _main_stack(profile: Profile) -> _Stack:

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ...parsers.model.arrays import zeroed
-from ...parsers.model.frames import Frame
-from ...parsers.model.memory import MemoryHistory
+from ...model.arrays import zeroed
+from ...model.frames import Frame
+from ...model.memory import MemoryHistory
+from ..memory.allocator import AllocatorState, Reason, is_limited, reason_for, room_in
 from ..memory.growth import Growth, growths
 from ..memory.holders import Holder, Holders
 from ..memory.moments import OUT_OF_MEMORY, PEAK
-from ..memory.room import Reason, Room, is_limited, reason_for, room_in
-from ..memory.usage import Usage, usages
-from ..metrics import Metric
-from ..remembering import remembered
-from ..view import View, grouper_of
-from .finding import NOTABLE, Cause, Evidence, Finding, Link, Place
+from ..metrics import NOTABLE, Metric
+from ..views.memory_usage import Usage, usages
+from ..views.remembering import remembered
+from ..views.view import View, grouper_of
+from .finding import Cause, Evidence, Finding, Link, Place
 
 _HOLDERS, _GROWTHS = 5, 3
 _STRANDED_SHARE = 0.25  # of what is reserved
@@ -51,7 +51,7 @@ def holders(view: View, metric: Metric) -> Iterator[Finding]:
     if metric.unit != "bytes" or not (usage := _usage(view, metric)):
         return
     # A capture has further measures, each with holders of its own. In a trace the others are only sums.
-    measure = usage.metric if usage.view.recording else metric
+    measure = usage.metric if usage.view.trace else metric
     for rank, holder in enumerate(_holders(usage.view, measure)):
         if not rank or holder.size >= NOTABLE * (usage.view.total(measure) or 0):
             subject, figures = _at_line(usage.view, holder.frame)
@@ -66,7 +66,7 @@ def _peak(usage: Usage) -> Finding:
         figures["time"] = usage.peak_time / 1e9
     held = [] if "moment" in usage.view.profile.meta else _holders(usage.view, usage.metric)
     subject = next((_at_line(usage.view, each.frame)[0] for each in held if each.frame.file), None)
-    device = usage.history.name if usage.history and usage.view.recording else ""
+    device = usage.history.name if usage.history and usage.view.trace else ""
     place = Place(part=usage.part, moment=PEAK)
     return Finding("peak", subject, figures["peak"], usage.metric, place=place, figures=figures, status=device)
 
@@ -100,7 +100,7 @@ def growth(view: View, metric: Metric) -> Iterator[Finding]:
             return
 
 
-def _room_figures(room: Room) -> dict[str, float]:
+def _room_figures(room: AllocatorState) -> dict[str, float]:
     return {"live": room.live, "reserved": room.reserved, "unused": room.unused, "largest_free": room.largest_free}
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...parsers.model.arrays import Floats, Mask, zeroed
-from ...parsers.model.frames import DEVICE, has_kind
-from ..device.waiting import BLOCKING_RATIO, SLOW_CALL
-from ..metrics import Metric
-from ..names import COARSE_GROUPS
-from ..view import WAITING, View
+from ...model.arrays import Floats, Mask, zeroed
+from ...model.frames import DEVICE, has_kind
+from ..frames.names import COARSE_GROUPS
+from ..metrics import NOTABLE, Metric
+from ..trace.device.waiting import BLOCKING_RATIO, SLOW_CALL
+from ..views.view import WAITING, View
 from .code import own_costs
 from .devices import judged_device
-from .finding import NOTABLE, Cause, Finding, Link
+from .finding import Cause, Finding, Link
 
 _COPIES = re.compile(
     r"(?i)^(?:\[CUDA )?mem(?:cpy|set)\b|^(?:cuda|hip|cu)Memcpy|^aten::(?:copy_|_to_copy|to)$"

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...parsers.model.arrays import Floats, zeroed
-from ...parsers.model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
-from ...parsers.model.keys import Aspect
+from ...model.arrays import Floats, zeroed
+from ...model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
+from ...model.keys import Aspect
 from ..metrics import Metric
 from ..statistics import OUTLIER_SCORE, deviation, median
-from ..view import View
+from ..views.view import View
 from .finding import Cause, Link
 from .hangs import are_dumps, as_shown, partings
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...parsers.model.arrays import Floats, Ints, add_up, nearest
-from ...parsers.model.frames import Frame
-from ...parsers.model.tree import Tree
-from ..callers import frame_mask
-from ..imports import import_mask, is_loader
+from ...model.arrays import Floats, Ints, add_up, nearest
+from ...model.frames import Frame
+from ...model.tree import Tree
+from ..frames.names import COARSE_GROUPS
 from ..metrics import Metric
-from ..mine import ownership
-from ..names import COARSE_GROUPS
-from ..remembering import remembered
-from ..view import STACKS, View
+from ..trees.callers import frame_mask
+from ..trees.mine import ownership
+from ..views.imports import import_mask, is_loader
+from ..views.remembering import remembered
+from ..views.view import STACKS, View
 from .finding import Cause, Finding, Link
 
 _MOST = 0.5

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..metrics import Metric
-from ..view import View
+from ..views.view import View
 from . import changes, code, devices, hangs, memory, operators, own_code, steps
 from .finding import Finding
 

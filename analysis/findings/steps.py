@@ -3,28 +3,28 @@
 from collections.abc import Iterator
 
 from ..metrics import Metric
-from ..periods import Recording
-from ..view import View
+from ..trace.periods import Trace
+from ..views.view import View
 from .finding import Cause, Finding, Link, Place
 
 _MOST = 5
 
 
-def step_causes(recording: Recording, index: int) -> list[Cause]:
-    causes = recording.step_list.causes(index)
-    return [Cause(recording.grouper.group(c.frame, "function"), c.excess, Link.UNDER) for c in causes]
+def step_causes(trace: Trace, index: int) -> list[Cause]:
+    causes = trace.step_list.causes(index)
+    return [Cause(trace.grouper.group(c.frame, "function"), c.excess, Link.UNDER) for c in causes]
 
 
 def odd_steps(view: View, _: Metric) -> Iterator[Finding]:
     """Of those in the window on show. A step's time is the host's, whichever metric is chosen."""
-    recording = view.recording
-    if recording is None or not len(recording.steps):
+    trace = view.trace
+    if trace is None or not len(trace.steps):
         return
-    listed, steps = recording.step_list, recording.steps
-    is_shown = recording.steps_in(view.window)
+    listed, steps = trace.step_list, trace.steps
+    is_shown = trace.steps_in(view.window)
     odd = [index for index in listed.outliers if is_shown[index]]
     for index in odd[:_MOST]:
-        causes, duration = step_causes(recording, index), float(listed.duration[index])
+        causes, duration = step_causes(trace, index), float(listed.duration[index])
         yield Finding(
             "step",
             causes[0].frame if causes else None,

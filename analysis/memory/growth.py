@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...parsers.model.arrays import Ints, add_up
-from ...parsers.model.frames import Frame
-from ...parsers.model.memory import BACKWARD_PASS, Blocks, MemoryHistory
-from ...parsers.model.stacks import EMPTY_STACK
-from ...parsers.model.tree import Tree
+from ...model.arrays import Ints, add_up
+from ...model.frames import Frame
+from ...model.memory import BACKWARD_PASS, Blocks, MemoryHistory
+from ...model.stacks import EMPTY_STACK
+from ...model.tree import Tree
 from .holders import Holders
 
 _PARTS = 4

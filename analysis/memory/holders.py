@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...parsers.model.arrays import Floats, Ints, add_up, nearest
-from ...parsers.model.frames import Frame
-from ...parsers.model.memory import BACKWARD_PASS
-from ...parsers.model.tree import Tree
-from ..ownership import is_own_code
-from ..plumbing import plumbing_mask
+from ...model.arrays import Floats, Ints, add_up, nearest
+from ...model.frames import Frame
+from ...model.memory import BACKWARD_PASS
+from ...model.tree import Tree
+from ..frames.ownership import is_own_code
+from ..frames.plumbing import plumbing_mask
 
 _MOST = 0.5
 

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...parsers.model.profile import Profile
-from ...parsers.model.window import Window
+from ...model.profile import Profile
+from ...model.window import Window
 from ..errors import NotAvailableError
 from ..metrics import Metric, amount, metrics_of
 
 if TYPE_CHECKING:
-    from ...parsers.model.memory import MemoryHistory
+    from ...model.memory import MemoryHistory
 
 LIVE_KEYS = ON_DEVICE, ON_HOST = "self_live_device_memory", "self_live_memory"
 NO_HISTORY = (

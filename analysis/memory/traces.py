@@ -4,13 +4,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...parsers.model.aggregate import Charges
-from ...parsers.model.details import HOST_MEMORY
-from ...parsers.model.events import Events
-from ...parsers.model.keys import measure_of
-from ...parsers.model.memory import EARLIER, Blocks, MemoryHistory, pair_up
-from ...parsers.model.paths import UNCLAIMED_MEMORY
-from ...parsers.model.window import Window
+from ...model.aggregate import Charges
+from ...model.details import HOST_MEMORY
+from ...model.events import Events
+from ...model.keys import measure_of
+from ...model.memory import EARLIER, Blocks, MemoryHistory, pair_up
+from ...model.paths import UNCLAIMED_MEMORY
+from ...model.window import Window
 from ..metrics import Metric
 from .moments import ON_DEVICE, ON_HOST, Moment, state_of
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..errors import ProfileError
-from ..model.arrays import Columns, Floats, Ints, Mask, add_up
-from ..model.frames import Frame, Interned
-from ..model.keys import total_key
-from ..model.meta import Meta, with_total
-from ..model.profile import Edges, Profile, Table
-from ..model.units import base_unit
+from ...model.arrays import Columns, Floats, Ints, Mask, add_up
+from ...model.errors import ProfileError
+from ...model.frames import Frame, Interned
+from ...model.keys import total_key
+from ...model.meta import Meta, with_total
+from ...model.profile import Edges, Profile, Table
+from ...model.units import base_unit
 from ..streams.stream import Stream
 
 _MOST_EVENTS = 64

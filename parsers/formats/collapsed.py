@@ -6,17 +6,15 @@ import re
 from itertools import chain
 from typing import NamedTuple
 
-from ..errors import ProfileError
-from ..model.frames import THREAD, Frame, FrameIds, split_location
-from ..model.meta import Meta
-from ..model.profile import Profile, tree_profile
-from ..model.stacks import EMPTY_STACK, StackBuilder
-from ..model.units import base_unit
+from ...model.errors import ProfileError
+from ...model.exports import COLLAPSED_HEADER, END_OF_NAME
+from ...model.frames import THREAD, Frame, FrameIds, split_location
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.stacks import EMPTY_STACK, StackBuilder
+from ...model.units import base_unit
 from ..streams.stream import CHUNK, Stream
 
-OWN_HEADER = "# profwalk collapsed stacks"
-# An invisible character that is no space. It follows a name whose end would pass for a count or a location.
-END_OF_NAME = "\u200b"
 _COMMENTS = (b"#", b"```")
 _LINES_LOOKED_AT = 400
 _WEIGHT = re.compile(rb"-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d{1,2})?(?:,[01],-?\d{1,20})?")
@@ -50,7 +48,7 @@ def _stacks(lines: list[bytes]) -> list[bytes]:
 
 
 def detect(head: bytes) -> bool:
-    if head.startswith((OWN_HEADER.encode(), b"# austin:")):
+    if head.startswith((COLLAPSED_HEADER.encode(), b"# austin:")):
         return True
     lines = _first_lines(head)
     stacks = [_COMMAND.sub(b"", stack) if stack.startswith(b"process ") else stack for stack in _stacks(lines)]
@@ -111,7 +109,7 @@ class _Dialect(NamedTuple):
 def _dialect(head: bytes) -> _Dialect:
     settings = {key.decode(): value.decode(errors="replace").strip() for key, value in _SETTING.findall(head)}
     stacks = _stacks(_first_lines(head))
-    is_own = head.startswith(OWN_HEADER.encode())
+    is_own = head.startswith(COLLAPSED_HEADER.encode())
     # difffolded.pl prints each stack once, whereas `step 1` and `step 2` are the same without their numbers.
     with_two = _stacks([stack.rstrip() for stack in stacks])
     has_two_counts = not is_own and "austin" not in settings and len(set(with_two)) > 0.9 * len(stacks)

@@ -7,14 +7,14 @@ from urllib.parse import unquote
 import msgspec
 import numpy as np
 
-from ..errors import ProfileError
-from ..model.arrays import Floats, add_up
-from ..model.frames import Frame, Interned
-from ..model.meta import Meta
-from ..model.profile import Profile, tree_profile
-from ..model.timing import events_from_samples, threads_of
-from ..model.tree import depths_of, merge_paths, with_totals
-from ..model.units import nanoseconds
+from ...model.arrays import Floats, add_up
+from ...model.errors import ProfileError
+from ...model.frames import Frame, Interned
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.timing import events_from_samples, threads_of
+from ...model.tree import depths_of, merge_paths, with_totals
+from ...model.units import nanoseconds
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
 

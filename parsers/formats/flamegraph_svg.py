@@ -13,15 +13,15 @@ import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from .. import limits
-from ..errors import ProfileError
-from ..model.arrays import Floats, Ints
-from ..model.frames import HIDDEN, Frame, Interned
-from ..model.meta import Meta
-from ..model.profile import Profile, tree_profile
-from ..model.stacks import without_lone_thread
-from ..model.tree import depths_of, merge_paths, with_totals
-from ..model.units import base_unit
+from ...model import limits
+from ...model.arrays import Floats, Ints
+from ...model.errors import ProfileError
+from ...model.frames import HIDDEN, Frame, Interned
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.stacks import without_lone_thread
+from ...model.tree import depths_of, merge_paths, with_totals
+from ...model.units import base_unit
 from ..streams.stream import Stream
 from .collapsed import parse_frame
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import limits
-from ..errors import ProfileError
-from ..model.arrays import Floats, Ints
-from ..model.events import Thread
-from ..model.frames import THREAD, Frame, Interned, split_location
-from ..model.meta import Meta
-from ..model.profile import Profile, tree_profile
-from ..model.stacks import without_lone_thread
-from ..model.timing import events_from_samples
-from ..model.tree import depths_of, merge_paths, with_totals
-from ..model.units import nanoseconds
+from ...model import limits
+from ...model.arrays import Floats, Ints
+from ...model.errors import ProfileError
+from ...model.events import Thread
+from ...model.frames import THREAD, Frame, Interned, split_location
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.stacks import without_lone_thread
+from ...model.timing import events_from_samples
+from ...model.tree import depths_of, merge_paths, with_totals
+from ...model.units import nanoseconds
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
 

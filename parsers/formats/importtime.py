@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.frames import Frame, Interned
-from ..model.profile import Profile, tree_profile
-from ..model.tree import from_preorder
+from ...model.frames import Frame, Interned
+from ...model.profile import Profile, tree_profile
+from ...model.tree import from_preorder
 from ..text.report import Anchor, Lines, TextFormat
 
 _HEADER = re.compile(r"import time: {1,20}self \[us\]")

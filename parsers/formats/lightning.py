@@ -2,9 +2,9 @@
 
 import re
 
-from ..model.frames import Frame
-from ..model.meta import Meta
-from ..model.profile import Profile, Table, columns_from
+from ...model.frames import Frame
+from ...model.meta import Meta
+from ...model.profile import Profile, Table, columns_from
 from ..text.report import Anchor, Lines, TextFormat
 
 _NUMBER = r"\| ?(\d{1,20}(?:\.\d{1,20})?(?:e[-+]\d\d)?)(?![^ |]) ?"

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from ..errors import ProfileError
-from ..model.frames import Frame
-from ..model.meta import Meta
-from ..model.profile import Profile, Table, columns_from
+from ...model.errors import ProfileError
+from ...model.frames import Frame
+from ...model.meta import Meta
+from ...model.profile import Profile, Table, columns_from
 from ..streams.pickles import read_pickle
 from ..streams.stream import Stream
 

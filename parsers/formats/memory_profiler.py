@@ -2,9 +2,9 @@
 
 import re
 
-from ..model.frames import Frame
-from ..model.meta import with_total
-from ..model.profile import Profile, Table, columns_from
+from ...model.frames import Frame
+from ...model.meta import with_total
+from ...model.profile import Profile, Table, columns_from
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.frames import DEVICE, Frame
-from ..model.meta import stated_total, with_total
-from ..model.profile import Profile, Table, columns_from
-from ..model.units import base_unit
+from ...model.frames import DEVICE, Frame
+from ...model.meta import stated_total, with_total
+from ...model.profile import Profile, Table, columns_from
+from ...model.units import base_unit
 from ..text.cells import labels
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import cut_totals, unjoined

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
-from ..model.frames import DEVICE, Frame
-from ..model.profile import Profile, Table, columns_from
-from ..model.units import base_unit
+from ...model.frames import DEVICE, Frame
+from ...model.profile import Profile, Table, columns_from
+from ...model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import cut_totals, unjoined
 

@@ -2,10 +2,10 @@
 
 import re
 
-from ..model.frames import Frame
-from ..model.keys import total_key
-from ..model.meta import Meta, with_total
-from ..model.profile import Profile, Table, columns_from
+from ...model.frames import Frame
+from ...model.keys import total_key
+from ...model.meta import Meta, with_total
+from ...model.profile import Profile, Table, columns_from
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 

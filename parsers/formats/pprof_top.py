@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from ..model.frames import Frame
-from ..model.keys import total_key
-from ..model.meta import Meta, with_total
-from ..model.profile import Profile, Table, columns_from
-from ..model.units import base_unit
+from ...model.frames import Frame
+from ...model.keys import total_key
+from ...model.meta import Meta, with_total
+from ...model.profile import Profile, Table, columns_from
+from ...model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 

@@ -5,15 +5,14 @@ from typing import Annotated, Any, cast
 import msgspec
 import numpy as np
 
-from ..errors import ProfileError
-from ..model.frames import Frame, Interned
-from ..model.meta import Meta
-from ..model.profile import Edges, Profile, Table, columns_from
-from ..model.tree import Tree, from_preorder
+from ...model.errors import ProfileError
+from ...model.exports import JSON_VERSION
+from ...model.frames import Frame, Interned
+from ...model.meta import Meta
+from ...model.profile import Edges, Profile, Table, columns_from
+from ...model.tree import Tree, from_preorder
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
-
-VERSION = 1
 
 
 class _Row(msgspec.Struct, gc=False):
@@ -52,7 +51,7 @@ class _File(msgspec.Struct):
 
 def read(stream: Stream) -> list[Profile]:
     file = decode_document(stream, _File, "profwalk export")
-    if file.version > VERSION:
+    if file.version > JSON_VERSION:
         raise ProfileError(f"this export is version {file.version}; it needs a newer profwalk")
     if not file.profiles:
         raise ProfileError("the export holds no profile")

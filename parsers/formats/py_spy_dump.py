@@ -7,11 +7,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..errors import ProfileError
-from ..model.frames import THREAD, Frame, Interned
-from ..model.meta import Meta
-from ..model.profile import Profile, tree_profile
-from ..model.tree import from_preorder, with_totals
+from ...model.errors import ProfileError
+from ...model.frames import THREAD, Frame, Interned
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.tree import from_preorder, with_totals
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
 from ..text.report import Anchor, Lines, TextFormat

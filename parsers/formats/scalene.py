@@ -4,10 +4,10 @@ import bisect
 
 import msgspec
 
-from ..errors import ProfileError
-from ..model.frames import Frame
-from ..model.meta import Meta
-from ..model.profile import Profile, Table, columns_from
+from ...model.errors import ProfileError
+from ...model.frames import Frame
+from ...model.meta import Meta
+from ...model.profile import Profile, Table, columns_from
 from ..streams.documents import decode_document
 from ..streams.pages import leading_json, script_after
 from ..streams.stream import Stream

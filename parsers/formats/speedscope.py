@@ -7,16 +7,16 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..errors import ProfileError
-from ..model.arrays import Floats, Ints
-from ..model.events import Thread
-from ..model.frames import THREAD, Frame, Interned
-from ..model.meta import Meta
-from ..model.profile import Profile, tree_profile
-from ..model.stacks import StackBuilder, without_lone_thread
-from ..model.timing import events_from_samples
-from ..model.tree import depths_of, from_preorder, merge_paths, with_totals
-from ..model.units import base_unit, nanoseconds
+from ...model.arrays import Floats, Ints
+from ...model.errors import ProfileError
+from ...model.events import Thread
+from ...model.frames import THREAD, Frame, Interned
+from ...model.meta import Meta
+from ...model.profile import Profile, tree_profile
+from ...model.stacks import StackBuilder, without_lone_thread
+from ...model.timing import events_from_samples
+from ...model.tree import depths_of, from_preorder, merge_paths, with_totals
+from ...model.units import base_unit, nanoseconds
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from ..model.frames import DETAIL_SEPARATOR, DEVICE, OVERLAY, Frame
-from ..model.meta import Meta, states_total, with_total
-from ..model.profile import Profile, Table, columns_from
+from ...model.frames import DETAIL_SEPARATOR, DEVICE, OVERLAY, Frame
+from ...model.meta import Meta, states_total, with_total
+from ...model.profile import Profile, Table, columns_from
 from ..text.cells import CellReader, Cells, labels
 from ..text.report import Anchor, Lines, TextFormat
 

@@ -3,10 +3,10 @@
 import math
 import re
 
-from ..model.frames import Frame
-from ..model.meta import Meta
-from ..model.profile import Profile, Table, columns_from
-from ..model.units import base_unit
+from ...model.frames import Frame
+from ...model.meta import Meta
+from ...model.profile import Profile, Table, columns_from
+from ...model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 

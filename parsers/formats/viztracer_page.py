@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..model.profile import Profile
+from ...model.profile import Profile
 from ..streams.pages import script_after
 from ..streams.stream import CHUNK, Stream
 from .chrome_trace import trace

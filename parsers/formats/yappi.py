@@ -2,9 +2,9 @@
 
 import re
 
-from ..model.frames import Frame
-from ..model.meta import Meta
-from ..model.profile import Profile, Table, columns_from
+from ...model.frames import Frame
+from ...model.meta import Meta
+from ...model.profile import Profile, Table, columns_from
 from ..text.report import Anchor, Lines, TextFormat
 
 _TIME_KEYS = {"tsub": "self", "ttot": "total", "tavg": "total_avg"}

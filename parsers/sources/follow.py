@@ -4,10 +4,11 @@ import os
 import select
 import stat
 
-from .. import limits, unreadable
+from ...model import limits
+from ...model.errors import ProfileError
+from ...model.profile import Run
+from .. import unreadable
 from ..detection import detect, is_archive
-from ..errors import ProfileError
-from ..model.profile import Run
 from ..registry import printed_formats
 from ..streams.packing import packing_of, wide_encoding
 from ..streams.stream import CHUNK, Stream

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from ..errors import ProfileError
+from ...model.errors import ProfileError
+from ...model.profile import Profile, Run
 from ..loading import read_input
-from ..model.profile import Profile, Run
 from ..streams.members import is_zip, natural_order
 from ..streams.packing import packing_of
 from ..unreadable import is_uftrace_folder
 from .shelf import Digester, read_and_shelve
-from .workers import Job, Workers, can_fork, processors
+from .workers import Task, Workers, can_fork, processors
 
 STDIN = "-"
 # Below this many bytes, starting processes takes longer than reading.
@@ -78,7 +78,7 @@ class Loader:
         self._sizes = [_size(file) for _, file in self._files]
         self._read = [0] * len(self._files)
         self._cancelled = False
-        self._jobs: dict[int, Job[list[Profile]]] = {}
+        self._jobs: dict[int, Task[list[Profile]]] = {}
         self.runs: list[Run] = []
         self.argument_of_run: list[int] = []
         self.errors: list[str] = []

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..errors import ProfileError
+from ...model.errors import ProfileError
+from ...model.profile import Profile
+from ...model.shelved import Digest, Shelved
 from ..loading import read_input
-from ..model.profile import Profile
-from ..model.shelved import Digest, Shelved
 from .workers import Report, Workers, processors
 
 if TYPE_CHECKING:
-    from ..model.events import Events
+    from ...model.events import Events
 
 # From a profile with events to the one that is shown of it, and what else will be asked of those events.
 Digester = Callable[[Profile], tuple[Profile, Digest]]

@@ -14,8 +14,8 @@ from typing import IO, Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
-from .. import limits
-from ..errors import ProfileError
+from ...model import limits
+from ...model.errors import ProfileError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,7 +36,7 @@ def can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1
 
 
-class Job(Generic[Result]):
+class Task(Generic[Result]):
     """Work for another process. It is given a function to `report` its progress to, and never returns None."""
 
     def __init__(self, work: Callable[[Report], Result]) -> None:
@@ -63,12 +63,12 @@ class Workers:
     def __init__(self, most: int, depth: int = 1) -> None:
         self._most, self._depth = most, depth
         self._started: list[_Worker] = []
-        self._waiting: deque[Job[Any]] = deque()
+        self._waiting: deque[Task[Any]] = deque()
         self._lock = threading.RLock()
 
-    def submit(self, work: Callable[[Report], Result]) -> Job[Result]:
+    def submit(self, work: Callable[[Report], Result]) -> Task[Result]:
         """The job waits for `start`, if there is no worker yet."""
-        job = Job(work)
+        job = Task(work)
         with self._lock:
             self._waiting.append(job)
             self._hand_out()
@@ -109,7 +109,7 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, with few items held at a time. This process works too, rather than wait."""
-        window: deque[Job[Result]] = deque()
+        window: deque[Task[Result]] = deque()
         count = 0
         remaining = (self.submit(partial(_call, function, item)) for item in items)
         try:
@@ -132,7 +132,7 @@ class Workers:
             if count >= _WORTH_A_RESTART:
                 self._dismiss_if_idle()
 
-    def _take_back(self, jobs: Iterable[Job[Result]]) -> Job[Result] | None:
+    def _take_back(self, jobs: Iterable[Task[Result]]) -> Task[Result] | None:
         with self._lock:
             if job := next((job for job in jobs if job in self._waiting), None):
                 self._waiting.remove(job)
@@ -191,7 +191,7 @@ class _Worker:
     def __init__(self, pid: int, orders: IO[bytes], results: IO[bytes], reap: Callable[[], object]) -> None:
         self.pid, self.orders, self.results, self.reap = pid, orders, results, reap
         self.is_ready = self.is_gone = False
-        self.jobs: deque[Job[Any]] = deque()
+        self.jobs: deque[Task[Any]] = deque()
         self.outbox: SimpleQueue[Callable[[Report], Any] | None] = SimpleQueue()
         if sys.platform == "linux":  # With room for whole messages, neither side waits for the other.
             import fcntl

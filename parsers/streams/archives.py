@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
-from .. import limits
-from ..errors import ProfileError
+from ...model import limits
+from ...model.errors import ProfileError
 from .intake import Intake
 from .stream import CHUNK, Stream
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ..errors import ProfileError
+from ...model.errors import ProfileError
 from .stream import Stream
 
 Document = TypeVar("Document")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
-from .. import limits
+from ...model import limits
 from .stream import CHUNK
 
 

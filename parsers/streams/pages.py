@@ -5,8 +5,8 @@ import re
 from html.parser import HTMLParser
 from typing import Any
 
-from .. import limits
-from ..errors import ProfileError
+from ...model import limits
+from ...model.errors import ProfileError
 from .stream import Stream
 
 _TOKEN = re.compile(r'[\s,:]*(?:([\[{])|([\]}])|("[^"\\]*(?:\\.[^"\\]*)*"|[-\w.+]+))')

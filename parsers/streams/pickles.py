@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
 
-from .. import limits
-from ..errors import ProfileError
+from ...model import limits
+from ...model.errors import ProfileError
 
 _INTERPRETED_OPCODES = 5_000_000
 _LONGEST_KEY = 16

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .. import limits
-from ..errors import ProfileError
+from ...model import limits
+from ...model.errors import ProfileError
 from .json_end import JsonEnd, starts_json
 
 CHUNK = limits.MIB

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import ProfileError
+from ...model.errors import ProfileError
 from ..streams.stream import Stream
 from .decode import decode
 from .repair import BREAK

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..model.profile import Profile
+from ...model.profile import Profile
 
 _MOST_WARNINGS = 12
 # What marks the line after a report's last row as one more row.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from ..model.meta import Meta, with_total
+from ...model.meta import Meta, with_total
 
 # Listed shares that add up to less than this cannot be a whole list even with rounding.
 _WHOLE_PERCENT = 99.5

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..model.meta import Meta
-from ..model.profile import Profile
+from ...model.meta import Meta
+from ...model.profile import Profile
 from .prefix import LONGEST, Prefix, familiar_prefix, shape_of, without_repeats
 from .repair import BREAK, markdown_cells, repair
 from .report import Anchor, Lines, TextFormat

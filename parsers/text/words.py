@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..model.arrays import Ints
+from ...model.arrays import Ints
 
 _LARGE = 1 << 16
 _HASH_BITS = 18

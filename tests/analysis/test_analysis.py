@@ -1,12 +1,12 @@
 import pytest
 from profwalk.analysis.errors import NotAvailableError
-from profwalk.analysis.flat import flat_total
+from profwalk.analysis.frames.names import Grouper
+from profwalk.analysis.frames.plumbing import plumbing_mask
 from profwalk.analysis.metrics import amount, metrics_of
-from profwalk.analysis.names import Grouper
-from profwalk.analysis.plumbing import plumbing_mask
-from profwalk.analysis.study import Transform
+from profwalk.analysis.trees.flat import flat_total
+from profwalk.analysis.views.study import Transform
+from profwalk.model.profile import Profile, Table, columns_from
 from profwalk.parsers import Frame
-from profwalk.parsers.model.profile import Profile, Table, columns_from
 from pytest import approx
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, fixture, paths, rows, trace, view_of
 

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 from profwalk.analysis.export import as_collapsed, as_speedscope
+from profwalk.model.tree import from_preorder
 from profwalk.parsers import Frame
-from profwalk.parsers.model.tree import from_preorder
 from pytest import approx
 from support import one, paths, recorded
 

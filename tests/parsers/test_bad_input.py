@@ -11,11 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from profwalk.analysis.findings import findings
-from profwalk.analysis.lens import Lens
-from profwalk.analysis.study import Run, Scope, Study
-from profwalk.parsers import FORMATS, ProfileError, limits, load
+from profwalk.analysis.views.lens import Lens
+from profwalk.analysis.views.study import Query, Run, Study
+from profwalk.model import limits
+from profwalk.parsers import FORMATS, ProfileError, load
 from profwalk.parsers.formats.pyinstrument import report as pyinstrument_text
-from profwalk.tui.text.facts import recording
+from profwalk.tui.text.facts import recorded_facts
 from profwalk.tui.text.wording import worded
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, PROFILES, exported, read, rows, trace
 
@@ -65,9 +66,9 @@ def test_fuzzed_input(data, input_format):
         profiles = read(data, input_format=input_format)
         assert profiles and all(profile["rows"] for profile in exported(profiles))
         study = Study([Run(profile, "fuzzed") for profile in profiles])
-        lens = Lens(study, Scope(study.pool(range(len(profiles))), "function"))
+        lens = Lens(study, Query(study.pool(range(len(profiles))), "function"))
         view = lens.view
-        assert len(view.tree(folded=True)) and recording(view, view.metrics[0])
+        assert len(view.tree(folded=True)) and recorded_facts(view, view.metrics[0])
         assert all(worded(finding, lens).text for finding in findings(view, view.metrics[0]))
 
 

@@ -6,7 +6,7 @@ import sys
 FIRST_SCREEN = """
 import sys
 from profwalk.tui.cli.arguments import parse
-from profwalk.tui.opening import Opening, demo_files
+from profwalk.tui.session.opening import Opening, demo_files
 from profwalk.tui.browser.browser import Browser
 opening = Opening(parse([demo_files()[0]], True), is_for_browser=True)
 opening.on_screen()
@@ -21,16 +21,16 @@ print(*sys.modules)
 """
 NOT_FOR_A_REPORT = (
     "numpy.ma.",
-    "profwalk.analysis.device.",
+    "profwalk.analysis.trace.device.",
     "profwalk.analysis.findings.memory",
-    "profwalk.analysis.memory.usage",
-    "profwalk.analysis.time.",
-    "profwalk.analysis.timeline.",
+    "profwalk.analysis.views.memory_usage",
+    "profwalk.analysis.trace.steps",
+    "profwalk.analysis.trace.timeline.",
     "profwalk.parsers.formats.chrome_trace.",
-    "profwalk.parsers.model.events",
-    "profwalk.parsers.model.memory",
+    "profwalk.model.events",
+    "profwalk.model.memory",
     "profwalk.tui.browser.panes.timeline.pane",
-    "profwalk.tui.recording.",
+    "profwalk.recording.running",
 )
 
 
@@ -43,7 +43,7 @@ def imported_by(script):
 def test_a_plain_report_imports_nothing_that_only_traces_and_recordings_need():
     # Before version 2, numpy imports all of itself.
     modules = set(imported_by(FIRST_SCREEN)) - set(imported_by("import sys, numpy; print(*sys.modules)"))
-    assert "profwalk.tui.browser.panes.tree" in modules
+    assert "profwalk.tui.browser.panes.tree.pane" in modules
     assert [name for name in modules if name.startswith(NOT_FOR_A_REPORT)] == []
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ...analysis.errors import NotAvailableError
-from ...analysis.names import printable
-from ...analysis.study import Study
-from ...parsers.model.profile import Run
+from ...analysis.frames.names import printable
+from ...analysis.views.study import Study
+from ...model.profile import Run
 from ..text.lines import Line, clip
 from ..text.styles import BOLD, DIM, PLAIN
 from .footer import footer

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from ...analysis.errors import NotAvailableError
-from ...analysis.names import describe
-from ...analysis.view import GROUPED
+from ...analysis.frames.names import describe
+from ...analysis.views.view import GROUPED
 from .overlays.search import Catalogue, Result, SearchPicker
 from .panes.base import Destination
 from .workspace import Workspace
@@ -47,7 +47,7 @@ def _reveal(space: Workspace, index: int) -> None:
     search.result, search.place = index, 0
     frame, _, run = search.results[index]
     if run is not None and frame not in state.view.table.frames:
-        state.look_at(replace(state.scope, runs=(run,), base=None, transforms=()))
+        state.look_at(replace(state.query, runs=(run,), base=None, transforms=()))
     tab = space.tab
     if not space.panes[tab].shows_functions:
         tab = "table" if state.view.structure == GROUPED else "tree"

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.findings.foremost import foremost
-from ...analysis.names import printable
-from ...analysis.remembering import remembered
-from ...analysis.scope import MINE, SLEEPERS
-from ...analysis.view import GROUPED, View
-from ..source_files import find_source
+from ...analysis.frames.names import printable
+from ...analysis.views.query import MINE, SLEEPERS
+from ...analysis.views.remembering import remembered
+from ...analysis.views.view import GROUPED, View
+from ..source.files import find_source
 from ..text.lines import Line, clip, spread, width_of
 from ..text.styles import ACCENT, BOLD, DIM
 from .action import Hint
@@ -38,7 +38,7 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
     state = space.state
     own = [hint for hint in pane.hints() if hint.action != "callers" or state.view.structure != GROUPED]
     is_paused = state.feed and state.feed.is_paused
-    is_timed = any(map(state.study.recording, state.scope.runs))
+    is_timed = any(map(state.study.trace, state.query.runs))
     offers: list[tuple[object, Hint]] = [
         (state.feed and not state.feed.has_ended, Hint("pause", "resume" if is_paused else "pause")),
         (state.trail, Hint("back", "back")),
@@ -47,11 +47,11 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
         (True, Hint("search", "search")),
         *((True, hint) for hint in own[:3]),
         (state.view.are_unlike, Hint("combine", "add up")),
-        (SLEEPERS in state.scope.transforms, Hint("sleepers", "sleepers")),
+        (SLEEPERS in state.query.transforms, Hint("sleepers", "sleepers")),
         (_is_in_libraries(state), Hint("mine", "mine")),
         (is_timed and pane.shows_costs and pane.selection(), Hint("slowest_call", "timeline")),
         (_has_source(state.view, tuple(space.source_roots)), Hint("source", "source")),
-        (is_timed and state.study.has_steps(state.scope.runs), Hint("next_step", "step", "{ }")),
+        (is_timed and state.study.has_steps(state.query.runs), Hint("next_step", "step", "{ }")),
         (len(state.study.runs) > 1, Hint("next_run", "run", "[ ]")),
         (len(state.view.metrics) > 1 and pane.shows_costs, Hint("metric", "metric")),
         *((True, hint) for hint in own[3:]),
@@ -62,7 +62,7 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
 
 def _is_in_libraries(state: State) -> bool:
     """Whether the headline leads from the user's code into a library."""
-    if state.view.base or MINE in state.scope.transforms:
+    if state.view.base or MINE in state.query.transforms:
         return False
     return any(finding.kind == "mine" for finding in foremost(state.view, state.metric, state.folded))
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.findings.own_code import own_hotspot
-from ...analysis.names import location, printable
-from ...parsers.model.frames import THREAD, Frame
-from ..costed_source import CostedSource
+from ...analysis.frames.names import location, printable
+from ...model.frames import THREAD, Frame
+from ..source.costed import CostedSource
 from ..text.facts import value_text
 from .overlays.pages import details_page, text_page
 from .overlays.source import SourcePage
@@ -55,17 +55,17 @@ def callers(space: Workspace) -> None:
 
 
 def slowest_call(space: Workspace) -> None:
-    space.state.recordings()
+    space.state.traces()
     space.go(Destination("timeline", _selected(space)))
 
 
 def diff(space: Workspace) -> None:
     state, step = space.state, space.pane.selected_step()
-    if step is not None and (state.scope.base_period or not state.scope.base):
+    if step is not None and (state.query.base_period or not state.query.base):
         compare_step(state, step)
     else:
         state.toggle_diff(space.pane.selected_runs())
-    if space.state.scope.base and not space.panes[space.tab].shows_changes:
+    if space.state.query.base and not space.panes[space.tab].shows_changes:
         space.show("table")
 
 

@@ -1,9 +1,9 @@
 """The lines that say what is on show: the title, the tabs and the transforms."""
 
+from ...analysis.frames.names import printable
 from ...analysis.metrics import amount, quantity
-from ...analysis.names import printable
-from ...analysis.printed_callers import has_printed_stacks
-from ...analysis.view import STACKS
+from ...analysis.trees.printed_callers import has_printed_stacks
+from ...analysis.views.view import STACKS
 from ..text.facts import comparison_title, counted, files_title, period_text, total_text
 from ..text.lines import Line, clip, clip_start, spread, text_width, width_of
 from ..text.styles import ACCENT, BOLD, DIM, PLAIN, TAB, WARNING
@@ -11,22 +11,22 @@ from .state import State
 
 
 def title(state: State, width: int, is_following: bool) -> Line:
-    study, scope = state.study, state.scope
+    study, query = state.study, state.query
     facts = []
-    if scope.base:
-        name = comparison_title(study, scope)
+    if query.base:
+        name = comparison_title(study, query)
     else:
-        name = files_title(study, scope.runs)
-        if width >= (100 if scope.period or state.metric != state.view.metrics[0] else 70):
+        name = files_title(study, query.runs)
+        if width >= (100 if query.period or state.metric != state.view.metrics[0] else 70):
             facts.append(state.view.profile.format.removesuffix("-text"))
-        if len(scope.runs) > 1:
-            facts.append(f"{len(scope.runs)} runs")
+        if len(query.runs) > 1:
+            facts.append(f"{len(query.runs)} runs")
         elif len(study.runs) > 1:
-            facts.append(f"run {scope.runs[0] + 1} of {len(study.runs)}")
-    if state.metric.name != "host" and not scope.base:
+            facts.append(f"run {query.runs[0] + 1} of {len(study.runs)}")
+    if state.metric.name != "host" and not query.base:
         facts.append(quantity(state.view.wall_time(), "seconds"))
     rest = printable("".join(f" · {fact}" for fact in (*facts, period_text(state), total_text(state)) if fact))
-    is_plain = state.metric == state.view.metrics[0] and scope.group != "kernel"
+    is_plain = state.metric == state.view.metrics[0] and query.group != "kernel"
     metric = "" if is_plain or state.metric.label == state.metric.unit else printable(f" {state.metric.label}")
     flags: Line = [(f"{_liveness(state)} ", ACCENT)] if is_following else []
     if count := len(state.warnings()):
@@ -58,7 +58,7 @@ def tabs(state: State, width: int, labels: dict[str, str], current: str) -> Line
 
 def _notes(state: State, room: int) -> str:
     """What a row stands for, in the fullest wording that fits beside the tabs."""
-    view, group = state.view, state.scope.group
+    view, group = state.view, state.query.group
     if group == "shape" and has_printed_stacks(view.profile.rows):
         group = "stack"
     wordings = [] if group == "function" else [f"by {group}", group]
@@ -68,7 +68,7 @@ def _notes(state: State, room: int) -> str:
 
 
 def transforms(state: State, width: int) -> list[Line]:
-    labels = [transform.label for transform in state.scope.transforms]
+    labels = [transform.label for transform in state.query.transforms]
     if state.threshold:
         labels.append(f"threshold {state.threshold:.1%}")
     if not labels:

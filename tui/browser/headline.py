@@ -1,6 +1,6 @@
 """The answer, above the pane."""
 
-from ...analysis.names import printable
+from ...analysis.frames.names import printable
 from ..text.labels import fit
 from ..text.lines import Line, clip, text_width, width_of
 from ..text.sentence import Sentence

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..source_files import Source
+from ..source.files import Source
 
-Job = Callable[[], Callable[[], None] | None]
+BackgroundWork = Callable[[], Callable[[], None] | None]
 
 
 class Host(Protocol):
@@ -13,5 +13,5 @@ class Host(Protocol):
     def pause(self) -> None: ...
     def edit(self, source: Source) -> None: ...
     def copy_to_clipboard(self, text: str) -> None: ...
-    def in_background(self, work: Job) -> None:
+    def in_background(self, work: BackgroundWork) -> None:
         """Run `work` in a thread, and then what it returns in the browser's own."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...analysis.scope import MINE
+from ...analysis.views.query import MINE
 from . import finder, handlers, stepping
 from .action import Action, OverPage
 from .handlers import in_front, transform

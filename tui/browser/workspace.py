@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...analysis.lens import Lens
-from ...analysis.periods import Period
-from ...analysis.view import STACKS
-from ...parsers.model.frames import Frame
+from ...analysis.trace.periods import Period
+from ...analysis.views.lens import Lens
+from ...analysis.views.view import STACKS
+from ...model.frames import Frame
 from ..text.lines import Line, by_size
 from ..text.sentence import Sentence
 from ..text.wording import headlines
@@ -43,8 +43,8 @@ class Workspace:
         view = self.state.view
         if view.base:
             return "table"
-        recording = (view.pooled[0] if view.pooled else view).recording
-        return "summary" if recording and recording.has_device else self._home()
+        trace = (view.pooled[0] if view.pooled else view).trace
+        return "summary" if trace and trace.has_device else self._home()
 
     def _bookmark(self) -> Callable[[], object]:
         tab, restore = self.tab, self.pane.bookmark()
@@ -139,21 +139,21 @@ class Workspace:
         """Arrive somewhere, and let Esc come back."""
         self.close_overlay()
         state, tab, restore = self.state, self.tab, self._bookmark()
-        scope, metric = state.scope, state.metric_name
+        query, metric = state.query, state.metric_name
         self.arrive(destination)
-        reached = state.scope
+        reached = state.query
 
         def come_back() -> None:
             """Undoes only what going there changed."""
             self.tab = tab
-            if reached.period != scope.period:
-                state.show_period(scope.period)
-            if reached.moment != scope.moment:
-                state.show_moment(scope.moment)
-            if reached.runs != scope.runs:
-                state.show_runs(scope.runs)
-            if reached.group != scope.group:
-                state.show_group(scope.group)
+            if reached.period != query.period:
+                state.show_period(query.period)
+            if reached.moment != query.moment:
+                state.show_moment(query.moment)
+            if reached.runs != query.runs:
+                state.show_runs(query.runs)
+            if reached.group != query.group:
+                state.show_group(query.group)
             if destination.metric:
                 state.metric_name = metric
             restore()

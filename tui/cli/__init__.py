@@ -55,11 +55,12 @@ def _share_one_heap() -> None:
 def _run(options: Namespace) -> int:
     from ...analysis.errors import NotAvailableError
     from ...parsers import ProfileError
+    from ...recording.errors import RecordingError
     from .messages import say
 
     try:
         return int(options.execute(options))
-    except (ProfileError, NotAvailableError, UsageError) as error:
+    except (ProfileError, NotAvailableError, RecordingError, UsageError) as error:
         for line in str(error).split("\n"):
             say(_with_advice_for_scripts(line, options))
         return 2 if isinstance(error, UsageError) else 1

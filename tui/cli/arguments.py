@@ -1,6 +1,5 @@
 """The command line's grammar: the browser's options, and a sub-parser for each command."""
 
-import os
 from argparse import REMAINDER, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from textwrap import fill
@@ -78,16 +77,6 @@ def _operands(words: Sequence[str], *parsers: _Parser) -> list[str]:
     ]
 
 
-def _is_program(path: str) -> bool:
-    return path.endswith((".py", ".sh")) or (
-        path.startswith("./") and os.path.isfile(path) and os.access(path, os.X_OK)
-    )
-
-
-def _are_all_profiles(words: Sequence[str], browser: _Parser) -> bool:
-    return all(os.path.exists(word) and not _is_program(word) for word in _operands(words, browser))
-
-
 def _choose_parser(words: list[str]) -> tuple[_Parser, list[str]]:
     """Options may come before the command, and between files, which argparse's own dispatch does not allow."""
     browser, names = _BrowserParser(), commands.names()
@@ -95,8 +84,7 @@ def _choose_parser(words: list[str]) -> tuple[_Parser, list[str]]:
     candidates = [name for name in names if name in before_files]
     parsers = dict(zip(candidates, _sub_parsers(_Parser(), candidates), strict=True))
     for index, word in enumerate(before_files):
-        is_command = word in parsers and _operands(words[: index + 1], browser, *parsers.values()) == [word]
-        if is_command and not (commands.named(word).yields_to_file and _are_all_profiles(words, browser)):
+        if word in parsers and _operands(words[: index + 1], browser, *parsers.values()) == [word]:
             return parsers[word], words[:index] + words[index + 1 :]
     return browser, words
 

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..opening import Opening
+from ..session.opening import Opening
 from . import commands
 from .options import add_profile_options, add_source_root
 from .screen import show, take_terminal

@@ -12,5 +12,3 @@ class Command(NamedTuple):
     summary: str
     add_arguments: Callable[[ArgumentParser], None]
     run: Callable[[Namespace], int]
-    # A command that came after the first release must not take the name away from someone's file.
-    yields_to_file: bool = False

@@ -1,6 +1,6 @@
 import sys
 
-from ...analysis.names import printable
+from ...analysis.frames.names import printable
 
 
 def say(message: str) -> None:

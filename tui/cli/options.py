@@ -5,9 +5,9 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from functools import partial
 
-from ...analysis.groups import GROUPINGS
 from ...analysis.memory.moments import NAMED_MOMENTS, Moment
-from ...analysis.periods import Period
+from ...analysis.trace.periods import Period
+from ...analysis.views.groups import GROUPINGS
 from ...parsers import FORMATS
 
 # What a command that lacks one of these options is taken to have.

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from ...analysis.lens import Lens
-from ..opening import Opening
+from ...analysis.views.lens import Lens
+from ..session.opening import Opening
 from ..text.glyphs import to_ascii
 from .messages import say
 from .output import write
@@ -87,6 +87,6 @@ def _report_problems(lens: Lens, options: Namespace, takes_all_runs: bool) -> No
         say(text if text in lens.notices else f"warning: {text}")
     if len(warnings) > _MOST_WARNINGS:
         say(f"{len(warnings) - _MOST_WARNINGS} more warnings; `export --format json` has them all")
-    shown, count = len(lens.scope.runs), len(lens.study.runs)
+    shown, count = len(lens.query.runs), len(lens.study.runs)
     if shown < count and not (takes_all_runs or options.run or options.diff or options.demo):
         say(f"this is {shown} of {count} runs, since different formats are never pooled; --run picks another")

@@ -4,18 +4,18 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...analysis.columns import Column
-from ...analysis.device.efficiency import input_types
-from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.export import frame_fields, number, plain_values
 from ...analysis.findings.finding import Cause
-from ...analysis.lens import Lens
-from ...analysis.names import describe, library_path, location
-from ...analysis.transforms import FOLDED
-from ...analysis.view import View
+from ...analysis.frames.names import describe, library_path, location
+from ...analysis.trace.device.efficiency import input_types
+from ...analysis.trees.estimated.tree import ESTIMATED
+from ...analysis.trees.transforms import FOLDED
+from ...analysis.views.columns import Column
+from ...analysis.views.lens import Lens
+from ...analysis.views.view import View
+from ...model.keys import SPREAD, Aspect, statistic_of, with_aspect
+from ...model.profile import values_at
 from ...parsers import Frame, Table
-from ...parsers.model.keys import SPREAD, Aspect, statistic_of, with_aspect
-from ...parsers.model.profile import values_at
 from ..text.facts import comparison_title, period_text, runs_title, total_text
 from ..text.lines import sparkline
 from .sheets import Sheet, Texts
@@ -35,10 +35,10 @@ def row_limit(options: Namespace) -> int | None:
 
 
 def title(lens: Lens) -> list[str]:
-    scope, metric = lens.scope, lens.metric
-    name = runs_title(lens.study, scope.runs)
-    if scope.base:
-        name = comparison_title(lens.study, scope)
+    query, metric = lens.query, lens.metric
+    name = runs_title(lens.study, query.runs)
+    if query.base:
+        name = comparison_title(lens.study, query)
     label = metric.label if metric != lens.view.metrics[0] or len(lens.view.metrics) > 2 else ""
     parts = [
         name,
@@ -46,7 +46,7 @@ def title(lens: Lens) -> list[str]:
         period_text(lens),
         label,
         total_text(lens),
-        *(transform.label for transform in scope.transforms),
+        *(transform.label for transform in query.transforms),
     ]
     return [" · ".join(filter(None, parts))]
 
@@ -79,8 +79,8 @@ def records(table: Table, rows: Sequence[int], types: Mapping[Frame, str] | None
 
 def rate_types(view: View) -> dict[Frame, str]:
     """The input type of each row that has FLOP/s. Pooled runs go by the first."""
-    recording = (view.pooled[0] if view.pooled else view).recording
-    return recording.ask(input_types) if recording and "flops" in view.table.values else {}
+    trace = (view.pooled[0] if view.pooled else view).trace
+    return trace.ask(input_types) if trace and "flops" in view.table.values else {}
 
 
 def cause_records(causes: Sequence[Cause]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from contextlib import closing, suppress
 
-from ..opening import Opening
+from ..session.opening import Opening
 
 
 def show(opening: Opening, options: Namespace) -> None:

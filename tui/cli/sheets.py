@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...analysis.columns import Column
 from ...analysis.export import number
-from ...analysis.names import printable
+from ...analysis.frames.names import printable
+from ...analysis.views.columns import Column
 from ..text.lines import text_width
 
 

@@ -11,9 +11,9 @@ from textual.app import ComposeResult, SuspendNotSupported
 
 from ...analysis.errors import NotAvailableError
 from ..browser.browser import Browser
-from ..browser.host import Job
-from ..opening import Opening
-from ..source_files import Source
+from ..browser.host import BackgroundWork
+from ..session.opening import Opening
+from ..source.files import Source
 from ..text.lines import Line, clip
 from ..text.styles import ACCENT, BOLD, DIM, PLAIN
 from .canvas import Canvas
@@ -43,7 +43,7 @@ class ProfwalkApp(LeanApp):
         self._shows_progress = False
         self._fitted: tuple[int, int] | None = None
         self._paint_is_due = False
-        self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[BackgroundWork] = queue.SimpleQueue()
 
     def compose(self) -> ComposeResult:
         yield self.canvas
@@ -74,7 +74,7 @@ class ProfwalkApp(LeanApp):
         except Exception as error:
             self.call_later(self.exit, error)
 
-    def _do(self, job: Job) -> None:
+    def _do(self, job: BackgroundWork) -> None:
         if then := job():
             self.engine.take_chore(lambda _: then())
 
@@ -186,7 +186,7 @@ class ProfwalkApp(LeanApp):
 class _Host:
     """The app as the browser sees it from the engine's thread."""
 
-    def __init__(self, app: ProfwalkApp, jobs: "queue.SimpleQueue[Job]") -> None:
+    def __init__(self, app: ProfwalkApp, jobs: "queue.SimpleQueue[BackgroundWork]") -> None:
         self._app, self._jobs = app, jobs
 
     def leave(self) -> None:
@@ -201,5 +201,5 @@ class _Host:
     def copy_to_clipboard(self, text: str) -> None:
         self._app.call_later(self._app.copy_to_clipboard, text)
 
-    def in_background(self, work: Job) -> None:
+    def in_background(self, work: BackgroundWork) -> None:
         self._jobs.put(work)

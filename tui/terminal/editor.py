@@ -4,7 +4,7 @@ import os
 import shlex
 
 from ...analysis.errors import NotAvailableError
-from ..source_files import Source
+from ..source.files import Source
 
 
 def editor_command(source: Source) -> list[str]:

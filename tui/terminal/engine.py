@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from enum import Enum, auto
 
-from ...parsers.model.profile import Run
+from ...model.profile import Run
 from ..browser.browser import Browser
 from ..text.lines import Line
 

@@ -5,7 +5,7 @@ import os
 import sys
 from argparse import Namespace
 
-from ..opening import Opening
+from ..session.opening import Opening
 from ..signals import ending_cleanly
 from .surroundings import forget_misleading_variables
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from ...analysis.findings.devices import device_verdicts, stragglers
 from ...analysis.findings.finding import Finding
-from ...analysis.lens import Lens
+from ...analysis.frames.names import describe
 from ...analysis.metrics import amount, quantity
-from ...analysis.names import describe
+from ...analysis.views.lens import Lens
 from .lines import Line, wrap
 from .styles import DIM, PLAIN
 
@@ -27,7 +27,7 @@ def _verdict(finding: Finding, lens: Lens) -> tuple[str, str]:
     assert finding.verdict
     text, part = sentence(finding.verdict, names_device=finding.figures["devices"] > 1), finding.place.part
     if part is not None:
-        run = lens.scope.runs[part]
+        run = lens.query.runs[part]
         rank = lens.study.runs[run].profile.meta.get("rank")
         name = f"run {run + 1}" if rank is None else f"rank {rank}"
         text += f" ({name}; {finding.figures['alike']} of {finding.figures['runs']} are alike)"

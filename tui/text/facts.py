@@ -3,17 +3,17 @@
 import os
 from collections.abc import Mapping
 
-from ...analysis.estimated.tree import ESTIMATED
 from ...analysis.findings.steps import step_causes
-from ...analysis.lens import Lens
+from ...analysis.frames.names import printable
 from ...analysis.memory.moments import PEAK, is_live
 from ...analysis.metrics import Metric, amount, quantity
-from ...analysis.names import printable
-from ...analysis.periods import Recording
-from ...analysis.study import Runs, Scope, Study
-from ...analysis.transforms import FOLDED
-from ...analysis.view import GROUPED, View
-from ...parsers.model.keys import Aspect, label_of, with_aspect
+from ...analysis.trace.periods import Trace
+from ...analysis.trees.estimated.tree import ESTIMATED
+from ...analysis.trees.transforms import FOLDED
+from ...analysis.views.lens import Lens
+from ...analysis.views.study import Query, Runs, Study
+from ...analysis.views.view import GROUPED, View
+from ...model.keys import Aspect, label_of, with_aspect
 from .wording import excesses
 
 ESTIMATE_NOTE = "Stacks are estimated from the measured calls; ~ marks what those do not settle"
@@ -42,10 +42,10 @@ def runs_title(study: Study, runs: Runs) -> str:
     return name if is_only or "member" in study.runs[runs[0]].profile.meta else f"{name}@{runs[0] + 1}"
 
 
-def comparison_title(study: Study, scope: Scope) -> str:
-    base, runs = scope.base or (), scope.runs
-    if base == runs and scope.base_period and scope.period:
-        return f"{runs_title(study, runs)}: {scope.base_period.label} → {scope.period.label}"
+def comparison_title(study: Study, query: Query) -> str:
+    base, runs = query.base or (), query.runs
+    if base == runs and query.base_period and query.period:
+        return f"{runs_title(study, runs)}: {query.base_period.label} → {query.period.label}"
     before, after = runs_title(study, base), runs_title(study, runs)
     if len({study.runs[run].source for run in (*base, *runs)}) == 1:
         after = after.removeprefix(files_title(study, runs)).lstrip(", ")
@@ -54,9 +54,9 @@ def comparison_title(study: Study, scope: Scope) -> str:
 
 def period_text(lens: Lens) -> str:
     """What part of the time is on show, unless the title of a comparison already says."""
-    scope, period = lens.scope, "per step" if lens.view.is_per_step else ""
-    if scope.period and not scope.base_period:
-        period = scope.period.label
+    query, period = lens.query, "per step" if lens.view.is_per_step else ""
+    if query.period and not query.base_period:
+        period = query.period.label
     moment = lens.view.profile.meta.get("moment", PEAK.label) if is_live(lens.view.profile, lens.metric) else ""
     return ", ".join(filter(None, (period, moment)))
 
@@ -70,12 +70,12 @@ def total_text(lens: Lens) -> str:
     return f"{view.pooling} {after}" if after and view.pooled else after
 
 
-def step_note(recording: Recording, index: int) -> str:
-    if recording.steps.is_cut[index]:
+def step_note(trace: Trace, index: int) -> str:
+    if trace.steps.is_cut[index]:
         return "cut short"
-    if not recording.step_list.is_outlier[index]:
+    if not trace.step_list.is_outlier[index]:
         return ""
-    return f"outlier {excesses(step_causes(recording, index), 'seconds')}".strip()
+    return f"outlier {excesses(step_causes(trace, index), 'seconds')}".strip()
 
 
 def value_parts(lens: Lens, values: Mapping[str, float]) -> list[tuple[str, str]]:
@@ -96,7 +96,7 @@ def value_text(lens: Lens, values: Mapping[str, float]) -> str:
     return printable(" · ".join(f"{label} {text}" for label, text in value_parts(lens, values)))
 
 
-def recording(view: View, metric: Metric) -> list[str]:
+def recorded_facts(view: View, metric: Metric) -> list[str]:
     """What was recorded, and how much of it the report covers."""
     totals = [(m, view.total(m)) for m in view.metrics if m.name != "calls"]
     has_overlaps = view.unit("self") == "seconds" and (view.table.column("self") < -1e-9).any()

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ...analysis.imports import Namer
-from ...analysis.names import is_vague, location, printable
-from ...parsers.model.frames import GROUP, THREAD, Frame
+from ...analysis.frames.names import is_vague, location, printable
+from ...analysis.views.imports import Namer
+from ...model.frames import GROUP, THREAD, Frame
 from .lines import Line, clip, clip_start, plain, text_width, width_of
 from .styles import BOLD, DIM, MATCH, PLAIN
 

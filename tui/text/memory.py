@@ -5,13 +5,13 @@ from functools import partial
 
 from ...analysis.findings import memory
 from ...analysis.findings.finding import Finding
-from ...analysis.lens import Lens
+from ...analysis.frames.names import describe, location, printable
+from ...analysis.frames.short_names import short_name
+from ...analysis.memory.allocator import Reason
 from ...analysis.memory.moments import OUT_OF_MEMORY, PEAK
-from ...analysis.memory.room import Reason
 from ...analysis.metrics import amount, quantity, with_share
-from ...analysis.names import describe, location, printable
-from ...analysis.short_names import short_name
-from ...parsers.model.frames import Frame
+from ...analysis.views.lens import Lens
+from ...model.frames import Frame
 from .lines import Line, wrap
 from .sentence import Sentence
 from .styles import DIM, PLAIN
@@ -46,7 +46,7 @@ def _subject(finding: Finding) -> str:
 def _where(finding: Finding, lens: Lens) -> str:
     """Which of several runs or devices it is of."""
     part = finding.place.part
-    return "" if part is None else f", in {lens.study.run_names(lens.scope.runs)[part]}"
+    return "" if part is None else f", in {lens.study.run_names(lens.query.runs)[part]}"
 
 
 def _costed(finding: Finding, title: str, name: str, rest: str) -> Sentence:
@@ -68,7 +68,7 @@ def _peak(finding: Finding, lens: Lens) -> Sentence:
 def _holder(finding: Finding, lens: Lens) -> Sentence:
     rest = "".join(f", in {describe(cause.frame)}" for cause in finding.causes)
     if finding.metric != lens.metric:  # The rows below it are then sums, and count something else.
-        rest = f", live {lens.scope.moment.label}{rest}"
+        rest = f", live {lens.query.moment.label}{rest}"
     return _costed(finding, "Holds", _subject(finding), rest)
 
 
@@ -129,8 +129,8 @@ def leading_memory(lens: Lens, room: int) -> list[Finding]:
     failure = list(memory.failure(view, metric))
     alarm = [*memory.growth(view, metric), *(() if failure else memory.fragmentation(view, metric))][:1]
     first, holders = [*failure, *peak, *alarm], list(memory.holders(view, metric))
-    if lens.scope.moment != PEAK:  # Whoever chose it asks who held the memory then.
-        first = failure if lens.scope.moment == OUT_OF_MEMORY else peak
+    if lens.query.moment != PEAK:  # Whoever chose it asks who held the memory then.
+        first = failure if lens.query.moment == OUT_OF_MEMORY else peak
     # A line of the user's has a place among them, however much is in blocks without one.
     line = next((each for each in holders if each.subject and each.subject.file), None)
     chosen = sorted(holders, key=lambda each: each is not line)[: max(room - len(first), 0)]

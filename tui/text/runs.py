@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from ...analysis.runs import RunList
+from ...analysis.findings.run_list import RunList
 from .wording import excesses
 
 if TYPE_CHECKING:
-    from ...analysis.device.ranks import Job
+    from ...analysis.trace.ranks.jobs import Job
 
 
 def run_note(runs: RunList, run: int) -> str:

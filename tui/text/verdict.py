@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from ...analysis.device.causes import Bound
-from ...analysis.device.idle import OUTSIDE, QUEUED
-from ...analysis.device.partition import Partition
-from ...analysis.device.verdict import Verdict
+from ...analysis.frames.names import describe, location, printable
 from ...analysis.metrics import quantity
-from ...analysis.names import describe, location, printable
-from ...parsers.model.frames import STEP, Frame
+from ...analysis.trace.device.causes import Bound
+from ...analysis.trace.device.idle import OUTSIDE, QUEUED
+from ...analysis.trace.device.partition import Partition
+from ...analysis.trace.device.verdict import Verdict
+from ...model.frames import STEP, Frame
 from .labels import fit
 from .lines import Line
 from .styles import ACCENT, BETTER, DIM, PLAIN, WORSE

@@ -11,13 +11,12 @@ from ...analysis.findings.finding import Cause, Finding
 from ...analysis.findings.foremost import foremost
 from ...analysis.findings.hangs import odd_stacks
 from ...analysis.findings.steps import odd_steps
-from ...analysis.imports import namer
-from ...analysis.lens import Lens
+from ...analysis.frames.names import describe, location
 from ...analysis.metrics import amount, quantity, with_share
-from ...analysis.names import describe, location
-from ...parsers.model.frames import Frame
-from ...parsers.model.keys import label_of
-from ...parsers.registry import traits_of
+from ...analysis.views.imports import namer
+from ...analysis.views.lens import Lens
+from ...model.frames import Frame
+from ...model.keys import label_of
 from .diagnosis import DIAGNOSES, leading_diagnosis, lines_under
 from .sentence import Sentence, aligned
 
@@ -70,9 +69,9 @@ def _any_kind(finding: Finding, lens: Lens) -> Sentence:
 
 def _own_cost(finding: Finding, lens: Lens) -> Sentence:
     name, metric, because = _name(finding, lens), finding.metric, _because(finding, lens)
-    if lens.scope.group == "line" and finding.subject and finding.subject.line:
+    if lens.query.group == "line" and finding.subject and finding.subject.line:
         name = name.removesuffix(f":{finding.subject.line}") + f":{finding.subject.line}"
-    if metric.name in ("memory", "device-memory") and traits_of(lens.view.profile.format).sums_allocations:
+    if metric.name in ("memory", "device-memory") and lens.view.profile.traits.sums_allocations:
         return _costed(finding, "Allocated", name, ", added up over its calls and not live at once")
     if metric.cost_key == metric.self_key:
         return _costed(finding, "Own cost", name, because)
@@ -120,7 +119,7 @@ def _diagnosis(finding: Finding, lens: Lens) -> Sentence:
 
 def _outlier(finding: Finding, lens: Lens) -> Sentence:
     unit, figures = finding.metric.unit, finding.figures
-    run = lens.study.run_names(lens.scope.runs)[finding.place.part or 0]
+    run = lens.study.run_names(lens.query.runs)[finding.place.part or 0]
     value, median = (quantity(figures[key], unit) for key in ("value", "median"))
     cost = f"{run}, {value}{_clock(finding, lens)} (median {median})"
     return Sentence("Outlier", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
@@ -134,7 +133,7 @@ def _slow_step(finding: Finding, _: Lens) -> Sentence:
 
 
 def _apart(finding: Finding, lens: Lens) -> Sentence:
-    run = lens.study.run_names(lens.scope.runs)[finding.place.part or 0]
+    run = lens.study.run_names(lens.query.runs)[finding.place.part or 0]
     usual, figures = finding.causes[0], finding.figures
     own, other = f"{_name(finding, lens)}:{figures['line']}", f"{describe(usual.frame)}:{figures['usual_line']}"
     return Sentence("Odd one", cost=f"{run} is in {own}", rest=f"; {usual.cost} of {finding.whole} in {other}")

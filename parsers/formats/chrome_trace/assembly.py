@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, add_up, distinct, numbered
-from ...model.details import Allocations, Details, Links
-from ...model.events import NO_STEPS, Events, Role, Steps, Thread
-from ...model.frames import THREAD, Frame, Interned
-from ...model.steps import steps_of, with_cut_marked
+from ....model.arrays import Ints, Mask, add_up, distinct, numbered
+from ....model.details import Allocations, Details, Links
+from ....model.events import NO_STEPS, Events, Role, Steps, Thread
+from ....model.frames import THREAD, Frame, Interned
+from ....model.steps import steps_of, with_cut_marked
 from .columns import TraceColumns
 from .decoding import base_time, distributed_info
 from .details import DetailColumns
 from .links import Flows, forward_operators, launchers
-from .sites import BACKWARD_FLOWS, LEGACY_DEVICE, SAMPLER, Kind, Track
-from .spans import Spans
+from .sites import BACKWARD_FLOWS, LEGACY_DEVICE, SAMPLER, Kind, SourceThread
+from .spans import NestedEvents
 
 
 def assemble(columns: TraceColumns, head: bytes, warnings: list[str]) -> Events:
@@ -30,7 +30,7 @@ class _Assembly:
         marks = site[is_mark], time[is_mark]
         if is_mark.any():
             site, time, link = site[~is_mark], time[~is_mark], link[~is_mark]
-        self.spans = Spans(columns, marks, warnings)
+        self.spans = NestedEvents(columns, marks, warnings)
         time -= self.spans.origin
         self._flows = site, time, link
         self.event_of_row, self.pieces = self.spans.event_of_row()
@@ -111,7 +111,7 @@ class _Assembly:
         names_process = len({track.process for track in roots}) > 1
         return [Thread(self._label(track, names_process), track.process, _device(track)) for track in spans.tracks]
 
-    def _label(self, track: Track, names_process: bool) -> Frame:
+    def _label(self, track: SourceThread, names_process: bool) -> Frame:
         names = self.columns.names
         named = names.get((track.process, track.thread), "")
         label = named if track.thread in named else f"{named or 'thread'} {track.thread}"
@@ -154,11 +154,10 @@ class _Assembly:
             details.links("copied", event_of_row),
             forward_operators(events, flows.between_host_events(events.host), *sequenced),
             distributed_info(head, b"rank"),
-            distributed_info(head, b"world_size"),
         )
 
 
-def _device(track: Track) -> str | None:
+def _device(track: SourceThread) -> str | None:
     if not track.is_device:
         return None
     return track.thread if track.process == LEGACY_DEVICE else track.process

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.arrays import Ints, Mask
-from ...model.frames import Interned
+from ....model.arrays import Ints, Mask
+from ....model.frames import Interned
 
 
 class Batches:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ... import limits
-from ...model.arrays import Ints
-from ...model.details import HOST_MEMORY
-from ...model.events import Role
-from ...model.frames import Interned
+from ....model import limits
+from ....model.arrays import Ints
+from ....model.details import HOST_MEMORY
+from ....model.events import Role
+from ....model.frames import Interned
 from .batches import Batches, Spellings, column_of, ids_of, pick, whole_number
 from .decoding import Event
 from .details import DetailColumns

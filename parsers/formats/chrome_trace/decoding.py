@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from ... import limits
-from ...errors import ProfileError
+from ....model import limits
+from ....model.errors import ProfileError
 from ...streams.stream import Stream
 from .repair import mended
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...model.arrays import Ints, numbered
-from ...model.details import Collective, Inputs, Links, Notes
-from ...model.frames import Interned
+from ....model.arrays import Ints, numbered
+from ....model.details import Collective, Inputs, Links, Notes
+from ....model.frames import Interned
 from .batches import Batches, Spellings, ids_of, pick, whole_number
 from .decoding import DetailedArgs
 

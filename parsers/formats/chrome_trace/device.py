@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from ...model.arrays import add_up, distinct
-from ...model.events import Events, Role
+from ....model.arrays import add_up, distinct
+from ....model.events import Events, Role
 
 _COMMUNICATION = re.compile(r"[nrh]ccl|oneccl|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all", re.IGNORECASE)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, distinct, look_up, nearest
-from ...model.details import Links
-from ...model.events import Events, Role
-from ...model.intervals import Nest
+from ....model.arrays import Ints, Mask, distinct, look_up, nearest
+from ....model.details import Links
+from ....model.events import Events, Role
+from ....model.intervals import Nest
 
 _BACKWARD_WRAPPER = "autograd::engine::evaluate_function"
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 
-from ... import limits
-from ...errors import ProfileError
+from ....model import limits
+from ....model.errors import ProfileError
 from ...streams.json_end import JsonEnd
 from ...streams.stream import Stream
 from .columns import TraceColumns

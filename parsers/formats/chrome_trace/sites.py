@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Mask
-from ...model.events import Role
-from ...model.frames import DEVICE, STEP, Frame, Interned, split_location
+from ....model.arrays import Mask
+from ....model.events import Role
+from ....model.frames import DEVICE, STEP, Frame, Interned, split_location
 from .repair import with_backslashes
 
 
@@ -37,7 +37,7 @@ class Site(NamedTuple):
     thread: str
 
 
-class Track(NamedTuple):
+class SourceThread(NamedTuple):
     """A thread or stream, as the file knows it."""
 
     is_device: bool
@@ -113,12 +113,12 @@ def _frame(site: Site, role: int) -> Frame:
 
 
 @lru_cache(maxsize=_KNOWN_SITES)  # Each part of a trace meets the same sites again.
-def _described(fields: _Fields) -> tuple[Site, int, int, Frame, Track, int]:
+def _described(fields: _Fields) -> tuple[Site, int, int, Frame, SourceThread, int]:
     """With its kind, role, frame, track and step."""
     phase, category, name, process, thread = map(str, fields)
     site = Site(phase, category.lower(), name, process, thread)
     role, step = _role(site), _STEP.fullmatch(name)
-    track = Track(role >= Role.KERNEL, process, thread)
+    track = SourceThread(role >= Role.KERNEL, process, thread)
     return site, _kind(site), role, _frame(site, role), track, int(step[1]) if step else -1
 
 
@@ -128,7 +128,7 @@ class Sites(dict[_Fields, int]):
     def __init__(self) -> None:
         self.described: list[Site] = []
         self.frames: Interned[Frame] = Interned()
-        self.tracks: Interned[Track] = Interned()
+        self.tracks: Interned[SourceThread] = Interned()
         self.kind, self.role = array("b"), array("b")
         self.frame, self.track, self.step = array("i"), array("i"), array("i")
 
@@ -147,7 +147,7 @@ class Sites(dict[_Fields, int]):
         site = self.described[number]
         self.role[number] = role = _device_role(site)
         self.frame[number] = self.frames[_frame(site, role)]
-        self.track[number] = self.tracks[Track(True, site.process, site.thread)]
+        self.track[number] = self.tracks[SourceThread(True, site.process, site.thread)]
 
     def in_category(self, *categories: str) -> Mask:
         return np.array([site.category in categories for site in self.described], bool)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ...errors import ProfileError
-from ...model.arrays import Ints, Mask, distinct, run_starts
-from ...model.details import Links
-from ...model.events import Role
-from ...model.frames import Frame
-from ...model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order
+from ....model.arrays import Ints, Mask, distinct, run_starts
+from ....model.details import Links
+from ....model.errors import ProfileError
+from ....model.events import Role
+from ....model.frames import Frame
+from ....model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order
 from .columns import TraceColumns
-from .sites import OVERHEAD, Kind, Track
+from .sites import OVERHEAD, Kind, SourceThread
 from .xla import find_gpu_work
 
 _LONGEST_SEARCH = 200  # for the begin that an end belongs to
@@ -18,7 +18,7 @@ _SECOND = 10**9
 _LONGEST_RUN = 1000 * _SECOND  # Up to here the clock may start with the program, and a call begin at 0.
 
 
-class Spans:
+class NestedEvents:
     """Columns in the order of `Events`. `row` is each one's place in the columns that it was made from."""
 
     def __init__(self, columns: TraceColumns, marks: tuple[Ints, Ints], warnings: list[str]) -> None:
@@ -78,7 +78,7 @@ class Spans:
         is_used[track] = True
         is_used[np.array(self._sites.track)[np.array(self._sites.kind) == Kind.MEMORY]] = True
         used = sorted(np.flatnonzero(is_used).tolist(), key=lambda number: known[number].is_device)
-        self.tracks: list[Track] = [known[number] for number in used]
+        self.tracks: list[SourceThread] = [known[number] for number in used]
         self.thread_of_track = np.full(len(known), -1, np.int32)
         self.thread_of_track[used] = np.arange(len(used))
         self.thread = self.thread_of_track[track]

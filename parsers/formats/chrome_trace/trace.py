@@ -2,10 +2,10 @@
 
 import re
 
-from ...model.aggregate import NANOSECONDS, aggregate
-from ...model.events import Events
-from ...model.meta import Meta
-from ...model.profile import Profile
+from ....model.aggregate import NANOSECONDS, aggregate
+from ....model.events import Events
+from ....model.meta import Meta
+from ....model.profile import Profile
 from ...streams.stream import Stream
 from .assembly import assemble
 from .columns import TraceColumns

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask
-from ...model.events import Role
+from ....model.arrays import Ints, Mask
+from ....model.events import Role
 from .columns import TraceColumns
 from .sites import Kind
 

@@ -8,11 +8,11 @@ import tempfile
 from importlib.util import find_spec
 from typing import Any
 
-from ...errors import ProfileError
-from ...model.frames import Frame
-from ...model.meta import Meta
-from ...model.profile import Profile, tree_profile
-from ...model.stacks import StackBuilder
+from ....model.errors import ProfileError
+from ....model.frames import Frame
+from ....model.meta import Meta
+from ....model.profile import Profile, tree_profile
+from ....model.stacks import StackBuilder
 from ...streams.stream import Stream
 
 _KEYS = ("self_memory", "self_count", "self_unfreed_memory")

@@ -2,7 +2,7 @@
 
 import re
 
-from ...model.profile import Profile
+from ....model.profile import Profile
 from ...streams.stream import Stream
 
 _COMMENTS = re.compile(rb"(?:#.*\n)*")

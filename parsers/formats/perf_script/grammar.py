@@ -15,7 +15,7 @@ from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ...model.frames import THREAD, Frame
+from ....model.frames import THREAD, Frame
 
 UNKNOWN = Frame("[unknown]")
 SIDE_BAND = re.compile(rb"(?<!\S)PERF_RECORD_[A-Z]")
@@ -71,7 +71,7 @@ class Header(NamedTuple):
     frame: bytes  # the sample's own, where no call chain follows
 
 
-class Layout(NamedTuple):
+class PrintedFields(NamedTuple):
     """The fields that a file was printed with. They settle what one line cannot."""
 
     has_time: bool
@@ -188,7 +188,7 @@ def _first_lines(head: bytes) -> list[bytes]:
     return list(islice(wanted, _LINES_LOOKED_AT))
 
 
-def layout_of(head: bytes) -> Layout:
+def layout_of(head: bytes) -> PrintedFields:
     lines = _first_lines(head)
     texts = [line for line in lines if line]
     timed = [line for line in texts if _TIME.search(line, 0, _HEADER_BYTES) and line[:1] != b"\t"]
@@ -197,7 +197,7 @@ def layout_of(head: bytes) -> Layout:
     with_event = sum(_names_event(line) for line in starts)
     framed = [line for line in texts if is_frame(line) or _addresses(line) or line in timed]
     in_brackets = sum(bool(_ENDS_IN_BRACKETS.search(line)) for line in framed)
-    return Layout(
+    return PrintedFields(
         has_time=bool(timed),
         has_event=with_event > len(starts) / 2,
         has_period=bool(starts) and all(_TID_AND_PERIOD.search(line, 0, _HEADER_BYTES) for line in starts),

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import ProfileError
-from ...model.arrays import Ints
-from ...model.frames import Frame, FrameIds, Interned
-from ...model.meta import Meta
-from ...model.profile import Profile, tree_profile
-from ...model.stacks import StackBuilder, without_lone_thread
-from ...model.timing import events_from_samples, threads_of
-from ...model.tree import with_totals
-from ...model.units import nanoseconds
+from ....model.arrays import Ints
+from ....model.errors import ProfileError
+from ....model.frames import Frame, FrameIds, Interned
+from ....model.meta import Meta
+from ....model.profile import Profile, tree_profile
+from ....model.stacks import StackBuilder, without_lone_thread
+from ....model.timing import events_from_samples, threads_of
+from ....model.tree import with_totals
+from ....model.units import nanoseconds
 from ...streams.stream import Stream
-from .grammar import CHAIN_END, COMMENTS, EXTRA, SIDE_BAND, UNKNOWN, Header, Layout, layout_of, thread_of
+from .grammar import CHAIN_END, COMMENTS, EXTRA, SIDE_BAND, UNKNOWN, Header, PrintedFields, layout_of, thread_of
 
 # Their periods are nanoseconds.
 _CLOCKS = ("cpu-clock", "task-clock", "offcpu-time")
@@ -34,7 +34,7 @@ _NO_FRAME = -1
 class _FrameIds(dict[bytes, int]):
     """Frame numbers by line."""
 
-    def __init__(self, frames: Interned[Frame], layout: Layout) -> None:
+    def __init__(self, frames: Interned[Frame], layout: PrintedFields) -> None:
         self._frames, self._layout = frames, layout
 
     def __missing__(self, line: bytes) -> int:
@@ -44,7 +44,7 @@ class _FrameIds(dict[bytes, int]):
 
 
 class _Reader:
-    def __init__(self, layout: Layout, frames: Interned[Frame]) -> None:
+    def __init__(self, layout: PrintedFields, frames: Interned[Frame]) -> None:
         self._layout, self._ids = layout, _FrameIds(frames, layout)
         self._lost = self._skipped = self._first_skipped = 0
         self._is_cut = False

@@ -1,6 +1,6 @@
 """pprof's protobuf. Most inputs are asked, so the decoder is loaded only for binary ones."""
 
-from ...model.profile import Profile
+from ....model.profile import Profile
 from ...streams.stream import Stream
 
 

@@ -5,15 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from ... import limits
-from ...model.arrays import Ints, ranges, stable_order
-from ...model.frames import Interned
+from ....model import limits
+from ....model.arrays import Ints, ranges, stable_order
+from ....model.frames import Interned
 
 _BATCH = 10_000
 _ITEM_BYTES = 4
 
 
-class Paths:
+class SortedStacks:
     """Stacks of numbers. Once they are sorted, each shares a start with the one before, and the rest is new."""
 
     def __init__(self) -> None:

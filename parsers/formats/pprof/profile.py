@@ -7,16 +7,16 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from ... import limits
-from ...errors import ProfileError
-from ...model.arrays import Ints, ranges, run_starts
-from ...model.frames import Frame, Interned
-from ...model.meta import Meta
-from ...model.profile import Profile, tree_profile
-from ...model.stacks import EMPTY_STACK
-from ...model.tree import Tree, depths_of, merge_paths, with_totals
-from ...model.units import base_unit
-from .paths import Paths
+from ....model import limits
+from ....model.arrays import Ints, ranges, run_starts
+from ....model.errors import ProfileError
+from ....model.frames import Frame, Interned
+from ....model.meta import Meta
+from ....model.profile import Profile, tree_profile
+from ....model.stacks import EMPTY_STACK
+from ....model.tree import Tree, depths_of, merge_paths, with_totals
+from ....model.units import base_unit
+from .paths import SortedStacks
 from .wire import SIZED, Fields, each_field, fields_of
 
 # Fields of the Profile message.
@@ -89,7 +89,7 @@ def _profile(profile: Fields) -> Profile:
     wanted = strings[profile.last(_DEFAULT_TYPE)[0]]
     keys = _keys(names, list(units), names.index(wanted) if wanted in names else len(names) - 1)
     locations = _Locations(profile, strings)
-    paths, values = Paths(), []
+    paths, values = SortedStacks(), []
     for samples in _batches(profile.only(_SAMPLE)):
         numbers, counts = samples.repeated(2)
         if (counts != len(keys)).any():

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ... import limits
-from ...model.arrays import Ints, ranges, stable_order
+from ....model import limits
+from ....model.arrays import Ints, ranges, stable_order
 
 VARINT, SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import ProfileError
-from ...model.frames import Frame, Interned
-from ...model.meta import Meta
-from ...model.profile import Edges, Profile, Table, columns_from
+from ....model.errors import ProfileError
+from ....model.frames import Frame, Interned
+from ....model.meta import Meta
+from ....model.profile import Edges, Profile, Table, columns_from
 from ...streams.stream import Stream
 from .unmarshal import Pairs, unmarshal
 

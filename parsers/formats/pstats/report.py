@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from ...model.frames import Frame, Interned
-from ...model.meta import Meta
-from ...model.profile import Edges, Profile, Table, columns_from, values_at
+from ....model.frames import Frame, Interned
+from ....model.meta import Meta
+from ....model.profile import Edges, Profile, Table, columns_from, values_at
 from ...text.report import Anchor, Lines, TextFormat
 from .dump import function_frame
 

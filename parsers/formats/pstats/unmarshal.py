@@ -6,7 +6,7 @@
 import struct
 from typing import Any
 
-from ...errors import ProfileError
+from ....model.errors import ProfileError
 
 _DEEPEST = 100
 _REFERENCED = 0x80

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import ProfileError
-from ...model.frames import Frame, Interned
-from ...model.profile import Profile, tree_profile
-from ...model.tree import from_preorder
+from ....model.errors import ProfileError
+from ....model.frames import Frame, Interned
+from ....model.profile import Profile, tree_profile
+from ....model.tree import from_preorder
 from ...streams.pages import leading_json, script_after
 from ...streams.stream import Stream
 from . import rendered, session

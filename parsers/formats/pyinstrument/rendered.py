@@ -7,12 +7,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from ... import limits
-from ...errors import ProfileError
-from ...model.frames import Frame, Interned
-from ...model.meta import Meta
-from ...model.profile import Profile, tree_profile
-from ...model.tree import Tree, from_preorder
+from ....model import limits
+from ....model.errors import ProfileError
+from ....model.frames import Frame, Interned
+from ....model.meta import Meta
+from ....model.profile import Profile, tree_profile
+from ....model.tree import Tree, from_preorder
 from ...streams.stream import Stream
 
 # Frames nest as deeply as the calls did, past what a recursive JSON decoder can follow.

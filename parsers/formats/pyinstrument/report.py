@@ -5,9 +5,9 @@ from typing import cast
 
 import numpy as np
 
-from ...model.frames import HIDDEN, Frame
-from ...model.meta import Meta
-from ...model.profile import Profile, Table, tree_profile
+from ....model.frames import HIDDEN, Frame
+from ....model.meta import Meta
+from ....model.profile import Profile, Table, tree_profile
 from ...text.report import Anchor, Lines, TextFormat
 from .rendered import uncovered
 from .tree import SELF, Entry, build_tree

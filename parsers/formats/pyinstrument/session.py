@@ -5,12 +5,12 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from ...model.frames import THREAD, Frame, FrameIds
-from ...model.profile import Profile, tree_profile
-from ...model.stacks import StackBuilder, without_lone_thread
-from ...model.timing import events_from_samples, threads_of
-from ...model.tree import with_totals
-from ...model.units import nanoseconds
+from ....model.frames import THREAD, Frame, FrameIds
+from ....model.profile import Profile, tree_profile
+from ....model.stacks import StackBuilder, without_lone_thread
+from ....model.timing import events_from_samples, threads_of
+from ....model.tree import with_totals
+from ....model.units import nanoseconds
 from ...streams.documents import decode_document
 from ...streams.stream import Stream
 from .rendered import frame_of, session_meta

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.frames import Frame, Interned
-from ...model.tree import Tree, from_preorder
+from ....model.frames import Frame, Interned
+from ....model.tree import Tree, from_preorder
 from ...text.report import Lines
 
 SELF = "[self]"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask
-from ...model.memory import Blocks, MemoryHistory, Refusal, Reservations, pair_up
+from ....model.arrays import Ints, Mask
+from ....model.memory import Blocks, MemoryHistory, Refusal, Reservations, pair_up
 from .stacks import Stacks
 
 _ALLOC, _FREE, _RESERVE, _RELEASE, _MAP, _UNMAP, _OOM, _PASSED_OVER, _UNKNOWN = range(9)

@@ -3,11 +3,11 @@
 import gc
 from typing import Any
 
-from ...errors import ProfileError
-from ...model.memory import MemoryHistory
-from ...model.meta import Meta
-from ...model.profile import Profile, tabulate
-from ...model.stacks import EMPTY_STACK
+from ....model.errors import ProfileError
+from ....model.memory import MemoryHistory
+from ....model.meta import Meta
+from ....model.profile import Profile, tabulate
+from ....model.stacks import EMPTY_STACK
 from ...streams.pickles import read_pickle
 from ...streams.stream import Stream
 from .replay import Replay

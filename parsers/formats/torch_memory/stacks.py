@@ -4,11 +4,11 @@ import re
 from enum import Enum
 from typing import Any
 
-from ...model.arrays import Ints
-from ...model.frames import Frame
-from ...model.memory import BACKWARD_PASS, EARLIER
-from ...model.stacks import EMPTY_STACK, StackBuilder
-from ...model.tree import Tree
+from ....model.arrays import Ints
+from ....model.frames import Frame
+from ....model.memory import BACKWARD_PASS, EARLIER
+from ....model.stacks import EMPTY_STACK, StackBuilder
+from ....model.tree import Tree
 
 _NATIVE_FILE = re.compile(r"(?:^|^\?\?|\.(?:[ch](?:c|pp|xx)?|cuh?|o|so[.\d]*|S|inc|tcc))$")
 _OPERATOR = re.compile(r"at::_ops::(\w{1,200}?)(?:_[A-Z]\w*)?::call\b")

@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
-from ...model.frames import Frame, Interned
-from ...model.profile import Profile, tree_profile
-from ...model.tree import from_preorder
+from ....model.frames import Frame, Interned
+from ....model.profile import Profile, tree_profile
+from ....model.tree import from_preorder
 from ...text.report import Anchor, Lines, TextFormat
 from .report import OTHER_OUTPUT, TIME, frame_of, name_before_prose, seconds
 

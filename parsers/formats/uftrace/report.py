@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ...model.frames import Frame
-from ...model.profile import Profile, Table, columns_from
+from ....model.frames import Frame
+from ....model.profile import Profile, Table, columns_from
 from ...text.cells import CellReader, Cells, labels
 from ...text.report import Anchor, Lines, TextFormat
 

@@ -9,10 +9,10 @@ from collections import Counter
 from random import Random
 
 import pytest
+from profwalk.model.profile import values_at
 from profwalk.parsers import Frame, ProfileError
 from profwalk.parsers.formats.pprof import paths as pprof_paths
 from profwalk.parsers.formats.pprof import profile as pprof
-from profwalk.parsers.model.profile import values_at
 from pytest import approx
 from support import FIXTURES, fixture, numbers, one, paths, read, recorded, rows
 

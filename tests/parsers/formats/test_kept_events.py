@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from profwalk.model.aggregate import aggregate
+from profwalk.model.window import Window
 from profwalk.parsers.loading import read_input
-from profwalk.parsers.model.aggregate import aggregate
-from profwalk.parsers.model.window import Window
 from pytest import approx
 from support import fixture, one, paths
 

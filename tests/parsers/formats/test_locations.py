@@ -1,8 +1,8 @@
 import pytest
-from profwalk.analysis.printed_callers import has_printed_stacks, printed_callers
+from profwalk.analysis.trees.printed_callers import has_printed_stacks, printed_callers
+from profwalk.model.frames import printed_stack, split_location
+from profwalk.model.profile import Table, columns_from
 from profwalk.parsers import Frame
-from profwalk.parsers.model.frames import printed_stack, split_location
-from profwalk.parsers.model.profile import Table, columns_from
 from support import recorded, rows
 
 LABELS = [

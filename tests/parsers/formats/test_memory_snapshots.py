@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from allocator import BACKWARD, MIB, Allocator, dumped, frames, snapshot, training
 from profwalk.analysis.export import as_json
-from profwalk.analysis.memory.room import room_in
+from profwalk.analysis.memory.allocator import room_in
 from profwalk.parsers import ProfileError
 from support import numbers, one, paths, read
 

@@ -7,9 +7,9 @@ import re
 import tracemalloc
 
 import pytest
+from profwalk.model.aggregate import aggregate
 from profwalk.parsers import ProfileError
 from profwalk.parsers.formats import gecko
-from profwalk.parsers.model.aggregate import aggregate
 from profwalk.parsers.streams.stream import Stream
 from pytest import approx
 from support import FIXTURES, fixture, numbers, one, paths, read, recorded, rows

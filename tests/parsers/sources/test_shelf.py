@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import timelines
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
-from profwalk.analysis.digests import digested
+from profwalk.analysis.views.digests import digested
 from profwalk.parsers.sources import inputs, shelf
 from support import FIXTURES
 

@@ -9,7 +9,8 @@ import pytest
 import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from profwalk.parsers import ProfileError, detection, limits
+from profwalk.model import limits
+from profwalk.parsers import ProfileError, detection
 from profwalk.parsers.registry import Format, Signature
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, PROFILES, PROFWALK, numbers, one, read, trace
 
@@ -158,6 +159,6 @@ def test_a_kind_of_zip_can_be_a_format(monkeypatch):
     profiles = read(TRACE)
     monkeypatch.setattr(detection, "REGISTRY", [Format("mine", Signature(rb"PK\x03\x04", rb"mine\.bin"), "")])
     monkeypatch.setattr(Format, "read", lambda format, stream: profiles)
-    assert read(zipped({"mine.bin": b""})) == profiles
+    assert [each.rows for each in read(zipped({"mine.bin": b""}))] == [each.rows for each in profiles]
     with pytest.raises(ProfileError, match="this zip archive"):
         read(zipped({"other.bin": b""}))

@@ -7,7 +7,8 @@ import lzma
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from profwalk.parsers import ProfileError, limits
+from profwalk.model import limits
+from profwalk.parsers import ProfileError
 from profwalk.parsers.streams import packing as packing_module
 from profwalk.parsers.streams.json_end import JsonEnd
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, event, numbers, one, read, rows, trace

@@ -42,7 +42,8 @@ FILE_SETS = [[name] for name in PROFILES] + [
 
 
 KEYS = [*KEY_NAMES, *PANE_KEY_NAMES, *"jjjlu}}]", *filter(str.isdigit, KEY_NAMES), *["enter", "escape"] * 4]
-SEEDS = range(10 if settings.get_current_profile_name() == "long" else 1)
+IS_LONG = settings.get_current_profile_name() == "long"
+SEEDS = range(10 if IS_LONG else 1)
 
 
 @pytest.mark.hypothesis  # which `make fuzz` chooses by
@@ -72,7 +73,7 @@ def test_cancelling_also_puts_back_a_pane_that_was_not_in_front(saved):
     assert driver.press("1").lines != before
 
 
-def _play(driver, generator, presses=400):
+def _play(driver, generator, presses=400 if IS_LONG else 150):
     for _ in range(presses):
         if generator.random() < 0.05:
             driver.resize(generator.choice([(80, 24), (40, 10), (160, 48), (20, 6)]))

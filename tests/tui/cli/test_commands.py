@@ -6,7 +6,7 @@ import subprocess
 
 import profwalk
 import pytest
-from profwalk.parsers.model.meta import Meta
+from profwalk.model.meta import Meta
 from support import CUDA_TABLE, FIXTURES, PROFWALK, event, trace
 
 STACKS = "main;wrapper;load;read 6\nmain;save;write 3\nmain;save 1\n"

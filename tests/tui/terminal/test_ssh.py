@@ -15,7 +15,10 @@ SSHD = shutil.which("sshd") or shutil.which("sshd", path="/usr/sbin")
 PROFILE = FIXTURES / "pyinstrument-ascii-show-all.txt"
 BROWSE = f"env LANG=C.UTF-8 {shlex.join(PROFWALK)}"
 
-pytestmark = pytest.mark.skipif(not SSHD or not shutil.which("ssh"), reason="no sshd: install openssh-server")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not SSHD or not shutil.which("ssh"), reason="no sshd: install openssh-server"),
+]
 
 
 @pytest.fixture(scope="module")

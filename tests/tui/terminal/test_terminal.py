@@ -11,6 +11,8 @@ import pytest
 from support import FIXTURES, PROFWALK, torch_table
 from terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 PROFILE = FIXTURES / "pyinstrument-ascii-show-all.txt"
 COMMAND = shlex.join(PROFWALK)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from ....analysis.names import location, printable
-from ....parsers.model.frames import Frame
+from ....analysis.frames.names import location, printable
+from ....model.frames import Frame
 from ...text.facts import value_parts
 from ...text.lines import Line, as_cursor, clip, clip_start, wrap
 from ...text.styles import BOLD, DIM, PLAIN

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....analysis.search import SearchIndex, matched_letters
-from ....parsers.model.frames import Frame
+from ....model.frames import Frame
 from ...text.lines import Line, marked
 from ...text.styles import ACCENT, PLAIN
 from ..action import Action

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ....analysis.names import printable
+from ....analysis.frames.names import printable
 from ....analysis.search import SearchIndex
 from ...text.lines import Line
 from ...text.styles import ACCENT, BOLD, PLAIN

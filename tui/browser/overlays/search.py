@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....analysis.frames.names import library_path, location
 from ....analysis.metrics import amount
-from ....analysis.names import library_path, location
 from ....analysis.search import SearchIndex, matched_letters
-from ....analysis.searchable import as_searched, search_costs
-from ....analysis.study import Scope
-from ....parsers.model.arrays import zeroed
-from ....parsers.model.frames import Frame
-from ....parsers.model.keys import Aspect, aspect_of, plain_key, short_label_of, unit_of
-from ....parsers.model.profile import values_at
+from ....analysis.views.searchable import as_searched, search_costs
+from ....analysis.views.study import Query
+from ....model.arrays import zeroed
+from ....model.frames import Frame
+from ....model.keys import Aspect, aspect_of, plain_key, short_label_of, unit_of
+from ....model.profile import values_at
 from ...text.facts import counted
 from ...text.lines import Line, marked, width_of
 from ...text.styles import ACCENT, DIM, PLAIN
@@ -35,14 +35,14 @@ class Catalogue:
 
     def __init__(self, state: State) -> None:
         self.signature = state.view, state.metric
-        view, study, scope = state.unsplit_view, state.study, state.scope
+        view, study, query = state.unsplit_view, state.study, state.query
         self._table = view.table
         frames, cost = list(view.table.frames), [search_costs(state, view)]
         self._elsewhere: list[Result] = []
-        others = sorted(set(range(len(study.runs))) - {*scope.runs, *(scope.base or ())})
-        seen = {study.shared(frame, scope) for frame in frames} if others else set()
+        others = sorted(set(range(len(study.runs))) - {*query.runs, *(query.base or ())})
+        seen = {study.shared(frame, query) for frame in frames} if others else set()
         for run in others:
-            there = Scope((run,), scope.group if scope.group in study.groups(run) else study.groups(run)[0])
+            there = Query((run,), query.group if query.group in study.groups(run) else study.groups(run)[0])
             for frame, values in study.view(there).table:
                 if (shared := study.shared(frame, there)) not in seen:
                     seen.add(shared)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
 from ....analysis.errors import NotAvailableError
+from ....analysis.frames.names import printable
 from ....analysis.metrics import amount
-from ....analysis.names import printable
-from ....analysis.view import STACKS
-from ....parsers.model.frames import Frame
-from ...costed_source import CostedSource
+from ....analysis.views.view import STACKS
+from ....model.frames import Frame
+from ...source.costed import CostedSource
 from ...text.colouring import Colouring
 from ...text.lines import Line, bar, clip_start
 from ...text.styles import BAR, BOLD, DIM, PLAIN, WARNING

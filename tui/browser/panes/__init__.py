@@ -7,7 +7,7 @@ from .runs import RunsPane
 from .summary import SummaryPane
 from .table import TablePane
 from .timeline.tab import TimelineTab
-from .tree import TreePane
+from .tree.pane import TreePane
 
 PANES: list[type[Pane]] = [
     TreePane,

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ....analysis.imports import Namer, namer
+from ....analysis.frames.names import location, printable
 from ....analysis.memory.moments import Moment
-from ....analysis.names import location, printable
-from ....analysis.study import Runs
-from ....parsers.model.arrays import Ints
-from ....parsers.model.frames import Frame
-from ....parsers.model.window import Window
+from ....analysis.views.imports import Namer, namer
+from ....analysis.views.study import Runs
+from ....model.arrays import Ints
+from ....model.frames import Frame
+from ....model.window import Window
 from ...text.facts import value_text
 from ...text.labels import crumbs, fit
 from ...text.lines import Line, Span, clip_start, text_width
@@ -128,10 +128,10 @@ class Pane:
         return []
 
     def selected_runs(self) -> Runs:
-        return self.state.scope.runs
+        return self.state.query.runs
 
     def selected_step(self) -> int | None:
-        period = self.state.scope.period
+        period = self.state.query.period
         return period.step if period else None
 
     def select(self, frame: Frame) -> bool:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.callers import own_values
-from ....analysis.columns import Column, neighbour_columns
 from ....analysis.errors import NotAvailableError
 from ....analysis.findings import leading
-from ....parsers.model.frames import Frame
-from ....parsers.model.keys import is_self, plain_key
-from ....parsers.model.profile import Table, values_at
+from ....analysis.trees.callers import own_values
+from ....analysis.views.columns import Column, neighbour_columns
+from ....model.frames import Frame
+from ....model.keys import is_self, plain_key
+from ....model.profile import Table, values_at
 from ...text.facts import value_text
 from ...text.labels import Label, fit, labelled
 from ...text.lines import Line, by_size, clip, pad, width_of, wrap

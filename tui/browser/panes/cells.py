@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ....analysis.columns import Column
-from ....analysis.combined import change_status
-from ....analysis.names import printable
+from ....analysis.frames.names import printable
+from ....analysis.views.columns import Column
+from ....analysis.views.combined import change_status
 from ...text.lines import Line
 from ...text.styles import BETTER, DIM, PLAIN, SORTED, WORSE
 

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from ....analysis.findings.finding import Evidence, Finding
-from ....analysis.lens import Lens
+from ....analysis.views.lens import Lens
 from .base import Destination
 
 _PANES = {Evidence.CALLERS: "callers", Evidence.TABLE: "table", Evidence.TIMELINE: "timeline"}
 
 
 def evidence(finding: Finding, lens: Lens) -> Destination:
-    scope, frame, place = lens.scope, finding.subject, finding.place
-    runs = None if place.part is None else (scope.runs[place.part],)
+    query, frame, place = lens.query, finding.subject, finding.place
+    runs = None if place.part is None else (query.runs[place.part],)
     if runs and frame:
-        frame = lens.study.local(frame, replace(scope, runs=runs))
+        frame = lens.study.local(frame, replace(query, runs=runs))
     pane = _PANES.get(place.evidence)
     return Destination(
         pane,

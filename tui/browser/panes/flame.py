@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.names import printable
-from ....analysis.outline import Siblings
-from ....analysis.view import STACKS, grouper_of
-from ....parsers.model.frames import GROUP, Frame
-from ....parsers.model.keys import Aspect
-from ....parsers.model.profile import values_at
+from ....analysis.frames.names import printable
+from ....analysis.trees.outline import Siblings
+from ....analysis.views.view import STACKS, grouper_of
+from ....model.frames import GROUP, Frame
+from ....model.keys import Aspect
+from ....model.profile import values_at
 from ...text.labels import fit
 from ...text.lines import Line, clip, pad, plain
 from ...text.styles import DIM, FLAME_CURSOR, FLAME_MATCH, FLAME_OTHER, FLAME_PACKAGES, PLAIN
@@ -157,7 +157,7 @@ class FlamePane(NodePane):
 
     def _name(self, frame: Frame, width: int) -> str:
         """By line, several cells have one name, and the number is what tells them apart."""
-        number = f":{frame.line}" if self.state.scope.group == "line" and frame.line else ""
+        number = f":{frame.line}" if self.state.query.group == "line" and frame.line else ""
         if len(number) > width:
             return ""
         return fit(self.name_of(frame)[:500], width - len(number)) + number

@@ -5,15 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from ....analysis.columns import Column
+from ....analysis.findings.run_list import RunList
 from ....analysis.findings.steps import step_causes
+from ....analysis.frames.names import printable
 from ....analysis.metrics import quantity
-from ....analysis.names import printable
-from ....analysis.periods import Recording
-from ....analysis.runs import RunList
-from ....analysis.step_table import StepTable
-from ....parsers.model.arrays import Floats
-from ....parsers.model.profile import values_at
+from ....analysis.trace.periods import Trace
+from ....analysis.views.columns import Column
+from ....analysis.views.step_table import StepTable
+from ....model.arrays import Floats
+from ....model.profile import values_at
 from ...text.facts import counted, step_note
 from ...text.lines import Line
 from ...text.runs import job_note, run_note
@@ -49,8 +49,8 @@ class RunListing:
     noun = "run"
 
     def __init__(self, state: State) -> None:
-        self._state, study, shown = state, state.study, state.scope.runs
-        self._runs = RunList(study, state.scope, state.metric.name)
+        self._state, study, shown = state, state.study, state.query.runs
+        self._runs = RunList(study, state.query, state.metric.name)
         number = np.arange(1.0, len(study.runs) + 1)
         self.columns = [Column("run", "run", "runs", number, rank=-number), *self._runs.columns()]
         self.charted = list(study.pool(range(len(study.runs)), shown[0]))
@@ -69,7 +69,7 @@ class RunListing:
         line = [("  " + printable(self._state.study.labels[item]), PLAIN)]
         if note := run_note(self._runs, item):
             line.append((f"  {printable(note)}", WORSE))
-        if self._state.scope.base == (item,):
+        if self._state.query.base == (item,):
             line.append(("  base", BOLD))
         return line
 
@@ -96,9 +96,9 @@ class RunListing:
 class StepListing:
     noun, unit = "step", "seconds"
 
-    def __init__(self, state: State, recording: Recording) -> None:
-        self._state, self._recording, self._table = state, recording, StepTable(recording)
-        listed, period = recording.step_list, state.scope.period
+    def __init__(self, state: State, trace: Trace) -> None:
+        self._state, self._recording, self._table = state, trace, StepTable(trace)
+        listed, period = trace.step_list, state.query.period
         self.columns, self.heights = self._table.columns(), listed.duration
         self.charted = list(range(len(listed)))
         self.odd: Collection[int] = frozenset(listed.outliers)
@@ -112,7 +112,7 @@ class StepListing:
 
     def label(self, item: int) -> Line:
         line = [("  " + printable(step_note(self._recording, item)), WORSE if item in self.odd else DIM)]
-        base = self._state.scope.base_period
+        base = self._state.query.base_period
         if base and base.step == self._number(item):
             line.append(("  base", BOLD))
         return line

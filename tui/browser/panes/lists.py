@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ....analysis.columns import Column
-from ....parsers.model.keys import plain_key
+from ....analysis.views.columns import Column
+from ....model.keys import plain_key
 from ...text.lines import Line, as_cursor, clip
 from ..state import State
 from .base import Pane

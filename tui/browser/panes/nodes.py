@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ....analysis.callers import places
-from ....analysis.outline import children_of
-from ....analysis.view import GROUPED, STACKS
-from ....parsers.model.arrays import Floats, Ints
-from ....parsers.model.frames import Frame
-from ....parsers.model.tree import Tree
+from ....analysis.trees.callers import places
+from ....analysis.trees.outline import children_of
+from ....analysis.views.view import GROUPED, STACKS
+from ....model.arrays import Floats, Ints
+from ....model.frames import Frame
+from ....model.tree import Tree
 from ...text.facts import ESTIMATE_NOTE, STRUCTURE_NOTES
 from ...text.lines import Line
 from ...text.styles import DIM
@@ -98,7 +98,7 @@ class NodePane(Pane):
 
     def bookmark(self) -> Callable[[], object]:
         def subject() -> object:
-            return self.state.scope, self.state.folded, self.state.threshold, len(self.tree), self.state.study
+            return self.state.query, self.state.folded, self.state.threshold, len(self.tree), self.state.study
 
         before, path, put_back = subject(), self.zoom_path(), self.exact_bookmark()
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from ....analysis.metrics import amount
-from ....analysis.periods import Recording
-from ....analysis.study import Runs
-from ....parsers.model.arrays import Ints
+from ....analysis.trace.periods import Trace
+from ....analysis.views.study import Runs
+from ....model.arrays import Ints
 from ...text.lines import Line, buckets, chart
 from ...text.styles import ACCENT, DIM, WORSE
 from ..action import Hint
@@ -33,11 +33,9 @@ class RunsPane(SortedPane):
         self._opened: int | None = 0 if len(state.study.runs) == 1 else None  # the run whose steps are listed
         self._noun = ""
 
-    def _recording(self) -> Recording | None:
+    def _recording(self) -> Trace | None:
         study = self.state.study
-        return (
-            study.recording(self._opened) if self._opened is not None and study.has_steps([self._opened]) else None
-        )
+        return study.trace(self._opened) if self._opened is not None and study.has_steps([self._opened]) else None
 
     @property
     def tab(self) -> str:
@@ -45,10 +43,10 @@ class RunsPane(SortedPane):
 
     def rebuild(self) -> None:
         state = self.state
-        if self._opened is not None and len(state.scope.runs) == 1:
-            self._opened = state.scope.runs[0]
-        recording, kept = self._recording(), self.item if len(self.order) else None
-        self.listing = listing = StepListing(state, recording) if recording else RunListing(state)
+        if self._opened is not None and len(state.query.runs) == 1:
+            self._opened = state.query.runs[0]
+        trace, kept = self._recording(), self.item if len(self.order) else None
+        self.listing = listing = StepListing(state, trace) if trace else RunListing(state)
         if listing.noun != self._noun or kept is None or kept >= len(listing.heights):
             kept = next(iter(listing.odd), 0)
         if listing.on_show is not None and not state.is_growing:

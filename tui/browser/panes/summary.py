@@ -5,11 +5,11 @@ from collections.abc import Callable
 from ....analysis.findings import findings
 from ....analysis.findings.finding import Finding
 from ....analysis.findings.foremost import nested, without_repeats
+from ....analysis.frames.names import printable
 from ....analysis.metrics import Metric, quantity
-from ....analysis.names import printable
-from ....parsers.model.frames import Frame
-from ....parsers.model.profile import values_at
-from ...text.facts import recording
+from ....model.frames import Frame
+from ....model.profile import values_at
+from ...text.facts import recorded_facts
 from ...text.lines import Line, as_cursor, clip, wrap, wrap_line
 from ...text.sentence import Sentence, aligned
 from ...text.styles import BOLD, DIM, PLAIN
@@ -48,7 +48,7 @@ class SummaryPane(Pane):
 
     def rebuild(self) -> None:
         state, view = self.state, self.state.view
-        self.facts = recording(view, state.metric)
+        self.facts = recorded_facts(view, state.metric)
         rows = nested(view, state.metric, without_repeats(findings(view, state.metric)))
         self.findings = [finding for finding, _ in rows]
         sentences = aligned([worded(finding, state) for finding in self.findings])

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.columns import Column
-from ....analysis.names import printable
-from ....analysis.view import GROUPED
-from ....parsers.model.arrays import Ints, zeroed
-from ....parsers.model.frames import Frame
-from ....parsers.model.keys import Aspect, aspect_of, plain_key, statistic_of
-from ....parsers.model.profile import Table, values_at
+from ....analysis.frames.names import printable
+from ....analysis.views.columns import Column
+from ....analysis.views.view import GROUPED
+from ....model.arrays import Ints, zeroed
+from ....model.frames import Frame
+from ....model.keys import Aspect, aspect_of, plain_key, statistic_of
+from ....model.profile import Table, values_at
 from ...text.labels import Label, labelled
 from ...text.lines import Line, by_size, sparkline, spread, width_of
 from ...text.styles import ACCENT, BAR, DIM, PLAIN, SORTED
@@ -66,12 +66,12 @@ class TablePane(SortedPane):
             self.first_column = 0
         self._sort()
         self._name_width, self._label_width = self._widths([self.table.frames[row] for row in first.tolist()])
-        recording = self.state.view.recording
+        trace = self.state.view.trace
         self._types = {}
-        if recording and "flops" in self.table.values:
-            from ....analysis.device.efficiency import input_types
+        if trace and "flops" in self.table.values:
+            from ....analysis.trace.device.efficiency import input_types
 
-            self._types = recording.ask(input_types)
+            self._types = trace.ask(input_types)
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
 

@@ -6,8 +6,8 @@ import time
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from ...feed import Feed
-from ...opening import LiveOpening
+from ...session.feed import Feed
+from ...session.opening import LiveOpening
 from ..command import Command
 from ..messages import say
 from ..options import at_least
@@ -27,11 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     require_posix()
-    from ...recording.destination import Destination
-    from ...recording.errors import RecordingError
-    from ...recording.live import Attachment, source_roots
+    from ....recording.destination import OutputFiles
+    from ....recording.errors import RecordingError
+    from ....recording.live import Attachment, source_roots
 
-    destination = Destination(options.output, f"process-{options.pid}", options.force)
+    destination = OutputFiles(options.output, f"process-{options.pid}", options.force)
     options.source_root = [*options.source_root, *source_roots(options.pid)]
     attachment = Attachment(options.pid, options.rate)
     is_watched = not options.duration and takes_terminal(options)
@@ -63,4 +63,4 @@ def _sample(feed: Feed, seconds: int) -> None:
         signal.signal(number, handler)
 
 
-COMMAND = Command("PID", "watch a running Python process", add_arguments, run, yields_to_file=True)
+COMMAND = Command("PID", "watch a running Python process", add_arguments, run)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....analysis.columns import neighbour_columns
-from ....analysis.lens import Lens
-from ....analysis.names import location
-from ...lookup import frames_named
+from ....analysis.frames.names import location
+from ....analysis.views.columns import neighbour_columns
+from ....analysis.views.lens import Lens
+from ...session.lookup import frames_named
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
-    if lens.scope.group == "shape" and not options.group:  # There each stack of a function is a row of its own.
-        lens = Lens(lens.study, replace(lens.scope, group="function"), lens.metric_name, lens.folded)
+    if lens.query.group == "shape" and not options.group:  # There each stack of a function is a row of its own.
+        lens = Lens(lens.study, replace(lens.query, group="function"), lens.metric_name, lens.folded)
     view, metric = lens.view, lens.metric
     frame, *others = frames_named(view, options.name)
     folded = lens.can_fold_around(frame)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.columns import Column
-from ....analysis.combined import change_status
 from ....analysis.errors import NotAvailableError
 from ....analysis.export import frame_fields, number, plain_values
 from ....analysis.findings.changes import hidden_change
-from ....analysis.lens import Lens
-from ....parsers.model.keys import Aspect, with_aspect
-from ....parsers.model.profile import values_at
+from ....analysis.views.columns import Column
+from ....analysis.views.combined import change_status
+from ....analysis.views.lens import Lens
+from ....model.keys import Aspect, with_aspect
+from ....model.profile import values_at
 from ...errors import UsageError
 from ...text.wording import worded
 from ..command import Command

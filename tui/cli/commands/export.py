@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ....analysis import export
 from ....analysis.errors import NotAvailableError
-from ....analysis.flat import NO_STACKS
-from ....analysis.lens import Lens
-from ....analysis.view import STACKS
+from ....analysis.trees.flat import NO_STACKS
+from ....analysis.views.lens import Lens
+from ....analysis.views.view import STACKS
 from ..command import Command
 from ..messages import say
 from ..options import add_profile_options
@@ -35,22 +35,22 @@ def _warn(text: str) -> None:
 
 
 def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
-    study, scope, view = lens.study, lens.scope, lens.view
+    study, query, view = lens.study, lens.query, lens.view
     if options.format == "json":
-        runs = scope.runs if options.run else range(len(study.runs))
-        if not scope.transforms and not options.group and not scope.period:
+        runs = query.runs if options.run else range(len(study.runs))
+        if not query.transforms and not options.group and not query.period:
             return export.as_json([study.originals[run].profile for run in runs])
-        views = [study.view(replace(scope, runs=(run,))) for run in scope.runs]
+        views = [study.view(replace(query, runs=(run,))) for run in query.runs]
         return export.as_json([each.as_profile() for each in views if len(each.table)])
     if view.structure != STACKS:
         raise NotAvailableError(NO_STACKS)
     # An export is the whole tree: nothing is folded, and lines stay apart unless --group merges them.
     has_lines = bool(view.profile.meta.get("running_lines"))
-    view = study.view(replace(scope, group=options.group or ("line" if has_lines else "function")))
+    view = study.view(replace(query, group=options.group or ("line" if has_lines else "function")))
     tree, metric = view.tree(folded=False), lens.metric
     if options.format == "collapsed":
         return export.as_collapsed(tree, view.weights(tree, metric), metric.unit, has_lines, _warn)
-    name = os.path.basename(study.runs[scope.runs[0]].source)
+    name = os.path.basename(study.runs[query.runs[0]].source)
     return export.as_speedscope(tree, view.weights(tree, metric), metric.unit, has_lines, name, _warn)
 
 

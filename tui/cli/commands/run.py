@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from ...errors import UsageError
-from ...opening import Opening
+from ...session.opening import Opening
 from ..command import Command
 from ..messages import say
 from ..options import at_least
@@ -39,14 +39,14 @@ def _words(options: Namespace) -> list[str]:
 
 def run(options: Namespace) -> int:
     require_posix()
-    from ...recording.command import executable, subject
-    from ...recording.destination import Destination
-    from ...recording.program import ending
-    from ...recording.running import Settings, record
-    from ...recording.sampler import Sampling
+    from ....recording.command import executable, subject
+    from ....recording.destination import OutputFiles
+    from ....recording.program import ending
+    from ....recording.running import Settings, record
+    from ....recording.sampler import Sampling
 
     words = _words(options)
-    destination = Destination(options.output, subject(words), options.force)
+    destination = OutputFiles(options.output, subject(words), options.force)
     settings = Settings(
         options.recorder, Sampling(options.rate, not options.nonblocking), options.warmup, options.active
     )
@@ -76,4 +76,4 @@ def _say_if_heard(message: str) -> None:
         say(message)
 
 
-COMMAND = Command("[--] COMMAND...", "record a program, then browse", add_arguments, run, yields_to_file=True)
+COMMAND = Command("[--] COMMAND...", "record a program, then browse", add_arguments, run)

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.columns import Column
 from ....analysis.export import plain_values
-from ....analysis.lens import Lens
+from ....analysis.findings.run_list import RunList
 from ....analysis.metrics import quantity
-from ....analysis.runs import RunList
-from ....analysis.study import Scope, Study
+from ....analysis.views.columns import Column
+from ....analysis.views.lens import Lens
+from ....analysis.views.study import Query, Study
 from ...errors import UsageError
-from ...opening import Opening
+from ...session.opening import Opening
 from ...text.runs import job_note, run_note
 from ..command import Command
 from ..messages import say
@@ -42,9 +42,9 @@ def run(options: Namespace) -> int:
 
 def answer(lens: Lens, options: Namespace) -> Printed:
     study = lens.study
-    listed = RunList(study, lens.scope, lens.metric.name)
+    listed = RunList(study, lens.query, lens.metric.name)
     count = len(study.runs)
-    rows = list(lens.scope.runs if options.run else range(count))[: options.n or None]
+    rows = list(lens.query.runs if options.run else range(count))[: options.n or None]
     notes = [run_note(listed, run) for run in rows]
     texts = [Texts("label", [study.labels[run] for run in rows]), Texts("note", notes)]
     numbers = [Column("run", "run", "runs", np.arange(1.0, count + 1)), *listed.columns()]
@@ -74,7 +74,7 @@ def _print_runs_as_they_come(opening: Opening, options: Namespace) -> int:
         for run in runs:
             count += 1
             study = Study([run])
-            view = study.view(Scope((0,), study.groups(0)[0]))
+            view = study.view(Query((0,), study.groups(0)[0]))
             totals = [(metric, total) for metric in view.metrics if (total := view.total(metric)) is not None]
             if options.format == "json":
                 values = {key: total for metric, total in totals for key in (metric.self_key, metric.total_key)}

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ....analysis.lens import Lens
 from ....analysis.search import SearchIndex
-from ....analysis.searchable import search_costs
+from ....analysis.views.lens import Lens
+from ....analysis.views.searchable import search_costs
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing

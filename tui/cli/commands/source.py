@@ -6,11 +6,11 @@ from typing import Any
 
 from ....analysis.errors import NotAvailableError
 from ....analysis.export import plain_values
-from ....analysis.lens import Lens
-from ....analysis.line_costs import LineCosts
-from ....parsers.model.profile import Table, columns_from
-from ...costed_source import CostedSource
-from ...lookup import frames_named
+from ....analysis.views.lens import Lens
+from ....analysis.views.line_costs import LineCosts
+from ....model.profile import Table, columns_from
+from ...session.lookup import frames_named
+from ...source.costed import CostedSource
 from ..command import Command
 from ..options import add_printing_options, add_source_root
 from ..printing import Printed, printing
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
-    function = frames_named(lens.study.view(replace(lens.scope, group="function")), options.name)[0]
+    function = frames_named(lens.study.view(replace(lens.query, group="function")), options.name)[0]
     try:
         file = CostedSource(lens, function, options.source_root)
         costs, path, remarks = file.costs, file.source.path, [file.doubt] if file.doubt else []
@@ -55,6 +55,4 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     return Printed([Sheet(numbers, range(len(lines)), words, [f"{function.name} · {path}"])], document, remarks)
 
 
-COMMAND = Command(
-    "NAME FILE...", "a function's lines, with their costs", add_arguments, printing(answer), yields_to_file=True
-)
+COMMAND = Command("NAME FILE...", "a function's lines, with their costs", add_arguments, printing(answer))

@@ -5,10 +5,10 @@ from typing import Any
 
 from ....analysis.export import number, plain_values
 from ....analysis.findings.steps import step_causes
-from ....analysis.lens import Lens
 from ....analysis.metrics import quantity
-from ....analysis.step_table import StepTable
-from ....parsers.model.profile import values_at
+from ....analysis.views.lens import Lens
+from ....analysis.views.step_table import StepTable
+from ....model.profile import values_at
 from ...text.facts import counted, runs_title, step_note
 from ..command import Command
 from ..options import add_printing_options
@@ -23,12 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
-    recording, *others = lens.recordings()
-    table, steps = StepTable(recording), recording.steps
-    rows = recording.steps_in(lens.window).nonzero()[0].tolist()[: options.n or None]
-    name, median = runs_title(lens.study, (recording.run,)), quantity(table.steps.median, "seconds")
+    trace, *others = lens.traces()
+    table, steps = StepTable(trace), trace.steps
+    rows = trace.steps_in(lens.window).nonzero()[0].tolist()[: options.n or None]
+    name, median = runs_title(lens.study, (trace.run,)), quantity(table.steps.median, "seconds")
     title = f"{name} · {counted(len(table), 'step')} · median {median}"
-    remarks = [f"these are the steps of run {recording.run + 1}; --run picks another"] if others else []
+    remarks = [f"these are the steps of run {trace.run + 1}; --run picks another"] if others else []
     if steps.concurrent:
         remarks.append(f"{counted(steps.concurrent, 'call')} began during another step, and so are no steps")
 
@@ -39,17 +39,13 @@ def answer(lens: Lens, options: Namespace) -> Printed:
             "values": plain_values(values_at(table.values, index)),
             "outlier": bool(table.steps.is_outlier[index]),
             "cut": bool(steps.is_cut[index]),
-            "causes": cause_records(step_causes(recording, index)),
+            "causes": cause_records(step_causes(trace, index)),
         }
 
-    sheet = Sheet(table.columns(), rows, [Texts("note", [step_note(recording, i) for i in rows])], [title])
+    sheet = Sheet(table.columns(), rows, [Texts("note", [step_note(trace, i) for i in rows])], [title])
     return Printed([sheet], lambda: {"steps": list(map(record, rows))}, remarks)
 
 
 COMMAND = Command(
-    "FILE",
-    "a line for each step of a trace, with odd ones explained",
-    add_arguments,
-    printing(answer),
-    yields_to_file=True,
+    "FILE", "a line for each step of a trace, with odd ones explained", add_arguments, printing(answer)
 )

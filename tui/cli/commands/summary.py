@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.columns import Column
-from ....analysis.device.verdict import Verdict
 from ....analysis.export import number, plain_values
 from ....analysis.findings import findings
 from ....analysis.findings.devices import judged
 from ....analysis.findings.finding import Finding
 from ....analysis.findings.foremost import without_repeats
 from ....analysis.findings.memory import failure
-from ....analysis.lens import Lens
-from ....analysis.memory.usage import usages
-from ....analysis.scope import SLEEPERS
-from ...choices import with_sleepers_aside
+from ....analysis.trace.device.verdict import Verdict
+from ....analysis.views.columns import Column
+from ....analysis.views.lens import Lens
+from ....analysis.views.memory_usage import usages
+from ....analysis.views.query import SLEEPERS
+from ...session.choices import with_sleepers_aside
 from ...text.diagnosis import lines_under
-from ...text.facts import recording
+from ...text.facts import recorded_facts
 from ...text.lines import Line, plain
 from ...text.memory import failure_lines
 from ...text.verdict import explanation
@@ -41,8 +41,8 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     lens = with_sleepers_aside(lens)
     found = findings(lens.view, lens.metric)
     found = (found if options.format in ("json", "csv") else without_repeats(found))[: options.n or None]
-    facts = recording(lens.view, lens.metric)
-    if SLEEPERS in lens.scope.transforms:
+    facts = recorded_facts(lens.view, lens.metric)
+    if SLEEPERS in lens.query.transforms:
         facts.append("Note: threads that only sleep are set aside")
     records = [
         {
@@ -87,7 +87,7 @@ def _memory(lens: Lens) -> dict[str, Any]:
         record["oom"] = {"reason": oom.status, **sizes}
     if len(found) > 1:
         record["devices"] = [
-            {"name": each.history and each.history.name, "run": lens.scope.runs[each.part or 0] + 1, **each.sizes}
+            {"name": each.history and each.history.name, "run": lens.query.runs[each.part or 0] + 1, **each.sizes}
             for each in found
         ]
     return {"memory": record}

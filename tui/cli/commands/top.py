@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from ....analysis.export import number
-from ....analysis.lens import Lens
 from ....analysis.metrics import quantity
-from ....parsers.model.keys import aspect_of
+from ....analysis.views.lens import Lens
+from ....model.keys import aspect_of
 from ...errors import UsageError
 from ...text.wording import headlines
 from ..command import Command
@@ -41,7 +41,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
 def _notes(lens: Lens) -> list[str]:
     """Only events tell a thread's work from its waiting, so without them no hotspot is named among threads."""
     view, metric = lens.view, lens.metric
-    if lens.study.has_sleepers(lens.scope.runs):
+    if lens.study.has_sleepers(lens.query.runs):
         return ["Shares include threads that only sleep. `profwalk summary` sets those aside"]
     total, extent = view.total(metric), view.extent(metric)
     if not total or not extent or total < _OVERLAPPING * extent:

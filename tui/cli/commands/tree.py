@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.estimated.tree import ESTIMATED
-from ....analysis.lens import Lens
-from ....analysis.outline import Outline
-from ....analysis.transforms import FOLDED
-from ....analysis.view import STACKS
+from ....analysis.trees.estimated.tree import ESTIMATED
+from ....analysis.trees.outline import Outline
+from ....analysis.trees.transforms import FOLDED
+from ....analysis.views.lens import Lens
+from ....analysis.views.view import STACKS
+from ....model.profile import values_at
 from ....parsers import Frame
-from ....parsers.model.profile import values_at
 from ...text.facts import ESTIMATE_NOTE, STRUCTURE_NOTES, counted
 from ..command import Command
 from ..options import add_printing_options, at_least, percent

@@ -4,8 +4,8 @@ import random
 
 import numpy as np
 import pytest
-from profwalk.analysis.time.windows import windowed
-from profwalk.parsers.model.window import Window
+from profwalk.analysis.trace.windows import windowed
+from profwalk.model.window import Window
 from pytest import approx
 from support import event, rows
 from traces import with_events

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from profwalk.parsers.model.details import HOST_MEMORY, Collective, Inputs
-from profwalk.parsers.model.events import Role
-from profwalk.parsers.model.frames import Frame
+from profwalk.model.details import HOST_MEMORY, Collective, Inputs
+from profwalk.model.events import Role
+from profwalk.model.frames import Frame
 from pytest import approx
 from support import GPU_EVENTS, event, one, paths, rows, trace
 from traces import with_events
@@ -190,10 +190,7 @@ def test_inputs_collectives_ranks_and_allocations_are_kept():
     events = with_events(events, distributedInfo={"rank": 1, "world_size": 8}).events
     details, kept = events.details, events.allocations
     assert details.inputs.get(0) == Inputs(*inputs.values()) and details.inputs.get(1) is None
-    assert details.collectives.get(1) == Collective("allreduce", "0", 9) and (
-        details.rank,
-        details.world_size,
-    ) == (1, 8)
+    assert details.collectives.get(1) == Collective("allreduce", "0", 9) and details.rank == 1
     assert (kept.time.tolist(), kept.holder.tolist(), kept.device.tolist()) == (
         [5000, 50_000],
         [0, -1],

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from .....analysis.timeline.axis import Axis
+from .....analysis.trace.timeline.axis import Axis
 from .lane import Lane, Spot
-from .scene import Place, Scene
+from .scene import LanePosition, Scene
 
 _PAN_SHARE = 4  # a pan moves by this part of the screen
 _FITTED = 0.9  # of the screen
@@ -21,7 +21,7 @@ class Camera:
         self.axis = Axis(scene.extent.start, 1, columns)
         self.show_whole()
         lane = scene.lanes[0]
-        self.place = Place(lane, lane.first_spot(self.axis, scene.zero))
+        self.place = LanePosition(lane, lane.first_spot(self.axis, scene.zero))
         self._column_time: int | None = None  # which up and down keep to, as an editor keeps its column
         self._skip_wrappers()
 
@@ -32,7 +32,7 @@ class Camera:
             child.end - child.start >= _NEARLY_ALL * self.axis.length
         ):
             spot = child
-        self.place, lane.top = Place(lane, spot), spot.level
+        self.place, lane.top = LanePosition(lane, spot), spot.level
 
     @property
     def lane(self) -> Lane:
@@ -66,10 +66,10 @@ class Camera:
     def show(self, start: int, end: int, with_context: bool = False) -> None:
         self._look(self.axis.fitted(start, end, _IN_CONTEXT if with_context else _FITTED))
 
-    def restore(self, axis: Axis, place: Place) -> None:
+    def restore(self, axis: Axis, place: LanePosition) -> None:
         """The screen's size, the folding and the open lanes may have changed since."""
         self.axis = replace(axis, columns=self.axis.columns)
-        self.place = Place(place.lane, place.lane.refreshed(place.spot))
+        self.place = LanePosition(place.lane, place.lane.refreshed(place.spot))
         self.keep_shown()
 
     def look_at(self, start: int, end: int, exactly: bool = False) -> None:
@@ -93,14 +93,14 @@ class Camera:
 
     # The selection
 
-    def settle(self, place: Place) -> None:
+    def settle(self, place: LanePosition) -> None:
         """Select a place, and leave the axis."""
         self.place, self._column_time = place, None
 
     def _take_along(self, time: int) -> None:
-        self.settle(Place(self.lane, self.lane.spot_at(self.axis, time, self.spot.level)))
+        self.settle(LanePosition(self.lane, self.lane.spot_at(self.axis, time, self.spot.level)))
 
-    def select(self, place: Place) -> None:
+    def select(self, place: LanePosition) -> None:
         """The axis moves only if the place is off the screen, and then keeps its length."""
         self.settle(place)
         lane, spot = place
@@ -114,7 +114,7 @@ class Camera:
             else:
                 self._look(self.axis.holding(spot.start - self.axis.length // 8, spot.end + self.axis.length // 8))
 
-    def visit(self, place: Place) -> None:
+    def visit(self, place: LanePosition) -> None:
         """Select a place, and zoom unless it is already legible and wholly on the screen."""
         start, end = self.scene.extent_of(place)
         if start < self.axis.start or end > self.axis.end or end - start < _LEGIBLE * self.axis.length:
@@ -122,15 +122,15 @@ class Camera:
         self.select(place)
 
     def sideways(self, by: int) -> None:
-        self.select(Place(self.lane, self.lane.beside(self.axis, self.spot, by)))
+        self.select(LanePosition(self.lane, self.lane.beside(self.axis, self.spot, by)))
 
     def to_neighbour(self, by: int) -> None:
-        self.select(Place(self.lane, self.lane.neighbour(self.axis, self.spot, by)))
+        self.select(LanePosition(self.lane, self.lane.neighbour(self.axis, self.spot, by)))
 
     def down(self) -> None:
         lane, time = self.lane, self._column_time
         if lane.is_open and (child := lane.below(self.axis, self.spot, time)):
-            self.select(Place(lane, child))
+            self.select(LanePosition(lane, child))
             self._column_time = time
         else:
             self.to_lane(1)
@@ -138,7 +138,7 @@ class Camera:
     def up(self) -> None:
         time = self._time if self._column_time is None else self._column_time
         if parent := self.lane.above(self.spot):
-            self.place, self._column_time = Place(self.lane, parent), time
+            self.place, self._column_time = LanePosition(self.lane, parent), time
         else:
             self.to_lane(-1, from_below=True)
 
@@ -148,16 +148,16 @@ class Camera:
         lane = lanes[max(0, min(lanes.index(self.lane) + by, len(lanes) - 1))]
         if lane is not self.lane:
             spot = lane.lowest_at(self.axis, time) if from_below else lane.spot_at(self.axis, time, lane.top)
-            self.place, self._column_time = Place(lane, spot), time
+            self.place, self._column_time = LanePosition(lane, spot), time
 
     def to_innermost(self) -> None:
         while child := self.lane.below(self.axis, self.spot, None):
-            self.select(Place(self.lane, child))
+            self.select(LanePosition(self.lane, child))
 
     def keep_shown(self) -> None:
         """After lanes were closed."""
         lane = self.lane
         if lane.under and not lane.is_shown:
-            self.place = Place(lane.under, lane.under.spot_at(self.axis, self._time))
+            self.place = LanePosition(lane.under, lane.under.spot_at(self.axis, self._time))
         while not lane.is_open and (parent := lane.above(self.spot)):
-            self.place = Place(lane, parent)
+            self.place = LanePosition(lane, parent)

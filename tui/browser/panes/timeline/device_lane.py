@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .....analysis.device.partition import Device, devices
-from .....analysis.device.recording import main_thread
-from .....analysis.names import printable
-from .....analysis.timeline.axis import Axis
-from .....analysis.timeline.gaps import awaited_launch
-from .....analysis.timeline.rows import Row, shares_of
-from .....parsers.model.arrays import zeroed
+from .....analysis.frames.names import printable
+from .....analysis.trace.calls import main_thread
+from .....analysis.trace.device.partition import Device, devices
+from .....analysis.trace.timeline.axis import Axis
+from .....analysis.trace.timeline.gaps import awaited_launch
+from .....analysis.trace.timeline.rows import Row, shares_of
+from .....model.arrays import zeroed
 from ....text.lines import Line
 from ....text.styles import BOLD, DIM, PLAIN
 from . import paint
@@ -46,7 +46,7 @@ class DeviceLane(Lane):
         return [(COMPUTE, COMMUNICATION, COPY)[part] for part in largest.tolist()]
 
     def overview(self, axis: Axis) -> Overview:
-        whole = self.device.partition(self.track.recording.whole)
+        whole = self.device.partition(self.track.trace.whole)
         busy = 1 - whole.idle / whole.window if whole.window else 0
         name = self.device.name if len(devices(self.track.events)) > 1 else self.device.name.partition(" ")[0]
         return Overview(

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .....analysis.device.recording import spans_of, top_level
-from .....analysis.device.spans import Spans
-from .....analysis.timeline.axis import Axis
-from .....analysis.timeline.rows import shares_of
+from .....analysis.trace.calls import spans_of, top_level
+from .....analysis.trace.spans import Spans
+from .....analysis.trace.timeline.axis import Axis
+from .....analysis.trace.timeline.rows import shares_of
 from ....text.lines import Line
 from ....text.styles import BOLD, DIM
 from . import paint

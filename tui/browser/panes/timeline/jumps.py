@@ -4,23 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .....analysis.device.recording import spans_of, top_level
 from .....analysis.errors import NotAvailableError
-from .....analysis.timeline.calls import launched_by
-from .....analysis.timeline.gaps import Gaps
-from .....parsers.model.arrays import Ints, no_ints
-from .....parsers.model.frames import Frame
-from .....parsers.model.window import Window
+from .....analysis.trace.calls import spans_of, top_level
+from .....analysis.trace.timeline.calls import launched_by
+from .....analysis.trace.timeline.gaps import Gaps
+from .....model.arrays import Ints, no_ints
+from .....model.frames import Frame
+from .....model.window import Window
 from . import paint
 from .device_lane import DeviceLane
 from .lane import Lane
-from .scene import Place, Scene
+from .scene import LanePosition, Scene
 from .thread_lane import ThreadLane
 from .track import Track
 
 
 class Jump(NamedTuple):
-    place: Place
+    place: LanePosition
     message: str = ""
 
 
@@ -44,7 +44,7 @@ def call(scene: Scene, number: int) -> tuple[Track, int]:
     return scene.tracks[track], event
 
 
-def linked(scene: Scene, place: Place) -> Jump:
+def linked(scene: Scene, place: LanePosition) -> Jump:
     """From a kernel to its launch, from host code to its first kernel, and from a gap to its cause."""
     track, event = place.lane.track, place.lane.event(place.spot)
     if not track or track.events.host_count == len(track.events):
@@ -70,7 +70,7 @@ class GapWalk:
         self.lane, track = lane, lane.track
         self.window = track.window
         if isinstance(lane, DeviceLane):
-            busy, whole = lane.device.busy, track.recording.whole
+            busy, whole = lane.device.busy, track.trace.whole
         else:
             busy = spans_of(track.events, top_level(track.events, lane.thread))
             whole = Window(int(busy.start.min(initial=track.events.span.end)), int(busy.end.max(initial=0)))
@@ -92,6 +92,6 @@ class GapWalk:
         start, end = self._gaps.ranked(self._rank)
         gap, rank = Window(start + lane.track.shift, end + lane.track.shift), f"gap {self._rank + 1} of {count:,}"
         if isinstance(lane, DeviceLane):
-            return Jump(Place(lane, lane.gap_at(start, end)), rank), gap
-        place = Place(lane, lane.spot_of(lane.rows[0].nearest(end)))
+            return Jump(LanePosition(lane, lane.gap_at(start, end)), rank), gap
+        place = LanePosition(lane, lane.spot_of(lane.rows[0].nearest(end)))
         return Jump(place, f"{rank}: idle for {paint.duration(end - start)}"), gap

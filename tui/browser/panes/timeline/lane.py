@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from .....analysis.timeline.axis import Axis
-from .....analysis.timeline.calls import call_extent
-from .....parsers.model.arrays import Floats
-from .....parsers.model.frames import Frame
-from .....parsers.model.window import Window
+from .....analysis.trace.timeline.axis import Axis
+from .....analysis.trace.timeline.calls import call_extent
+from .....model.arrays import Floats
+from .....model.frames import Frame
+from .....model.window import Window
 from ....text.lines import Line
 from ..base import Destination
 from .track import Track

@@ -5,18 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from .....analysis.errors import NotAvailableError
+from .....analysis.frames.names import describe, printable
+from .....analysis.frames.plumbing import plumbing_mask
 from .....analysis.memory.holders import Holder, Holders
 from .....analysis.memory.moments import NO_HISTORY, moment_of, state_of
 from .....analysis.memory.traces import is_measured_by, live_key, trace_histories
 from .....analysis.metrics import metric_name
-from .....analysis.names import describe, printable
-from .....analysis.plumbing import plumbing_mask
-from .....analysis.timeline.axis import Axis
-from .....analysis.view import grouper_of
-from .....parsers.model.arrays import Floats, Ints, run_starts
-from .....parsers.model.frames import Frame
-from .....parsers.model.memory import EARLIER, MemoryHistory
-from .....parsers.model.window import Window
+from .....analysis.trace.timeline.axis import Axis
+from .....analysis.views.view import grouper_of
+from .....model.arrays import Floats, Ints, run_starts
+from .....model.frames import Frame
+from .....model.memory import EARLIER, MemoryHistory
+from .....model.window import Window
 from ....text.labels import crumbs
 from ....text.lines import Line, bar, chart, clip, pad
 from ....text.memory import line_name, size
@@ -40,9 +40,9 @@ class MemoryLane(Lane):
 
     def __init__(self, state: State, run: int, history: MemoryHistory, track: Track | None = None) -> None:
         self._state, self._run, self._history = state, run, history
-        self._shift, self._zero = (track.shift, track.recording.whole.start) if track else (0, 0)
+        self._shift, self._zero = (track.shift, track.trace.whole.start) if track else (0, 0)
         label = f"{history.name.replace(' ', '')} memory" if track else history.name
-        if not track and len({state.study.runs[each].source for each in state.scope.runs}) > 1:
+        if not track and len({state.study.runs[each].source for each in state.query.runs}) > 1:
             label = f"#{run + 1} {label}"
         super().__init__(label, track.extent if track else Window(0, int(history.time[-1]) + 1), track)
         self.can_close = True
@@ -149,7 +149,7 @@ class MemoryLane(Lane):
         frames = [tree.frame_at(node) for node in tree.path(holders[0].node)]
         is_folded = plumbing_mask(frames) & self._state.folded
         group = grouper_of(self._state.study.runs[self._run].profile).group
-        by = "line" if self._state.scope.group == "line" else "function"
+        by = "line" if self._state.query.group == "line" else "function"
         return [group(frame, by) for frame, folded in zip(frames, is_folded, strict=True) if not folded]
 
     def _spot(self, state: int, time: int | None = None) -> Spot:
@@ -159,7 +159,7 @@ class MemoryLane(Lane):
 
     def _chosen_state(self) -> int:
         try:
-            return state_of(self._history, self._state.scope.moment, self._zero)
+            return state_of(self._history, self._state.query.moment, self._zero)
         except NotAvailableError:
             return self._history.peak
 
@@ -193,7 +193,7 @@ class MemoryLane(Lane):
 
 
 def snapshot_lanes(state: State) -> list[Lane]:
-    histories = {run: state.study.runs[run].profile.memory for run in state.scope.runs}
+    histories = {run: state.study.runs[run].profile.memory for run in state.query.runs}
     lanes: list[Lane] = [MemoryLane(state, run, history) for run, history in histories.items() if history]
     if lanes and not any(history and history.end > 1 for history in histories.values()):
         raise NotAvailableError(NO_HISTORY)
@@ -204,6 +204,6 @@ def trace_lanes(state: State, track: Track) -> list[Lane]:
     """Unless their memory is the metric, they start closed, as one line each."""
     lanes: list[Lane] = []
     for history in trace_histories(track.events):
-        lanes.append(MemoryLane(state, track.recording.run, history, track))
+        lanes.append(MemoryLane(state, track.trace.run, history, track))
         lanes[-1].is_open = not track.name and is_measured_by(history, state.metric)
     return lanes

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .....analysis.frames.names import printable
 from .....analysis.metrics import amount
-from .....analysis.names import printable
-from .....analysis.timeline.axis import Axis
-from .....parsers.model.arrays import Floats, Mask
+from .....analysis.trace.timeline.axis import Axis
+from .....model.arrays import Floats, Mask
 from ....text.labels import fit
 from ....text.lines import Line, chart, clip, pad, plain, text_width
 from ....text.styles import DIM, FLAME_CURSOR, PLAIN
@@ -82,8 +82,8 @@ def _labelled(edge: str, name: str, width: int) -> str:
     name = printable(name[:300])
     if text_width(name) >= width:  # What tells `aten::mm` from its neighbours is its end.
         name = name.rpartition(": ")[2].replace("ProfilerStep#", "Step#")
-        scope, _, rest = name.rpartition("::")
-        name = rest if scope.replace("::", "_").isidentifier() and rest else name
+        query, _, rest = name.rpartition("::")
+        name = rest if query.replace("::", "_").isidentifier() and rest else name
     if width > _SHORT_BAR:
         return edge + fit(name, width - 1)
     return edge + (plain(clip([(name, PLAIN)], width - 1)) if width > _TINY_BAR else _initials(name, width - 1))

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from .....analysis.errors import NotAvailableError
-from .....analysis.names import describe
-from .....analysis.periods import Period
-from .....parsers.model.arrays import Ints, no_ints
-from .....parsers.model.frames import Frame
-from .....parsers.model.window import Window
+from .....analysis.frames.names import describe
+from .....analysis.trace.periods import Period
+from .....model.arrays import Ints, no_ints
+from .....model.frames import Frame
+from .....model.window import Window
 from ....text.facts import counted
 from ....text.lines import Line, clip, spread, wrap
 from ....text.styles import DIM, PLAIN
@@ -21,7 +21,7 @@ from . import jumps, paint, rulers
 from .camera import Camera
 from .keys import TimelineKeys
 from .lane import Lane
-from .scene import Place, Scene
+from .scene import LanePosition, Scene
 from .stack import Stack
 from .thread_lane import ThreadLane
 
@@ -41,7 +41,10 @@ class TimelinePane(TimelineKeys):
         self._chosen: Window | None = None  # as the camera last saw it
         self._mark: Window | None = None  # one end of a range that is being chosen
         self._gaps: jumps.GapWalk | None = None
-        self._note: tuple[Place | None, str] = None, ""  # said beside the detail while that place is selected
+        self._note: tuple[LanePosition | None, str] = (
+            None,
+            "",
+        )  # said beside the detail while that place is selected
         self._calls: tuple[Frame | None, Ints] = None, no_ints()
 
     @property
@@ -58,7 +61,7 @@ class TimelinePane(TimelineKeys):
     def rebuild(self) -> None:
         state = self.state
         self._calls = None, no_ints()
-        if (built_for := (state.study, state.scope.runs, state.scope.group == "line")) != self._built_for:
+        if (built_for := (state.study, state.query.runs, state.query.group == "line")) != self._built_for:
             self._built_for = built_for
             self._build()
         if not self._camera:
@@ -169,7 +172,7 @@ class TimelinePane(TimelineKeys):
     def selected_step(self) -> int | None:
         index = self._selected_step()
         track = self._camera.lane.track if self._camera else None
-        return int(track.recording.steps.number[index]) if track and index is not None else super().selected_step()
+        return int(track.trace.steps.number[index]) if track and index is not None else super().selected_step()
 
     def select(self, frame: Frame) -> bool:
         """Coming by a tab keeps the zoom."""
@@ -186,7 +189,7 @@ class TimelinePane(TimelineKeys):
     def go_to(self, place: int) -> None:
         self.camera.visit(self._place_of_call(place))
 
-    def _place_of_call(self, number: int) -> Place:
+    def _place_of_call(self, number: int) -> LanePosition:
         track, event = jumps.call(self.camera.scene, number)
         if track.layout.level(event) < 0:
             self.state.folded, self.state.message = False, "The plumbing is unfolded to show it; z folds it again"
@@ -198,7 +201,7 @@ class TimelinePane(TimelineKeys):
             return
         camera, frame, window = self.camera, destination.frame, destination.window
         if destination.moment:
-            camera.select(Place(camera.lane, camera.lane.first_spot(camera.axis, camera.scene.zero)))
+            camera.select(LanePosition(camera.lane, camera.lane.first_spot(camera.axis, camera.scene.zero)))
         elif window:
             camera.look_at(window.start, window.end)
             camera.show(window.start, window.end, with_context=True)
@@ -208,7 +211,7 @@ class TimelinePane(TimelineKeys):
             self.go_to(int(calls[0]))
             self._note = camera.place, f"slowest of {counted(len(calls), 'call')}" if len(calls) > 1 else ""
         elif frame and (lane := camera.scene.lane_of(frame)):
-            camera.select(Place(lane, lane.spot_at(camera.axis, camera.axis.start)))
+            camera.select(LanePosition(lane, lane.spot_at(camera.axis, camera.axis.start)))
         elif frame:
             self.state.message = f"No call of {describe(frame)} is on the timeline"
 
@@ -352,7 +355,9 @@ class TimelinePane(TimelineKeys):
         elif found := self._stack.at(y - head):
             lane, line = found
             if column >= 0:
-                camera.settle(Place(lane, lane.spot_at(camera.axis, camera.axis.middle(column), lane.top + line)))
+                camera.settle(
+                    LanePosition(lane, lane.spot_at(camera.axis, camera.axis.middle(column), lane.top + line))
+                )
             elif not line:
                 self._toggle(lane)
 
@@ -362,7 +367,7 @@ def _hidden_lanes(above: int, below: int) -> str:
     return "  ".join(sides)
 
 
-def _arrivals(place: Place, peers: list[Place]) -> str:
+def _arrivals(place: LanePosition, peers: list[LanePosition]) -> str:
     """The rank that comes last to a collective is the one that spends the least time in it."""
     lane, spot = min(peers, key=lambda peer: peer.spot.end - peer.spot.start)
     waits = [peer.spot.end - peer.spot.start - (spot.end - spot.start) for peer in (place, *peers)]

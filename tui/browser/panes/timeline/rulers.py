@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from itertools import groupby
 
-from .....analysis.names import printable
-from .....analysis.timeline.axis import Axis
-from .....parsers.model.window import Window
+from .....analysis.frames.names import printable
+from .....analysis.trace.timeline.axis import Axis
+from .....model.window import Window
 from ....text.lines import Line, pad, text_width
 from ....text.styles import ACCENT, DIM, PLAIN, WARNING
 from . import paint
@@ -62,11 +62,11 @@ def overview(scene: Scene, whole: Axis, axis: Axis, gutter: int) -> list[Line]:
 
 def _mark_steps(rule: _Rule, scene: Scene, whole: Axis, on_screen: range) -> bool:
     """Odd steps first, then as many as fit. No mark hides all of the heavy line."""
-    if not scene.tracks or not len(steps := scene.tracks[0].recording.steps):
+    if not scene.tracks or not len(steps := scene.tracks[0].trace.steps):
         return False
     if len(on_screen) < 4:
         rule.write(on_screen.start, "━" * len(on_screen))
-    for index in scene.tracks[0].recording.step_list.outliers[: whole.columns]:
+    for index in scene.tracks[0].trace.step_list.outliers[: whole.columns]:
         rule.write(whole.column(int(steps.start[index])), f"┬{steps.number[index]}!", WARNING)
     # The steps' numbers are an axis too, whose ticks are round numbers.
     numbers = Axis(int(steps.number[0]), len(steps), whole.columns)

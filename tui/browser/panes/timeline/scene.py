@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .....analysis.device.digest import digest
-from .....analysis.device.partition import devices
-from .....analysis.device.ranks import jobs
 from .....analysis.errors import NotAvailableError
-from .....analysis.periods import Recording
-from .....analysis.timeline.threads import busiest_first, short_names
-from .....parsers.model.frames import Frame
-from .....parsers.model.window import Window
+from .....analysis.trace.device.partition import devices
+from .....analysis.trace.periods import Trace
+from .....analysis.trace.ranks.digest import digest
+from .....analysis.trace.ranks.jobs import jobs
+from .....analysis.trace.timeline.threads import busiest_first, short_names
+from .....model.frames import Frame
+from .....model.window import Window
 from ...state import State
 from .device_lane import DeviceLane
 from .group_lane import GroupLane
@@ -25,24 +25,24 @@ _OPEN_THREADS, _OPEN_DEVICES = 3, 2
 _LITTLE_WORK = 0.05  # of the busiest thread or stream
 
 
-class Place(NamedTuple):
+class LanePosition(NamedTuple):
     lane: Lane
     spot: Spot
 
 
 def _tracks(state: State) -> list[Track]:
     """Ranks are aligned by the ends of their collectives, and other runs by their starts."""
-    recordings = state.recordings()
-    if len(recordings) == 1:
-        return [Track(state, recordings[0], 0, "")]
-    Recording.fetch(recordings)
-    shifts = [recordings[0].whole.start - recording.whole.start for recording in recordings]
-    found = jobs([recording.ask(digest) for recording in recordings])
+    traces = state.traces()
+    if len(traces) == 1:
+        return [Track(state, traces[0], 0, "")]
+    Trace.fetch(traces)
+    shifts = [traces[0].whole.start - trace.whole.start for trace in traces]
+    found = jobs([trace.ask(digest) for trace in traces])
     for job in found:
         for member, offset in zip(job.members, job.offsets, strict=True):
             if offset is not None:
                 shifts[member] = shifts[job.members[0]] + offset
-    tracks = [Track(state, each, shift, _name(each)) for each, shift in zip(recordings, shifts, strict=True)]
+    tracks = [Track(state, each, shift, _name(each)) for each, shift in zip(traces, shifts, strict=True)]
     for job in found:
         collectives = {tracks[member]: events for member, events in zip(job.members, job.collectives, strict=True)}
         for track in collectives:
@@ -50,9 +50,9 @@ def _tracks(state: State) -> list[Track]:
     return tracks
 
 
-def _name(recording: Recording) -> str:
-    rank = recording.events.details.rank
-    return f"#{recording.run + 1}" if rank is None else f"r{rank}"
+def _name(trace: Trace) -> str:
+    rank = trace.events.details.rank
+    return f"#{trace.run + 1}" if rank is None else f"r{rank}"
 
 
 def _event_lanes(state: State) -> list[Lane]:
@@ -121,7 +121,7 @@ class Scene:
         self.tracks = list(dict.fromkeys(lane.track for lane in self.lanes if lane.track))
         extents = [lane.extent for lane in self.lanes]
         self.extent = Window(min(each.start for each in extents), max(each.end for each in extents))
-        self.zero = self.tracks[0].recording.whole.start if self.tracks else self.extent.start
+        self.zero = self.tracks[0].trace.whole.start if self.tracks else self.extent.start
         self._threads = {(lane.track, lane.thread): lane for lane in self.lanes if isinstance(lane, ThreadLane)}
 
     @property
@@ -136,11 +136,11 @@ class Scene:
             return None
         return Window(min(w.start + shift for w, shift in windows), max(w.end + shift for w, shift in windows))
 
-    def place_of(self, track: Track, event: int) -> Place:
+    def place_of(self, track: Track, event: int) -> LanePosition:
         lane = self._threads[track, int(track.events.thread[event])]
-        return Place(lane, lane.spot_of(event))
+        return LanePosition(lane, lane.spot_of(event))
 
-    def peers(self, place: Place) -> list[Place]:
+    def peers(self, place: LanePosition) -> list[LanePosition]:
         """The same collective on each rank that takes part, or nothing."""
         track = place.lane.track
         if not track or not track.collectives or not isinstance(place.lane, ThreadLane):
@@ -149,7 +149,7 @@ class Scene:
         events = {peer: int(own[found[0]]) for peer, own in track.collectives.items() if len(found)}
         return [self.place_of(peer, event) for peer, event in events.items() if event >= 0]
 
-    def extent_of(self, place: Place) -> tuple[int, int]:
+    def extent_of(self, place: LanePosition) -> tuple[int, int]:
         """A collective lasts from its first start to its last end, on any rank."""
         spots = [peer.spot for peer in self.peers(place) or [place]]
         return min(spot.start for spot in spots), max(spot.end for spot in spots)

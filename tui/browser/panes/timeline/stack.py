@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .....analysis.names import printable
-from .....analysis.timeline.axis import Axis
+from .....analysis.frames.names import printable
+from .....analysis.trace.timeline.axis import Axis
 from ....text.lines import Line, pad, text_width
 from ....text.styles import ACCENT, BOLD, DIM, FLAME_CURSOR, PLAIN
 from .lane import Lane
-from .scene import Place
+from .scene import LanePosition
 
 _USUAL_GUTTER = 14
 _FEWEST_SPARE = 2
@@ -55,7 +55,7 @@ class Stack:
         """How many of the screen's columns the labels take."""
         return max(min(self._widest_title + 1, width // 6), min(width // 4, _USUAL_GUTTER))
 
-    def arrange(self, lanes: Sequence[Lane], room: int, selected: Place) -> None:
+    def arrange(self, lanes: Sequence[Lane], room: int, selected: LanePosition) -> None:
         lines, current = share_out(lanes, room), lanes.index(selected.lane)
         first = min(self._first, current)
         while sum(lines[first : current + 1]) > room:
@@ -87,7 +87,7 @@ class Stack:
             y -= lines
         return None
 
-    def draw(self, axis: Axis, gutter: int, selected: Place) -> list[Line]:
+    def draw(self, axis: Axis, gutter: int, selected: LanePosition) -> list[Line]:
         drawn = []
         for lane, lines in self.slots:
             labels = _labels(lane, lines, axis)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .....analysis.names import location, printable
-from .....analysis.timeline.axis import Axis
-from .....analysis.timeline.calls import call_extent
-from .....analysis.timeline.rows import Bar, Row
-from .....parsers.model.events import Role
+from .....analysis.frames.names import location, printable
+from .....analysis.trace.timeline.axis import Axis
+from .....analysis.trace.timeline.calls import call_extent
+from .....analysis.trace.timeline.rows import Bar, Row
+from .....model.events import Role
 from ....text.labels import fit
 from ....text.lines import Line, text_width
 from ....text.styles import BOLD, DIM, FLAME_MATCH, PLAIN

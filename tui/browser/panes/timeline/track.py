@@ -6,21 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from .....analysis.device.modules import module_frame
-from .....analysis.device.recording import purposes
-from .....analysis.groups import MODULE_GROUPS, frame_grouping
-from .....analysis.imports import namer
-from .....analysis.ownership import is_own_code
-from .....analysis.periods import Recording
-from .....analysis.plumbing import plumbing_mask
-from .....analysis.purposes import Purpose
-from .....analysis.timeline.axis import Axis
-from .....analysis.timeline.calls import call_extent, calls_of, in_window, with_lines_joined
-from .....analysis.timeline.layout import Layout
-from .....parsers.model.arrays import Ints, Mask
-from .....parsers.model.events import Role
-from .....parsers.model.frames import Frame
-from .....parsers.model.window import Window
+from .....analysis.frames.ownership import is_own_code
+from .....analysis.frames.plumbing import plumbing_mask
+from .....analysis.frames.purposes import Purpose
+from .....analysis.trace.calls import purposes
+from .....analysis.trace.device.modules import module_frame
+from .....analysis.trace.periods import Trace
+from .....analysis.trace.timeline.axis import Axis
+from .....analysis.trace.timeline.calls import call_extent, calls_of, in_window, with_lines_joined
+from .....analysis.trace.timeline.layout import Layout
+from .....analysis.views.groups import MODULE_GROUPS, frame_grouping
+from .....analysis.views.imports import namer
+from .....model.arrays import Ints, Mask
+from .....model.events import Role
+from .....model.frames import Frame
+from .....model.window import Window
 from ....text.labels import crumbs, fit
 from ....text.lines import text_width
 from ....text.styles import FLAME_OTHER
@@ -42,12 +42,12 @@ _BAR_OF_ROLE = {
 class Track:
     """Its events, named, folded and counted as the state says. `shift` takes its times to the shared axis."""
 
-    def __init__(self, state: State, recording: Recording, shift: int, name: str) -> None:
+    def __init__(self, state: State, trace: Trace, shift: int, name: str) -> None:
         """`name` tells it from the other tracks, and is empty if there are none."""
-        self.state, self.recording, self.shift, self.name = state, recording, shift, name
-        self._grouper = recording.grouper
-        self.events = recording.events
-        if self.events.is_sampled and self._grouper.running_lines and state.scope.group != "line":
+        self.state, self.trace, self.shift, self.name = state, trace, shift, name
+        self._grouper = trace.grouper
+        self.events = trace.events
+        if self.events.is_sampled and self._grouper.running_lines and state.query.group != "line":
             self.events = with_lines_joined(self.events, self._grouper)
         self.extent = Window(self.events.span.start + shift, self.events.span.end + shift)
         self.window: Window | None = None
@@ -58,11 +58,11 @@ class Track:
 
     def refresh(self) -> None:
         """Take up the state's window and transforms."""
-        scope, tree = self.state.scope, self.events.paths.shaped
-        self.window = self.recording.window(scope.period) if scope.period else None
+        query, tree = self.state.query, self.events.paths.shaped
+        self.window = self.trace.window(query.period) if query.period else None
         self._name_of = namer(self.state.view)
         self._counted_nodes = np.ones(len(tree), bool)
-        for verb, targets, group, _ in scope.transforms:
+        for verb, targets, group, _ in query.transforms:
             chosen = self._among(tree.frames, targets, group)[tree.frame]
             if chosen.any():
                 under = tree.covering(chosen) > 0
@@ -73,7 +73,7 @@ class Track:
         return module_frame(frame, by_class=group == "class") if group in MODULE_GROUPS else frame
 
     def _among(self, frames: Sequence[Frame], shared: Collection[Frame], group: str) -> Mask:
-        alone = replace(self.state.scope, runs=(self.recording.run,), base=None, group=group)
+        alone = replace(self.state.query, runs=(self.trace.run,), base=None, group=group)
         wanted = {self.state.study.local(frame, alone) for frame in shared}
         return np.array([self._grouped(frame, group) in wanted for frame in frames], bool)
 
@@ -100,31 +100,31 @@ class Track:
 
     def shared(self, frame: Frame) -> Frame:
         """One of the recording's frames, as the other panes have it."""
-        scope = self.state.scope
-        frame = self._grouped(frame, scope.group)
-        if len(scope.runs) == 1 and not scope.base:
+        query = self.state.query
+        frame = self._grouped(frame, query.group)
+        if len(query.runs) == 1 and not query.base:
             return frame
-        return self.state.study.shared(frame, replace(scope, runs=(self.recording.run,), base=None))
+        return self.state.study.shared(frame, replace(query, runs=(self.trace.run,), base=None))
 
     def calls(self, frame: Frame, window: Window | None) -> tuple[Ints, Ints]:
         """Those of another pane's frame, and their lengths."""
         state = self.state
-        is_wanted = self._among(self.events.frames, [state.study.shared(frame, state.scope)], state.scope.group)
+        is_wanted = self._among(self.events.frames, [state.study.shared(frame, state.query)], state.query.group)
         return calls_of(self.events, is_wanted, window)
 
     def step_of(self, event: int) -> int | None:
         """Its place among the steps, if the event is one."""
-        steps, (start, end) = self.recording.steps, call_extent(self.events, event)
+        steps, (start, end) = self.trace.steps, call_extent(self.events, event)
         index = int(np.searchsorted(steps.start, start))
         if index == len(steps) or (steps.start[index], steps.end[index]) != (start, end):
             return None
-        marker = self.recording.events.frames[self.recording.events.frame[steps.event[index]]]
+        marker = self.trace.events.frames[self.trace.events.frame[steps.event[index]]]
         return index if marker.name == self.recorded_frame(event).name else None
 
     def label(self, event: int) -> str:
         frame = self.recorded_frame(event)
         if frame.name.endswith("*") and (step := self.step_of(event)) is not None:
-            return f"{frame.name[:-1]}#{self.recording.steps.number[step]}"
+            return f"{frame.name[:-1]}#{self.trace.steps.number[step]}"
         return self._name_of(frame)
 
     def crumbs(self, path: Sequence[int], width: int) -> str:

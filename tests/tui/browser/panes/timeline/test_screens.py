@@ -3,7 +3,7 @@
 import pytest
 from driving import Driver, through_the_app
 from profwalk.analysis.errors import NotAvailableError
-from profwalk.parsers.model.window import Window
+from profwalk.model.window import Window
 from profwalk.tui.browser.panes.timeline import scene
 from profwalk.tui.browser.panes.timeline.lane import Lane
 from profwalk.tui.browser.panes.timeline.paint import instant

@@ -1,1 +1,0 @@
-"""Why a device waits: where its time goes, and which code, module or rank is behind that."""

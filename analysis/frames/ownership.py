@@ -1,0 +1,34 @@
+"""Tells the user's own code from libraries."""
+
+import sys
+from functools import lru_cache
+
+from ...model.frames import Frame
+from .names import library_path
+
+# torch.profiler cuts the install prefix off its paths, so only the first folder is left to go by.
+_LIBRARIES = """
+    PIL accelerate albumentations apex cv2 datasets deepspeed diffusers einops fairscale fbgemm_gpu flash_attn
+    flashinfer flax fsspec functorch h5py huggingface_hub jax lightning lightning_fabric lightning_utilities
+    matplotlib megatron networkx numpy optax pandas peft pyarrow pytorch_lightning ray safetensors scipy
+    sglang skimage sklearn sympy tensorboard tensorflow timm tokenizers torch torch_geometric torchao torchaudio
+    torchdata torchmetrics torchrec torchvision tqdm transformer_engine transformers triton trl
+    typing_extensions vllm wandb webdataset xformers
+"""
+# A user's own script is likelier to have one of these names than a profile is to hold the standard module.
+_OFTEN_REUSED = {"test", "code", "profile", "trace", "parser", "token", "this"}
+_NOT_OWN = (frozenset(_LIBRARIES.split()) | sys.stdlib_module_names) - _OFTEN_REUSED
+
+
+def is_own_code(frame: Frame) -> bool:
+    return _is_own_file(frame.file or "")
+
+
+@lru_cache(maxsize=65536)
+def _is_own_file(file: str) -> bool:
+    path = file.replace("\\", "/")
+    if path.startswith("<"):
+        return path.startswith(("<ipython-input", "<stdin>"))
+    if not path or library_path(path) != path or "torchinductor_" in path:
+        return False
+    return path.partition("/")[0].removesuffix(".py") not in _NOT_OWN

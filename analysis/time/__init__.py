@@ -1,1 +1,0 @@
-"""Answers that need the events: windows, steps and what made a step slow."""

@@ -1,0 +1,1 @@
+"""Answers that need the events: windows, steps, timeline rows, devices and ranks."""

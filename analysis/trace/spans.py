@@ -1,0 +1,84 @@
+"""Sets of instants, with set operators."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...model.arrays import Floats, Ints, Mask, ranges
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """Stretches of time in nanoseconds. They are in order, none is empty, and none overlaps another."""
+
+    start: Ints
+    end: Ints
+
+    @staticmethod
+    def covering(start: Ints, end: Ints) -> "Spans":
+        """The union of intervals that come in any order."""
+        lasting = np.flatnonzero(end > start)
+        if not len(lasting):
+            return NEVER
+        order = lasting[np.argsort(start[lasting], kind="stable")]
+        start, reach = start[order], np.maximum.accumulate(end[order])
+        opens = np.append(True, start[1:] > reach[:-1])
+        return Spans(start[opens], reach[np.append(opens[1:], True)])
+
+    @staticmethod
+    def between(start: int, end: int) -> "Spans":
+        return Spans.covering(np.array([start], np.int64), np.array([end], np.int64))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @property
+    def lengths(self) -> Ints:
+        return self.end - self.start
+
+    @property
+    def seconds(self) -> float:
+        return int(self.lengths.sum()) / 1e9
+
+    def take(self, chosen: Ints | Mask) -> "Spans":
+        return Spans(self.start[chosen], self.end[chosen])
+
+    @cached_property
+    def _running(self) -> tuple[Floats, Floats]:
+        """Each edge, and the time covered up to it. Floats are exact for 104 days of nanoseconds."""
+        after = np.cumsum(self.lengths)
+        edges = np.column_stack([self.start, self.end]).ravel()
+        return edges.astype(np.float64), np.column_stack([after - self.lengths, after]).ravel().astype(np.float64)
+
+    def within(self, start: Ints, end: Ints) -> Floats:
+        """How many nanoseconds of each interval are covered."""
+        if not len(self):
+            return np.zeros(len(start))
+        # On times that are nearly in order, interp is several times faster than searchsorted.
+        covered: Floats = np.interp(end, *self._running) - np.interp(start, *self._running)
+        return covered
+
+    def __or__(self, other: "Spans") -> "Spans":
+        return Spans.covering(np.append(self.start, other.start), np.append(self.end, other.end))
+
+    def __and__(self, other: "Spans") -> "Spans":
+        if len(other) < len(self):
+            return other & self
+        ours, theirs = ranges(
+            np.searchsorted(other.end, self.start, "right"), np.searchsorted(other.start, self.end, "left")
+        )
+        return Spans(
+            np.maximum(self.start[ours], other.start[theirs]), np.minimum(self.end[ours], other.end[theirs])
+        )
+
+    def __sub__(self, other: "Spans") -> "Spans":
+        if not len(self):
+            return self
+        low, high = self.start[0], self.end[-1]
+        near = slice(np.searchsorted(other.end, low, "right"), np.searchsorted(other.start, high, "left"))
+        start, end = np.append(low, other.end[near]), np.append(other.start[near], high)
+        return self & Spans(start, end).take(end > start)
+
+
+NEVER = Spans(np.zeros(0, np.int64), np.zeros(0, np.int64))

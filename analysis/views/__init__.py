@@ -1,0 +1,1 @@
+"""The study, what is asked of it, and the views that answer."""

@@ -1,0 +1,86 @@
+"""What both the browser and the printing commands look through."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...model.arrays import zeroed
+from ...model.frames import STEP, Frame
+from ...model.profile import Table
+from ...model.window import Window
+from ..metrics import Metric
+from ..trace.periods import Trace, no_events
+from ..trees.callers import places
+from .groups import KIND_GROUPS
+from .study import Query, Study
+from .view import STACKS, View
+
+
+class Lens:
+    """A study as it is being looked at: one scope, one metric, and the plumbing folded or not."""
+
+    def __init__(
+        self,
+        study: Study,
+        query: Query,
+        metric: str | None = None,
+        folded: bool = True,
+        notices: Sequence[str] = (),
+    ) -> None:
+        self.study, self.query, self.folded = study, query, folded
+        self.view: View = study.view(query)
+        self.metric_name = metric
+        self.notices = notices  # about files that could not be read
+
+    @property
+    def metric(self) -> Metric:
+        metrics = self.view.metrics
+        return next((metric for metric in metrics if metric.name == self.metric_name), metrics[0])
+
+    @property
+    def unsplit_view(self) -> View:
+        """The view with operators and kernels together, for finding either."""
+        return (
+            self.study.view(replace(self.query, group="function"))
+            if self.query.group in KIND_GROUPS
+            else self.view
+        )
+
+    def traces(self) -> list[Trace]:
+        """Of the runs on show. Raises NotAvailableError, with what to record, where there are none."""
+        found = [trace for run in self.query.runs if (trace := self.study.trace(run))]
+        if not found:
+            raise no_events(self.view.profile)
+        return found
+
+    @property
+    def window(self) -> Window | None:
+        """The chosen period, on the clock of the first recording."""
+        return self.traces()[0].window(self.query.period) if self.query.period else None
+
+    def can_fold_around(self, frame: Frame) -> bool:
+        """Whether its callers can be shown folded. If it is plumbing itself, they cannot."""
+        view = self.view
+        return self.folded and view.structure == STACKS and len(places(view.tree(folded=True), frame)) > 0
+
+    def whole_before_transforms(self) -> float | None:
+        return self.study.view(replace(self.query, transforms=())).total(self.metric)
+
+    def warnings(self) -> list[str]:
+        runs = sorted({*self.query.runs, *(self.query.base or ())})
+        name = "Run {}: " if len(self.study.runs) > 1 else ""
+        found = [name.format(run + 1) + text for run in runs for text in self.study.runs[run].profile.warnings]
+        return [*self.notices, *found, *self._unequal_steps()]
+
+    def _unequal_steps(self) -> list[str]:
+        if not self.query.base or self.query.period or self.view.is_per_step:
+            return []
+        before, after = (
+            _step_count(self.study.runs[side[0]].profile.rows) for side in (self.query.base, self.query.runs)
+        )
+        if not before or not after or before == after:
+            return []
+        return [f"The sides add up {before:g} and {after:g} steps; only whole traces are compared per step."]
+
+
+def _step_count(rows: Table) -> float:
+    return float(zeroed(rows.column("calls"))[rows.frames.index(STEP)]) if STEP in rows.frames else 0

@@ -1,0 +1,39 @@
+"""A recording's steps as a table."""
+
+import numpy as np
+
+from ...model.arrays import Columns
+from ..trace.periods import Trace
+from .columns import Column
+
+
+class StepTable:
+    """A row for each step, in time order. Raises NotAvailableError where there are none."""
+
+    def __init__(self, trace: Trace) -> None:
+        from ..trace.device.partition import step_parts
+
+        self.steps = trace.step_list
+        self.values: Columns = {"duration": self.steps.duration, **step_parts(trace.events, trace.steps)}
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def columns(self) -> list[Column]:
+        """The number, the duration, its ratio to the median, then the device's parts, the largest first."""
+        duration, *parts = (Column(key, _label(key), "seconds", column) for key, column in self.values.items())
+        ratio = np.where(self.steps.steps.is_cut, np.nan, duration.values / (self.steps.median or np.nan))
+        parts = sorted((part for part in parts if part.values.any()), key=lambda part: -part.values.sum())
+        start = Column("start", "start", "seconds", self.steps.start)
+        number = self.steps.steps.number.astype(np.float64)
+        return [
+            Column("step", "step", "id", number, rank=-self.steps.start),
+            duration,
+            Column("ratio", "/median", "ratio", ratio),
+            *parts,
+            start,
+        ]
+
+
+def _label(key: str) -> str:
+    return "comm" if key == "communication" else key

@@ -1,0 +1,2 @@
+class RecordingError(Exception):
+    """Nothing could be recorded. The message says why, and what would help."""

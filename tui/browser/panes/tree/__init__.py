@@ -1,0 +1,1 @@
+"""The call tree's pane."""
