@@ -9,7 +9,7 @@ from ...model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 
-_HEADER = re.compile(r"nsamples +sample% +tottime \((\S{1,3})\) +cumul% +cumtime \((\S{1,3})\)")
+_HEADER = re.compile(r"nsamples +sample% +tottime \((\S{1,9})\) +cumul% +cumtime \((\S{1,9})\)")
 _NUMBER = r"(\d{1,12}\.\d{1,6})"
 _CELLS = re.compile(rf"(?<!\S)(\d{{1,15}})/(\d{{1,15}}) {_NUMBER} {_NUMBER} {_NUMBER} {_NUMBER} ")
 _PLACE = re.compile(r"(.{0,2000}?):(-?\d{1,9})\((.+)\)")

@@ -101,7 +101,7 @@ class Follower:
         return runs
 
     def _add_lines(self, data: bytes) -> None:
-        text = decode(data, [])
+        text = decode(data)
         self._lines += (messages(text) if self._in_records else text).split("\n")
 
     def _read(self) -> bytes:

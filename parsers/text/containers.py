@@ -27,7 +27,7 @@ def text_blocks(stream: Stream) -> Iterator[str]:
         return
     in_records = is_json_log(stream.head)
     for block in stream.line_blocks():
-        text = decode(block, stream.warnings)
+        text = decode(block)
         yield messages(text) if in_records else text
 
 

@@ -6,7 +6,7 @@ Where a repair needs a line break it writes `BREAK`, at which the scanner splits
 import html
 import re
 
-from .decode import undo_mojibake
+from .decode import decode, undo_mojibake
 
 BREAK = "\v"
 # Logs also keep escapes in printable spellings.
@@ -22,9 +22,10 @@ _GUIDES = ("├─", "└─", "│")
 _GUIDE_SPELLINGS = [
     *([guide.encode().decode(page) for guide in _GUIDES] for page in ("cp437", "cp850", "cp866", "cp1251")),
     *([guide.encode("cp437").decode(page) for guide in _GUIDES] for page in ("cp1252", "cp1251")),
+    [decode(guide.encode("cp437")) for guide in _GUIDES],
 ]
 _PROGRESS_BAR = re.compile(r"%\|[^|\n\r]{0,400}\| ?[\d.]{1,15}\w?/[\d.]{1,15}\w? \[[^\]\n\r]{0,300}\]")
-_ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]|\\xa0")
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\xad]")
 _IS_HTML = re.compile(r"<(?:br ?/?>|/(?:pre|code|span|div|p|td|tr|font|body)>|pre[ >])", re.IGNORECASE)
 _ATTRIBUTES = r"(?: [\w-]{1,40}=[^<>]{0,1000}| ?/)?>"
@@ -46,7 +47,7 @@ def repair(text: str) -> str:
         if "&" in text:
             text = _without_mojibake(text)  # That may have come after the escaping, or before.
             text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", BREAK), text)
-    if not text.isascii():
+    if not text.isascii() or "\\" in text:
         text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", _without_mojibake(text)))
     for start, escape in _ESCAPES:
         if start[0] in text:
@@ -60,7 +61,7 @@ def repair(text: str) -> str:
 
 
 def _without_mojibake(text: str) -> str:
-    if text.isascii():
+    if text.isascii() and "\\x" not in text:
         return text
     for spellings in _GUIDE_SPELLINGS:
         if any(f"{branch} " in text for branch in spellings[:2]):

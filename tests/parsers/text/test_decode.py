@@ -8,9 +8,14 @@ TREE = fixture("pyinstrument-hidden-frames.txt")
 
 
 @pytest.mark.parametrize(("name", "page"), [("données_größe", "cp1252"), ("загрузка_данных", "cp1251")])
-def test_a_code_page_is_found_and_named(name, page):
+def test_bytes_that_are_not_utf8_are_spelled_out(name, page):
     profile = one(CUDA_TABLE.replace("aten::copy_", name).encode(page))
-    assert name in rows(profile) and page in profile.warnings[0]
+    spelled = ascii(name.encode(page).decode("latin-1")).strip("'")
+    assert rows(profile)[spelled] == rows(one(CUDA_TABLE))["aten::copy_"]
+
+
+def test_no_break_spaces_of_one_byte():
+    assert numbers(read(CUDA_TABLE.replace(" ", "\xa0").encode("cp1252"))) == numbers(read(CUDA_TABLE))
 
 
 def test_names_that_were_misread_once_or_twice_are_restored():
