@@ -43,13 +43,22 @@ class Layout:
         next(by_level)  # the folded ones
         yield from ((members + low).astype(np.int32) for members in by_level)
 
+    def shown(self, event: int) -> int:
+        """The event itself, or if it is folded, its nearest caller that is not."""
+        while event >= 0 and self.level(event) < 0:
+            event = int(self.events.parent[event])
+        return event
+
+    def caller(self, event: int) -> int:
+        """The call that is drawn above an event, or -1."""
+        return self.shown(int(self.events.parent[event]))
+
     def path(self, event: int) -> list[int]:
         """The event and the calls around it, the outermost first, without those that are folded."""
-        found = []
+        found, event = [], self.shown(event)
         while event >= 0:
-            if self.level(event) >= 0:
-                found.append(event)
-            event = int(self.events.parent[event])
+            found.append(event)
+            event = self.caller(event)
         return found[::-1]
 
     def child(self, event: int, start: int, end: int, time: int | None = None) -> int | None:
@@ -63,7 +72,7 @@ class Layout:
             stretches.insert(0, (time, time + 1))
         for stretch in stretches:
             found = rows[below].longest(*stretch)
-            if found is not None and self.path(found)[-2] == event:
+            if found is not None and self.caller(found) == event:
                 return found
         return None
 

@@ -75,7 +75,7 @@ class ThreadLane(Lane):
     def spot_of(self, event: int) -> Spot:
         """A folded event gives that of its nearest caller."""
         track = self.track
-        event = track.layout.path(event)[-1]
+        event = track.layout.shown(event)
         start, end = self.rows[0].extent(event)
         return Spot(start + track.shift, end + track.shift, track.layout.level(event), event)
 
@@ -97,7 +97,7 @@ class ThreadLane(Lane):
         return self.spot_of(self.rows[spot.level].neighbour(spot.item, by))
 
     def above(self, spot: Spot) -> Spot | None:
-        return self.spot_of(self.track.layout.path(spot.item)[-2]) if spot.level else None
+        return self.spot_of(self.track.layout.caller(spot.item)) if spot.level else None
 
     def below(self, axis: Axis, spot: Spot, time: int | None) -> Spot | None:
         own, time = self.track.own(axis), None if time is None else time - self.track.shift
