@@ -19,6 +19,7 @@ from .stream import CHUNK, Stream
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, OverflowError)
 _ZIP_METHODS_WITH_MAGIC = (zipfile.ZIP_BZIP2, 93, 95)  # The numbers are zstd and xz.
+_ZIP_ENTRY = b"PK\x01\x02"
 _ENCRYPTED = 0x1
 
 
@@ -91,10 +92,14 @@ def _refused(cause: str) -> Iterator[bytes]:
 
 def zip_members(stream: Stream, file: BinaryIO | None, intake: Intake) -> Iterator[Member]:
     """A zip's list of files is at its end, so without a `file` to seek in, all of it is held in memory."""
+    if not file:
+        data = stream.whole()
+        intake.check(more_documents=data.count(_ZIP_ENTRY))  # zipfile would make an object of each.
     try:
-        archive = zipfile.ZipFile(file or io.BytesIO(stream.whole()))
+        archive = zipfile.ZipFile(file or io.BytesIO(data))
     except (*_ZIP_ERRORS, NotImplementedError) as error:
         raise ProfileError(f"the zip archive is cut off or damaged ({error})") from None
+    intake.check(more_documents=len(archive.infolist()))
     infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
     if infos and infos[0].header_offset > 0:
         stream.warnings.append(

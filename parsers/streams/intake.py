@@ -36,8 +36,8 @@ class Intake:
         self._documents += 1
         self.check()
 
-    def check(self) -> None:
-        limits.check(self._documents, limits.DOCUMENTS, "files joined or packed into one")
+    def check(self, more_documents: int = 0) -> None:
+        limits.check(self._documents + more_documents, limits.DOCUMENTS, "files joined or packed into one")
         limits.check(max(self._packed, self._unpacked), limits.UNPACKED_BYTES, "unpacked bytes")
         if self._unpacked > limits.PACKING_GRACE_BYTES:
             ratio = self._unpacked // self._packed

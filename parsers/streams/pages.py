@@ -7,7 +7,8 @@ from typing import Any
 
 from ...model import limits
 from ...model.errors import ProfileError
-from .stream import Stream
+from .json_size import JsonSize
+from .stream import CHUNK, Stream
 
 _TOKEN = re.compile(r'[\s,:]*(?:([\[{])|([\]}])|("[^"\\]*(?:\\.[^"\\]*)*"|[-\w.+]+))')
 
@@ -21,6 +22,13 @@ class _Page(HTMLParser):
         self.end: tuple[int, int] | None = None  # the line and column of `</html>`
         self._start = start
         self._pieces: list[str] = []
+        self._parts = 0
+
+    def updatepos(self, i: int, j: int) -> int:
+        """The parser calls this for each tag, comment and run of text."""
+        self._parts += 1
+        limits.check(self._parts, limits.PAGE_PARTS, "tags and texts in an HTML page")
+        return super().updatepos(i, j)
 
     def handle_starttag(self, tag: str, attrs: Any) -> None:
         self._pieces.clear()
@@ -54,6 +62,9 @@ def script_after(stream: Stream, assignment: str, what: str) -> str:
 
 def leading_json(script: str, what: str) -> tuple[Any, str]:
     """The JSON value that `script` starts with, however deep, and its text."""
+    size = JsonSize()
+    for start in range(0, len(script), CHUNK):
+        size.add(script[start : start + CHUNK].encode())
     try:
         try:
             value, end = json.JSONDecoder(strict=False).raw_decode(script)

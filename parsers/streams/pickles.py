@@ -22,11 +22,11 @@ from ...model.errors import ProfileError
 _INTERPRETED_OPCODES = 5_000_000
 _LONGEST_KEY = 16
 _LARGEST_INTEGER_BITS = 72  # longer ones can be made to collide in a dict
-# An empty container is one byte of pickle and some 70 of memory. Real data has far fewer.
-_FREE_CONTAINERS, _BYTES_PER_CONTAINER = 1_000_000, 8
+_OPCODES_PER_MATCH = 1000
 _DAMAGED = "the pickle is cut off or damaged"
 _LENGTH_BYTES = {pickle.BINUNICODE[0]: 4, pickle.BINBYTES[0]: 4, pickle.FRAME[0]: 8}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_CONSTRUCTORS = {"NEWOBJ": 2, "NEWOBJ_EX": 3, "OBJ": None}  # how many values each takes, the class first
 _SCALARS = (str, bytes, int, float, type(None))
 
 
@@ -49,7 +49,7 @@ def read_pickle(
     """
     limits.check(len(data), limits.DOCUMENT_BYTES, "bytes for a pickle")
     containers = data.count(pickle.EMPTY_DICT) + data.count(pickle.EMPTY_LIST)
-    limits.check(containers, _FREE_CONTAINERS + len(data) // _BYTES_PER_CONTAINER, "containers in this pickle")
+    limits.check_density(containers, len(data), limits.PICKLE_CONTAINERS, "containers")
     was_collecting = gc.isenabled()
     gc.disable()  # It would walk all that is read so far, over and over.
     try:
@@ -99,7 +99,7 @@ def _harmless_opcodes() -> re.Pattern[bytes]:
         rb"\x8c" + sized(range(256)),
         rb"X" + sized(range(256), b"\0\0\0"),
     ]
-    return re.compile(b"(?:" + b"|".join(opcodes) + b"){0,1000}", re.DOTALL)
+    return re.compile(b"(?:" + b"|".join(opcodes) + b"){0,%d}" % _OPCODES_PER_MATCH, re.DOTALL)
 
 
 def _end_of_sized(data: bytes, position: int) -> int:
@@ -121,9 +121,17 @@ def _unframed(data: bytes) -> bytes:
 def _harmless_end(opcodes: bytes) -> int | None:
     """Where the pickle ends, if all its opcodes are harmless."""
     match, position = _harmless_opcodes().match, 0
+    count = in_a_row = 0
     while opcodes[position] != pickle.STOP[0]:
         if (run := match(opcodes, position)) and run.end() > position:
             position = run.end()
+            matched = (
+                0 if opcodes[position] in _LENGTH_BYTES else _OPCODES_PER_MATCH
+            )  # A long string ends it early.
+            count += matched
+            in_a_row = 0 if pickle.SETITEMS in run[0] else in_a_row + matched
+            limits.check(in_a_row, limits.PICKLE_RUN, "opcodes in a row that fill no dict")
+            limits.check_density(count, position, limits.PICKLE_OPCODES, "opcodes")
         elif opcodes[position] in _LENGTH_BYTES and opcodes[position] != pickle.FRAME[0]:
             position = _end_of_sized(opcodes, position)
         else:
@@ -181,7 +189,7 @@ class _Interpreter:
         elif name in ("SETITEM", "SETITEMS"):
             entries = _entries(self._pop(2 if name == "SETITEM" else None))
             stack[-1].update(entries)
-        elif name in ("GLOBAL", "STACK_GLOBAL", "INST", "NEWOBJ", "OBJ", "BUILD"):
+        elif name in ("GLOBAL", "STACK_GLOBAL", "INST", "BUILD", *_CONSTRUCTORS):
             self._object_step(name, argument)
         elif re.search("INT|LONG|FLOAT|STRING|UNICODE|BYTES", name):
             stack.append(argument)
@@ -193,8 +201,8 @@ class _Interpreter:
         if name == "BUILD":
             state = stack.pop()
             stack[-1].state = state
-        elif name in ("NEWOBJ", "OBJ"):
-            stack.append(Instance(self._pop(2 if name == "NEWOBJ" else None)[0].class_name))
+        elif name in _CONSTRUCTORS:
+            stack.append(Instance(self._pop(_CONSTRUCTORS[name])[0].class_name))
         else:
             class_name = ".".join(self._pop(2) if name == "STACK_GLOBAL" else argument.split(" "))
             if class_name not in self._classes or name == "INST":

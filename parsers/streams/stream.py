@@ -8,6 +8,7 @@ from typing import Any
 from ...model import limits
 from ...model.errors import ProfileError
 from .json_end import JsonEnd, starts_json
+from .json_size import JsonSize
 
 CHUNK = limits.MIB
 _BLANK = b"\0\t\n\r "
@@ -67,8 +68,11 @@ class Stream:
     def look_ahead(self) -> Iterator[bytes]:
         """The chunks after the head, which are kept to be read again. It stops at the size of a document."""
         yield from list(self._ahead)[1:]
+        json_size = JsonSize() if starts_json(self.head) else None
         while self._pulled - self._start <= limits.DOCUMENT_BYTES and (chunk := self._pull()) is not None:
             self._ahead.append(chunk)
+            if json_size:
+                json_size.add(chunk)
             yield chunk
 
     def put_back(self, data: bytes) -> None:
@@ -94,8 +98,10 @@ class Stream:
 
     def whole(self) -> bytes:
         """The document, for formats that cannot be read piece by piece. JSON ends where its brackets close."""
-        data = bytearray()
-        for chunk in self.until(JsonEnd()) if starts_json(self.head) else self:
+        data, json_size = bytearray(), JsonSize() if starts_json(self.head) else None
+        for chunk in self.until(JsonEnd()) if json_size else self:
+            if json_size:
+                json_size.add(chunk)
             data += chunk
             limits.check(len(data), limits.DOCUMENT_BYTES, "bytes for a file of this format")
         return bytes(data)

@@ -113,6 +113,7 @@ def _profile(profile: Fields) -> Profile:
 
 
 def _batches(samples: Fields) -> Iterator[Fields]:
+    limits.check(int((samples.stop - samples.start).max(initial=0)), limits.SAMPLE_BYTES, "bytes in one sample")
     starts = np.flatnonzero(run_starts(samples.start // _BATCH_BYTES)).tolist()
     return (samples.take(slice(start, stop)).inner() for start, stop in pairwise([*starts, None]))
 

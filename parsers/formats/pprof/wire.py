@@ -4,7 +4,7 @@ Damaged data raises `ValueError` or `IndexError`.
 """
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ....model.arrays import Ints, ranges, stable_order
 VARINT, SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _LONGEST_VARINT = 10
+_BATCH = 100_000  # fields
 _MOST_FIELDS = 2 * limits.DEPTH  # in an inner message, which takes a round of array operations for each
 
 Bytes = NDArray[np.uint8]
@@ -134,5 +135,9 @@ class Fields(NamedTuple):
 
 def fields_of(data: bytes) -> Fields:
     """The fields of one message."""
-    tag, start, stop = np.fromiter(chain.from_iterable(each_field(data)), np.int64).reshape(-1, 3).T
+    fields, batches = each_field(data), [np.zeros(0, np.int64)]
+    while len(batch := np.fromiter(chain.from_iterable(islice(fields, _BATCH)), np.int64)):
+        batches.append(batch)
+        limits.check_density(sum(map(len, batches)) // 3, int(batch[-1]), limits.PROTOBUF_FIELDS, "fields")
+    tag, start, stop = np.concatenate(batches).reshape(-1, 3).T
     return Fields(np.frombuffer(data, np.uint8), 1, np.zeros(len(tag), np.int32), tag >> 3, start, stop)
