@@ -99,6 +99,7 @@ class Allocations:
     address: Ints = field(default_factory=no_ints)
     allocated: Ints = field(default_factory=no_ints)  # the allocator's totals on that device, after this
     reserved: Ints = field(default_factory=no_ints)
+    refused: Links = field(default_factory=Links)  # the bytes asked for by those that failed, whose size is 0
 
     def __len__(self) -> int:
         return len(self.time)

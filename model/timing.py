@@ -12,6 +12,7 @@ from .events import NO_STEPS, Events, Role, Thread
 from .frames import THREAD, Frame, Interned, has_kind
 from .intervals import nest, nesting_order
 from .tree import Tree
+from .units import nanoseconds
 
 _ONLY_THREAD = Frame("main thread", kind=THREAD)
 
@@ -75,6 +76,11 @@ def events_from_samples(
     innermost = replace(events.host, end=events.end - 1).enclosing(thread[by_time], time)
     values = {key: column[order[kept[by_time]]] for key, column in weights.items()}
     return replace(events, weights=Weights(time, innermost, values))
+
+
+def counted_from(events: Events | None, seconds: float) -> Events | None:
+    """For events whose times were given from this moment on the recording's clock."""
+    return replace(events, origin=events.origin + int(nanoseconds(np.array([seconds]))[0])) if events else None
 
 
 def _left_behind(above: Ints, node: Ints, other: Ints) -> tuple[Ints, Ints]:

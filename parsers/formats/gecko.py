@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...model.frames import THREAD, Frame, Interned, split_location
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
 from ...model.stacks import without_lone_thread
-from ...model.timing import events_from_samples
+from ...model.timing import counted_from, events_from_samples
 from ...model.tree import depths_of, merge_paths, with_totals
 from ...model.units import nanoseconds
 from ..streams.documents import decode_document
@@ -56,7 +57,7 @@ class _Tables:
 
     def __init__(self, tables: _Json) -> None:
         self._tables = tables
-        self._strings = tables.get("stringArray") or tables["stringTable"]
+        self._strings = tables["stringArray" if "stringArray" in tables else "stringTable"]
         self._frames, stacks = _columns(tables["frameTable"]), _columns(tables["stackTable"])
         self.stack_frames = _indexes(stacks["frame"])
         if "prefixOffset" in stacks:
@@ -66,8 +67,10 @@ class _Tables:
             self.prefixes = _indexes(stacks["prefix"])
         if len(self.prefixes) != len(self.stack_frames) or (self.prefixes >= np.arange(len(self.prefixes))).any():
             raise ValueError
+        self._callers: list[int] = np.maximum(self.prefixes, -1).tolist()
+        self.frame = cache(self._frame)
 
-    def frame(self, index: int) -> Frame:
+    def _frame(self, index: int) -> Frame:
         line = self._frames["line"][index] if "line" in self._frames else None
         line = int(line) if line and line > 0 else None
         if "location" in self._frames:
@@ -90,15 +93,13 @@ class _Tables:
         return None if file is None or self._strings[file] == "~" else str(self._strings[file])
 
     def with_callers(self, stacks: Ints) -> Ints:
-        is_used = np.zeros(len(self.prefixes) + 1, bool)
-        is_used[-1] = True
-        for _ in range(limits.DEPTH + 1):
-            if not len(stacks := np.unique(stacks[~is_used[stacks]])):
-                break
-            is_used[stacks] = True
-            stacks = self.prefixes[stacks]
-        limits.check(limits.DEPTH + len(stacks), limits.DEPTH, "levels of depth")
-        return np.flatnonzero(is_used[:-1])
+        """In order. The work is in proportion to the answer, since many threads may share one large table."""
+        used, callers = {-1}, self._callers
+        for stack in np.unique(stacks).tolist():
+            while stack not in used:
+                used.add(stack)
+                stack = callers[stack]
+        return np.sort(np.fromiter(used - {-1}, np.int64))
 
 
 def _thread_name(thread: _Json) -> str:
@@ -138,13 +139,15 @@ def _samples(thread: _Json, tables: _Tables, interval: float, frames: Interned[F
 def _all_samples(document: _Json, frames: Interned[Frame]) -> Iterator[_Samples]:
     shared = document.get("shared", {})
     common = _Tables(shared) if "stackTable" in shared else None
-    processes = [document]
+    processes, threads, nodes = [document], 0, 0
     for process in processes:  # In the raw format, child processes are profiles inside their parent's.
         processes += process.get("processes", [])
         offset = process["meta"].get("startTime", 0) - document["meta"].get("startTime", 0)
+        limits.check(threads := threads + len(process["threads"]), limits.THREADS, "threads")
         for thread in process["threads"]:
             tables = common or _Tables(shared | thread)
             if found := _samples(thread, tables, float(process["meta"]["interval"]), frames):
+                limits.check(nodes := nodes + len(found.parent), limits.NODES, "tree nodes")
                 yield found._replace(start=found.start + offset)
 
 
@@ -172,6 +175,7 @@ def _profile(document: _Json, keeps_events: bool) -> Profile:
         return profile
     thread = np.repeat(np.arange(len(threads)), [len(each.stack) for each in threads])
     start = np.concatenate([each.start for each in threads])
+    start -= (origin := start.min())  # Sums of floats as large as the time since 1970 are rounded.
     last = np.append(thread[1:] != thread[:-1], True)
     gap = np.where(last, np.inf, np.diff(start, append=0))
     end = start + np.where(gap <= _LONGEST_SAMPLE * cost, gap, cost)
@@ -179,7 +183,7 @@ def _profile(document: _Json, keeps_events: bool) -> Profile:
     events = events_from_samples(
         tree, [each.thread for each in threads], thread, leaves, *times, {"self": cost / 1e3}
     )
-    return replace(profile, events=events)
+    return replace(profile, events=counted_from(events, origin / 1e3))
 
 
 def read(stream: Stream) -> list[Profile]:

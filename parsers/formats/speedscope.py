@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from ...model import limits
 from ...model.arrays import Floats, Ints
 from ...model.errors import ProfileError
 from ...model.events import Thread
@@ -14,7 +16,7 @@ from ...model.frames import THREAD, Frame, Interned
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
 from ...model.stacks import StackBuilder, without_lone_thread
-from ...model.timing import events_from_samples
+from ...model.timing import counted_from, events_from_samples
 from ...model.tree import depths_of, from_preorder, merge_paths, with_totals
 from ...model.units import base_unit, nanoseconds
 from ..streams.documents import decode_document
@@ -37,7 +39,7 @@ class _Shared(msgspec.Struct):
 
 class _Event(msgspec.Struct, gc=False):
     type: str
-    at: float
+    at: int | float  # A float would round the nanoseconds since 1970.
     frame: int
 
 
@@ -45,10 +47,16 @@ class _Entry(msgspec.Struct, rename="camel"):
     type: str
     name: str | None = None
     unit: str = "none"
-    start_value: float | None = None
+    start_value: int | float | None = None
     samples: tuple[list[int], ...] = ()
     weights: tuple[float, ...] = ()
     events: tuple[_Event, ...] = ()
+
+    @property
+    def start(self) -> Fraction:
+        """In seconds or bytes. It is exact, so that two starts differ by what the file says."""
+        start = self.events[0].at if self.events else self.start_value or 0
+        return Fraction(start) * Fraction(str(base_unit(self.unit)[1]))
 
 
 class _File(msgspec.Struct):
@@ -71,7 +79,7 @@ class _Stretches(NamedTuple):
     """An entry's samples, or the stretches between its events, in time order."""
 
     call: Ints
-    start: Floats
+    start: Floats  # from the entry's own start
     cost: Floats
 
 
@@ -102,13 +110,14 @@ class _Calls:
         self.parent += np.where(shape.parent < 0, root, shape.parent + first).tolist()
         self.frame += shape.frame.tolist()
         cost = weights[:, 0]
-        return _Stretches(leaves + first, np.cumsum(np.append(entry.start_value or 0.0, cost[:-1])), cost)
+        return _Stretches(leaves + first, np.cumsum(np.append(0.0, cost[:-1])), cost)
 
     def add_events(self, entry: _Entry, root: int) -> _Stretches:
         path: list[tuple[int, float]] = []  # each open frame, and when it opened
         calls = [root]  # of the first frames of the path. A frame becomes a call once time passes in it.
         stretches: list[float] = []  # the call, start and cost of each
-        now, crossed = entry.events[0].at, 0
+        now = first = entry.events[0].at
+        crossed = 0
 
         def make_calls() -> int:
             for frame, _ in path[len(calls) - 1 :]:
@@ -121,7 +130,7 @@ class _Calls:
                 if crossed:
                     self.crossing += crossed <= len(path)
                 if path:
-                    stretches += calls[-1] if len(calls) > len(path) else make_calls(), now, event.at - now
+                    stretches += calls[-1] if len(calls) > len(path) else make_calls(), now - first, event.at - now
                 now, crossed = event.at, 0
             elif event.at < now:
                 self.backwards += 1
@@ -143,7 +152,7 @@ class _Calls:
                 del path[depth], calls[depth + 1 :]
         make_calls()
         self.unbalanced += len(path)
-        call, start, cost = np.array(stretches).reshape(-1, 3).T
+        call, start, cost = np.array(stretches, float).reshape(-1, 3).T
         return _Stretches(call.astype(np.int32), start, cost)
 
     def warnings(self) -> list[str]:
@@ -169,8 +178,12 @@ def read(stream: Stream) -> list[Profile]:
     entries = [entry for entry in file.profiles if entry.samples or entry.events]
     if not entries:
         raise ProfileError("the speedscope file has no samples or events")
+    limits.check(len(entries), limits.THREADS, "threads")
     groups = [parts] if (parts := _measures(entries)) else _threads_by_unit(entries)
-    profiles = [_profile(file, parts, stream.keeps_events) for parts in groups]
+    try:
+        profiles = [_profile(file, parts, stream.keeps_events) for parts in groups]
+    except (OverflowError, ValueError):
+        raise ProfileError("the speedscope file is damaged: a time is too large, or is no number") from None
     unread = (entry for entry in file.profiles if not (entry.samples or entry.events))
     if unknown := sum(entry.type not in ("sampled", "evented") for entry in unread):
         profiles[0].warnings.append(f"Profiles of an unknown type, which were skipped: {unknown:,}.")
@@ -213,7 +226,7 @@ def _measures(entries: list[_Entry]) -> list[_Part]:
 def _profile(file: _File, parts: list[_Part], keeps_events: bool) -> Profile:
     calls = _Calls(file.shared.frames)
     threads = [Thread(Frame(part.thread, kind=THREAD), "") for part in parts]
-    found = []
+    found, origin = [], min(part.entry.start for part in parts)
     for part, thread in zip(parts, threads, strict=True):
         add = calls.add_events if part.entry.events else calls.add_samples
         try:
@@ -221,7 +234,7 @@ def _profile(file: _File, parts: list[_Part], keeps_events: bool) -> Profile:
         except KeyError as error:
             raise ProfileError(f"the speedscope file is damaged: it has no frame {error}") from None
         scale = base_unit(part.entry.unit)[1]
-        found.append(_Stretches(call, start * scale, cost * scale))
+        found.append(_Stretches(call, start * scale + float(part.entry.start - origin), cost * scale))
     stretches = _Stretches(*map(np.concatenate, zip(*found, strict=True)))
     part_of = np.repeat(np.arange(len(parts)), [len(each.call) for each in found])
     parent = np.array(calls.parent, np.int32)
@@ -244,4 +257,5 @@ def _profile(file: _File, parts: list[_Part], keeps_events: bool) -> Profile:
     times = nanoseconds(stretches.start), nanoseconds(stretches.start + stretches.cost)
     # In the unmerged tree each call is a node of its own, so that two in a row stay two bars.
     unmerged = from_preorder(shape.frames, calls.parent, calls.frame, {})
-    return replace(profile, events=events_from_samples(unmerged, threads, part_of, stretches.call, *times))
+    events = events_from_samples(unmerged, threads, part_of, stretches.call, *times)
+    return replace(profile, events=counted_from(events, float(origin)))

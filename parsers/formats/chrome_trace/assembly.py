@@ -13,7 +13,7 @@ from .columns import TraceColumns
 from .decoding import base_time, distributed_info
 from .details import DetailColumns
 from .links import Flows, forward_operators, launchers
-from .sites import BACKWARD_FLOWS, LEGACY_DEVICE, SAMPLER, Kind, SourceThread
+from .sites import BACKWARD_FLOWS, LEGACY_DEVICE, OUT_OF_MEMORY, SAMPLER, Kind, SourceThread
 from .spans import NestedEvents
 
 
@@ -123,10 +123,17 @@ class _Assembly:
         take = self.columns.memory.pop
         time = take("time") - self.spans.origin
         order = np.argsort(time, kind="stable")
-        time, thread = time[order], self.spans.thread_of_track[np.array(self.sites.track)[take("site")[order]]]
+        time, site = time[order], take("site")[order]
+        thread = self.spans.thread_of_track[np.array(self.sites.track)[site]]
         rest = [take(name) for name in ("size", "device", "address", "allocated", "reserved")]
-        rest = [column[order] if len(column) else np.full(len(order), -1, np.int8) for column in rest]
-        return Allocations(time, thread, self.spans.host.enclosing(thread, time), *rest)
+        size, device, address, allocated, reserved = (
+            column[order] if len(column) else np.full(len(order), -1, np.int8) for column in rest
+        )
+        failed = np.flatnonzero(np.array([each.name == OUT_OF_MEMORY for each in self.sites.described])[site])
+        refused = Links.of(failed, size[failed])
+        size[failed], address[failed] = 0, -1
+        holder = self.spans.host.enclosing(thread, time)
+        return Allocations(time, thread, holder, size, device, address, allocated, reserved, refused)
 
     def _steps(self, events: Events, details: DetailColumns) -> Steps:
         number = np.array(self.sites.step)[self.spans.site[: events.host_count]]

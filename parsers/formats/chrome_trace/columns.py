@@ -11,7 +11,7 @@ from ....model.details import HOST_MEMORY
 from ....model.events import Role
 from ....model.frames import Interned
 from .batches import Batches, Spellings, column_of, ids_of, pick, whole_number
-from .decoding import Event
+from .decoding import LONG_TIME, Event
 from .details import DetailColumns
 from .sites import SAMPLER, UNREAD_PHASES, Kind, Sites
 
@@ -49,9 +49,12 @@ class TraceColumns:
         self.untimed += int(np.count_nonzero(~is_timed & (kind <= Kind.END)))
         kind[~is_timed] = Kind.IGNORED
         ts[kind >= Kind.NAMING] = 0
-        self.resolution = max(self.resolution, float(np.spacing(np.abs(ts).max())))
+        self.resolution = max(self.resolution, float(np.spacing(latest := np.abs(ts).max())))
         whole = ts.astype(np.int64)  # As one float, the nanoseconds since 1970 would be rounded.
-        time = whole * 1000 + np.rint((ts - whole) * 1000).astype(np.int64)
+        fraction = ts - whole
+        if latest >= LONG_TIME:
+            fraction += column_of([e.fraction for e in events], "d")
+        time = whole * 1000 + np.rint(fraction * 1000).astype(np.int64)
         if (rows := kind == Kind.SPAN).any():
             self._add_spans(
                 [e.args for e in pick(events, rows)], site[rows], time[rows], np.rint(dur[rows] * 1000)
@@ -73,6 +76,7 @@ class TraceColumns:
 
     def _check_size(self) -> None:
         limits.check(len(self.spans) + len(self.points), limits.EVENTS, "trace events")
+        limits.check(len(self.sites.tracks), limits.THREADS, "threads")
 
     def absorb(self, later: "TraceColumns") -> None:
         """Append the columns that were made from a later part of the same trace."""

@@ -17,6 +17,7 @@ from ...streams.stream import Stream
 from .repair import mended
 
 ABSENT = msgspec.Raw(b"")
+LONG_TIME = 1e13  # microseconds; from about here on, a float rounds the nanoseconds
 
 
 class Args(msgspec.Struct, gc=False, frozen=True):
@@ -58,6 +59,7 @@ class Event(msgspec.Struct, gc=False):
     pid: int | str = 0
     tid: int | str = 0
     ts: float = math.nan
+    fraction: float = msgspec.field(default=0.0, name="ts fraction")  # See `_with_exact_times`.
     dur: float = math.nan
     id: int | str = -1
     args: Args = Args()
@@ -79,14 +81,24 @@ _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*\{")
 _SEPARATOR = re.compile(r"[\s,]*")
 _NEXT_EVENT = re.compile(r'\}\s{0,99},\s{0,99}(?=\{\s{0,99}"(?:ph|name|pid|cat|args|ts)")')
 _LAST_EVENT = re.compile(r'\}\s{0,99}\]\s{0,99}(?:\}?\s{0,99}\Z|,\s{0,99}"(?:traceName|displayTimeUnit)")')
+_LONG_TIME = re.compile(rb'"ts"\s{0,9}:\s{0,9}(\d{14,16})\.\d+(?![\deE])')
+_SAMPLED_BYTES = 8 * 1024
 _BATCH = limits.MIB // 2
 _SMALL_BATCH = 8 * 1024
 _LARGEST_EVENT = 4 * limits.MIB
 
 
 def distributed_info(head: bytes, key: bytes) -> int | None:
-    found = re.search(rb'"distributedInfo"\s*:\s*\{[^{}\[]{0,500}?"%b"\s*:\s*(\d{1,9})' % key, head)
-    return int(found[1]) if found else None
+    """A key of the object itself, wherever it stands among the lists of process groups."""
+    if not (opening := re.search(rb'"distributedInfo"\s*:\s*\{', head)):
+        return None
+    depth = 0
+    for token in re.compile(rb'(\{)|(\})|"%b"\s*:\s*(\d{1,9})' % key).finditer(head, opening.end()):
+        if token[3] and not depth:
+            return int(token[3])
+        if (depth := depth + bool(token[1]) - bool(token[2])) < 0:
+            break
+    return None
 
 
 def base_time(head: bytes) -> int:
@@ -116,6 +128,18 @@ def next_event_start(data: bytes) -> int | None:
     return found.end() if found else None
 
 
+def _with_exact_times(data: bytes) -> bytes:
+    """A float cannot hold the microseconds since 1970 with their fraction, so that gets a key of its own.
+
+    One writer spells all its times alike, so other traces cost only a look at the two ends.
+    """
+    found = _LONG_TIME.search(data, 0, _SAMPLED_BYTES) or _LONG_TIME.search(data[-_SAMPLED_BYTES:])
+    if not found:
+        return data
+    key = re.escape(found.string[found.start() : found.start(1)])
+    return re.sub(rb"\.(?<=%b\d{%d}\.)(?=\d+[\s,}])" % (key, len(found[1])), b',"ts fraction":0.', data)
+
+
 class EventDecoder:
     """Takes the bytes of the array of events, from an event's start on, in pieces of any size."""
 
@@ -125,6 +149,7 @@ class EventDecoder:
         self.is_closed = False
         self.damaged = 0
         self.is_lenient = False
+        self._bytes = self._events = 0
 
     def absorb(self, later: "EventDecoder") -> None:
         """Go on from where the decoder of the next part stopped."""
@@ -133,7 +158,7 @@ class EventDecoder:
         self.is_lenient |= later.is_lenient
 
     def _decode_batch(self, data: bytes) -> list[Event]:
-        events: list[Event] = _DECODERS[self._is_detailed](data)
+        events: list[Event] = _DECODERS[self._is_detailed](_with_exact_times(data))
         return events
 
     def _decode_any_types(self, data: bytes) -> list[Event]:
@@ -146,8 +171,11 @@ class EventDecoder:
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
             batch = data[start : start + _BATCH]
-            events = self._take_at_once(batch)
-            yield self._take_in_pieces(batch) if events is None else events
+            if (events := self._take_at_once(batch)) is None:
+                events = self._take_in_pieces(batch)
+            self._bytes, self._events = self._bytes + len(batch), self._events + len(events)
+            limits.check_density(self._events + self.damaged, self._bytes, limits.TRACE_EVENTS, "trace events")
+            yield events
 
     def _take_in_pieces(self, data: bytes) -> list[Event]:
         """In small pieces, few events share the slow path with one that is not valid."""
@@ -223,7 +251,7 @@ class EventDecoder:
             pass
         except _UNDECODABLE:
             self.is_lenient = True
-        fields = _decode_leniently(data.decode(errors="surrogateescape"))[0]
+        fields = _decode_leniently(_with_exact_times(data).decode(errors="surrogateescape"))[0]
         if not isinstance(fields, dict):
             self.damaged += 1
             return None

@@ -47,6 +47,7 @@ class SourceThread(NamedTuple):
 
 SAMPLER = "py-spy"  # the category of events that are runs of samples
 OVERHEAD = "overhead"  # CUPTI's own work, which is written apart from the call that it happens in
+OUT_OF_MEMORY = "[OutOfMemory]"
 BACKWARD_FLOWS = {"fwdbwd", "forward_backward"}
 LEGACY_DEVICE = "CUDA functions"  # a process whose threads are devices
 _KERNELS = {"kernel", "mtia_ccp_events", "cuda_profiler_range"}
@@ -66,14 +67,15 @@ _Fields = tuple[str, str, str | int, int | str, int | str]
 
 
 def _kind(site: Site) -> int:
+    # PyTorch's exporter in Python gives these instants a length, up to the end of the recording.
+    if site.phase in ("i", "I", "X") and site.name in ("[memory]", OUT_OF_MEMORY):
+        return Kind.MEMORY
     if site.phase in ("X", "B", "E"):
         if site.category in _OVERLAYS or (site.category, site.name) == _STREAM_WAIT:
             return Kind.IGNORED
         return {"X": Kind.SPAN, "B": Kind.BEGIN, "E": Kind.END}[site.phase]
     if site.phase in ("s", "f") and site.category in _FLOWS:
         return Kind.FLOW_START if site.phase == "s" else Kind.FLOW_END
-    if site.phase in ("i", "I") and site.name == "[memory]":
-        return Kind.MEMORY
     if site.phase == "M" and site.name in ("thread_name", "process_name"):
         return Kind.NAMING
     return Kind.UNREAD if site.phase in UNREAD_PHASES else Kind.IGNORED

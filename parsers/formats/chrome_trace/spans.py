@@ -57,20 +57,25 @@ class NestedEvents:
             setattr(self, name, getattr(self, name)[order])
 
     def _place_overhead(self, track: Ints) -> None:
-        """Move CUPTI's own work to the thread whose runtime call holds it most tightly."""
+        """CUPTI's own work names no thread. Move it to the one whose call holds it most tightly."""
         is_overhead = self._sites.in_category(OVERHEAD)
         if not is_overhead.any():
             return
         moved = np.flatnonzero(is_overhead[self.site])
-        calls = np.flatnonzero(((self._role_of == Role.LAUNCH) & ~is_overhead)[self.site])
-        calls = calls[np.argsort(self.start[calls])]
-        latest = np.full(len(moved), np.iinfo(np.int64).min)
-        for number in distinct(track[calls]).tolist():
-            own = calls[track[calls] == number]
-            before = np.searchsorted(self.start[own], self.start[moved], "right") - 1
-            holds = (before >= 0) & (np.maximum.accumulate(self.end[own])[before] >= self.end[moved])
-            holds &= self.start[own[before]] > latest
-            track[moved[holds]], latest[holds] = number, self.start[own[before[holds]]]
+        moved = moved[np.argsort(self.start[moved])]
+        start, end = self.start[moved], self.end[moved]
+        # Few calls hold any of it, and only those are sorted.
+        first_end = np.append(np.minimum.accumulate(end[::-1])[::-1], np.iinfo(np.int64).max)
+        is_call = ((self._role_of < Role.KERNEL) & ~is_overhead)[self.site]
+        calls = np.flatnonzero(is_call & (first_end[np.searchsorted(start, self.start)] <= self.end))
+        calls = calls[nesting_order(track[calls], self.start[calls], self.end[calls])]
+        holders, _ = nest(track[calls], self.start[calls], self.end[calls])
+        shortest = np.full(len(moved), np.iinfo(np.int64).max)
+        for number in distinct(holders.thread).tolist():
+            around = holders.enclosing(np.full(len(moved), number), start)
+            length = holders.end[around] - holders.start[around]
+            holds = (around >= 0) & (holders.end[around] >= end) & (length < shortest)
+            track[moved[holds]], shortest[holds] = number, length[holds]
 
     def _number_threads(self, track: Ints) -> None:
         known = list(self._sites.tracks)
@@ -100,10 +105,14 @@ class NestedEvents:
         return nest(self.thread[:count], self.start[:count], self.end[:count], slack)
 
     def _is_concurrent(self, one: Ints, other: Ints) -> Mask:
-        """Annotations, Python calls and the runtime are timed apart, so they cross without being concurrent."""
+        """Annotations, Python calls and the runtime are timed apart, so they cross without being concurrent.
+
+        Nor is anything that has a caller, which would be left with less than no time of its own.
+        """
+        are_outermost = (self.host.parent[one] < 0) & (self.host.parent[other] < 0)
         one, other = self.site[one], self.site[other]
         are_operators = (self._role_of[one] == Role.OPERATOR) & (self._role_of[other] == Role.OPERATOR)
-        is_concurrent: Mask = are_operators | (self._frame_of[one] == self._frame_of[other])
+        is_concurrent: Mask = are_outermost & (are_operators | (self._frame_of[one] == self._frame_of[other]))
         return is_concurrent
 
     def _replace_by(self, pieces: Pieces) -> None:

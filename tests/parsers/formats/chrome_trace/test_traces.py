@@ -78,6 +78,12 @@ def test_nesting_matches_a_plain_stack(intervals, origin):
     intervals = list(
         dict.fromkeys((start, max(length, 1 if origin else 0), tid) for start, length, tid in intervals)
     )
+    whole = []  # Calls that cross are cut, which test_nesting.py covers.
+    for start, length, tid in intervals:
+        end = start + length
+        if not any(t == tid and (s < start < s + n < end or start < s < end < s + n) for s, n, t in whole):
+            whole.append((start, length, tid))
+    intervals = whole
     expected, path = set(), []
     several = len({thread for *_, thread in intervals}) > 1
     for start, length, thread in sorted(intervals, key=lambda i: (i[2], i[0], -i[1])):
@@ -126,6 +132,9 @@ def test_a_bare_array_needs_no_closing_bracket():
     assert not one(json.dumps(GPU_EVENTS)[:-1] + ",\n").warnings
 
 
-def test_concurrent_callees_give_a_negative_self_time_as_in_torch_and_it_is_explained(cli, saved):
-    path = saved(trace([event("main", 0, 1000), event("step", 0, 633.2), event("other", 500, 500)]))
-    assert " -133 us " in cli("top", path).out and "callees overlap" in cli("summary", path).out
+@pytest.mark.parametrize("other", ["other", "step"])
+def test_operators_that_cross_leave_their_caller_no_negative_self_time(other):
+    found = rows(one(trace([event("main", 0, 1000), event("step", 0, 633.2), event(other, 500, 400)])))
+    assert found["main"]["self"] == approx(100e-6)
+    assert sum(values["self"] for values in found.values()) == approx(1000e-6)
+    assert found[other]["total_min"] == approx(400e-6) and found["step"]["total_max"] == approx(633.2e-6)
