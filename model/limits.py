@@ -21,6 +21,14 @@ THREADS = 50_000
 PAGE_PARTS = 500_000
 PICKLE_RUN = 1_000_000
 SAMPLE_BYTES = MIB
+SVG_TAGS = 5_000_000
+MARSHALLED_VALUES = 10_000_000
+SKIPPED_LINES = 1_000_000
+REPORTS = 100_000
+REPORT_LINES = 2_000_000
+# Lines in stretches that say a few things over and over. A line of a printed report takes longer to read.
+REPEATED_LINES = 1_000_000
+REPEATED_REPORT_LINES = 100_000
 
 
 class Density(NamedTuple):

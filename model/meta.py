@@ -15,6 +15,7 @@ class Meta(TypedDict, total=False):
     line: int
     rank: int
     step: int
+    label: str  # what was profiled, where one program prints a report for each of its parts
     units: dict[str, str]  # by self key
     names: dict[str, str]  # by self key
     running_lines: bool

@@ -13,7 +13,9 @@ import numpy as np
 from ..model import limits
 from ..model.errors import ProfileError
 from ..model.profile import Profile
+from ..model.text import printable
 from . import unreadable
+from .cleaning import cleaned
 from .detection import detect, is_archive, printed_reports
 from .registry import BY_NAME, FORMATS, with_traits
 from .streams.intake import Intake
@@ -38,7 +40,7 @@ def load(
 
     The format is found from the content, unless `input_format` names one of `FORMATS`. `progress` is
     called with the number of bytes read so far; what it raises ends the load. Raises `ProfileError`
-    where nothing can be read.
+    where nothing can be read. No string in the result holds a control character.
     """
     if hasattr(source, "snapshot_stats"):  # Unlike `create_stats`, this leaves the profiler running.
         source.snapshot_stats()
@@ -69,12 +71,13 @@ def read_input(
             file = source if isinstance(source, io.IOBase) and source.seekable() and not source.tell() else None
             # Absurd numbers overflow; _check_numbers then refuses them.
             with np.errstate(all="ignore"):
-                return _Reader(intake, input_format, keep_events, spread).read(intake.chunks(), 0, file)
+                profiles = _Reader(intake, input_format, keep_events, spread).read(intake.chunks(), 0, file)
+            return list(map(cleaned, profiles))
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
     except ProfileError as error:
         cause = str(error)
-    raise ProfileError(f"{path}: {cause}" if path else cause)
+    raise ProfileError(printable(f"{path}: {cause}" if path else cause))
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ class _Reader:
             profiles = self._archive(stream, depth, file)
         elif encoding := wide_encoding(stream.head):
             profiles = self.read(as_utf8(stream, encoding), depth + 1)
+        elif not self.forced and (advice := unreadable.lookalike(stream.head)):
+            raise ProfileError(advice)
         else:
             format = BY_NAME[self.forced] if self.forced else detect(stream)
             if format and (not format.is_printed or format.sniff(stream.head)):

@@ -22,9 +22,28 @@ def _record_again(what: str, how: str) -> str:
     return f"{what}, which profwalk does not read; {how}"
 
 
+NO_STACKS = "use `perf record -g`, and print the fields ip and sym"
+_PERF_EVENT = rb"(?:cycles|instructions|(?:cpu|task)-clock|[\w-]{1,30}-(?:misses|faults|switches)|cpu\w{0,9}/)"
+# A line of `perf script` that ends before its frames would begin. It needs a time or a well-known event to tell.
+_PERF_HEADER = rb".{0,99}?(?:\d\.\d{6,9}:(?: +\d+)?(?: +\S{1,99}:)?|(?<!\S)%b\S{0,99}:)[ \r]*\n+" % _PERF_EVENT
+_XPLANE = _record_again("an XPlane file of JAX or TensorFlow", "open the .trace.json.gz beside it")
+# These would pass for a format that is read, or be searched to their end for one.
+_LOOKALIKES = [
+    # The first plane's length, perhaps its number, and its name.
+    (rb"(?s)\n.{1,5}?(?:\x08.{1,10}?)?\x12.(?:/host:|/device:|Task Environment)", _XPLANE),
+    (
+        rb'\s*\{\s*"rocprofiler-sdk-tool"',
+        _record_again("the JSON of rocprofv3", "open a trace of torch.profiler, or record with ")
+        + "`--output-format pftrace` and run `traceconv json FILE trace.json`",
+    ),
+]
 # A pattern for the file's start, and what to say. The first that matches holds.
 _OTHER_TOOLS = [
     (rb"PERFILE2|2ELIFREP|PERFFILE", _convert("a perf.data file", "perf script -i FILE > perf.txt")),
+    (
+        rb"(?:#.*\n)*(?:%b)(?:(?:%b){2}|(?:%b)?\Z)" % (_PERF_HEADER, _PERF_HEADER, _PERF_HEADER),
+        f"the output of `perf script`, but its samples have no stacks; {NO_STACKS}",
+    ),
     (rb"Ftrace!\0", f"part of a uftrace data folder; {_UFTRACE}"),
     (rb"NVIDIA Tegra Profiler Report", _convert("an Nsight Systems report", "nsys stats FILE > stats.txt")),
     (
@@ -69,9 +88,14 @@ _OTHER_TOOLS = [
         _record_again("gprof's data", "record the same program with `uftrace record` or `perf record -g`"),
     ),
     (rb"v8-version,\d", _record_again("V8's tick log", "record with `node --cpu-prof`")),
+    (_BINARY + rb"\n.*?/(?:host:|device:[GT]PU)", _XPLANE),
     (
-        _BINARY + rb"\n.*?/(?:host:|device:[GT]PU)",
-        _record_again("an XPlane file of JAX or TensorFlow", "open the .trace.json.gz beside it"),
+        rb"(?:CMDLINE .*\s+)?(?:MEM|CHLD \d+) \d+\.\d+ \d+\.\d+\s",
+        _record_again("mprof's sizes over time", "for sizes by line, run `python -m memory_profiler app.py`"),
+    ),
+    (
+        rb"(?s).{0,20000}?% of time = .{0,200}? out of ",
+        _record_again("Scalene's printed table", "open the JSON of `scalene run -o app.json app.py`"),
     ),
     (_BINARY + rb"\n.*?(?i:perfetto)", _convert("a Perfetto trace", "traceconv json FILE trace.json")),
     (
@@ -93,6 +117,11 @@ _CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
 def other_tool(head: bytes) -> str | None:
     return next((f"this is {advice}" for magic, advice in _OTHER_TOOLS if re.match(magic, head)), None)
+
+
+def lookalike(head: bytes) -> str | None:
+    """What to say at once, before any format is tried."""
+    return next((f"this is {advice}" for magic, advice in _LOOKALIKES if re.match(magic, head)), None)
 
 
 def is_uftrace_folder(path: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...model import limits
 from ...model.arrays import Columns, Floats, Ints, Mask, add_up
 from ...model.errors import ProfileError
 from ...model.frames import Frame, Interned
@@ -14,6 +15,7 @@ from ...model.meta import Meta, with_total
 from ...model.profile import Edges, Profile, Table
 from ...model.units import base_unit
 from ..streams.stream import Stream
+from ..text.filler import Skipped, checked_lines
 
 _MOST_EVENTS = 64
 _POSITION_STARTS = frozenset("0123456789+-*")
@@ -39,7 +41,7 @@ class _Dump:
         self.own: dict[int, list[float]] = {}
         self.first_lines: dict[int, int] = {}
         self.calls: dict[tuple[int, int], list[float]] = {}  # the costs, then the count
-        self.skipped: list[int] = []
+        self.skipped = Skipped()
         self._names: dict[tuple[str, str], str] = {}
         self._current = dict.fromkeys(("object", "file"), "")
         self._callee: dict[str, str] = {}
@@ -50,13 +52,13 @@ class _Dump:
     def add(self, line: str, number: int) -> None:
         try:
             if line[0] in _POSITION_STARTS:
-                self._add_costs(line.split())
+                self._add_costs(line.split(maxsplit=2 * _MOST_EVENTS))
             elif entry := _ENTRY.fullmatch(line):
                 (self._add_header if entry[2] == ":" else self._add_name)(entry[1], entry[3])
             elif line[0] not in "#=":
                 raise ValueError
         except (ValueError, LookupError, OverflowError):
-            self.skipped.append(number)
+            self.skipped.add(number)
 
     def _add_costs(self, cells: list[str]) -> None:
         sums, self._call = self._call, None
@@ -120,15 +122,14 @@ class _Dump:
 
 
 def _dumps(stream: Stream) -> Iterator[_Dump]:
-    dump, number = _Dump(), 0
-    for block in stream.line_blocks():
-        for line in block.decode(errors="replace").splitlines():
-            number += 1
-            if line := line.strip():
-                if dump.own and line.startswith(("# callgrind format", "version:")):
-                    yield dump
-                    dump = _Dump()
-                dump.add(line, number)
+    dump, count = _Dump(), 1
+    for number, data in enumerate(checked_lines(map(bytes.splitlines, stream.line_blocks())), 1):
+        if line := data.decode(errors="replace").strip():
+            if dump.own and line.startswith(("# callgrind format", "version:")):
+                yield dump
+                dump = _Dump()
+                limits.check(count := count + 1, limits.DOCUMENTS, "files joined or packed into one")
+            dump.add(line, number)
     yield dump
 
 
@@ -241,9 +242,7 @@ def _profile(dump: _Dump) -> Profile:
 
 
 def _warnings(dump: _Dump, listed: float) -> list[str]:
-    warnings = []
-    if dump.skipped:
-        warnings.append(f"Line {dump.skipped[0]}: not understood; such lines were skipped: {len(dump.skipped):,}.")
+    warnings = dump.skipped.warnings("not understood")
     # Other writers' `summary` is the wall time, or the largest total.
     is_valgrind = dump.header.get("creator", "callgrind" if "desc" in dump.header else "").startswith("callgrind")
     stated = float(dump.header.get("totals") or (is_valgrind and dump.header.get("summary")) or 0)

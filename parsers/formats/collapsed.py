@@ -1,9 +1,7 @@
 """Collapsed stacks, `a;b;c 12`: FlameGraph, py-spy, Austin, torch, Python's sampler and profwalk's own export."""
 
-import io
 import math
 import re
-from itertools import chain
 from typing import NamedTuple
 
 from ...model.errors import ProfileError
@@ -14,11 +12,13 @@ from ...model.profile import Profile, tree_profile
 from ...model.stacks import EMPTY_STACK, StackBuilder
 from ...model.units import base_unit
 from ..streams.stream import CHUNK, Stream
+from ..text.filler import Skipped, checked_lines
 
 _COMMENTS = (b"#", b"```")
 _LINES_LOOKED_AT = 400
 _WEIGHT = re.compile(rb"-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d{1,2})?(?:,[01],-?\d{1,20})?")
 _SETTING = re.compile(rb"^# ?(\w{1,20}): ?([^\r\n]{0,200})", re.MULTILINE)
+_SECONDS = re.compile(r"[0-9]{1,12}(?:\.[0-9]+)?(?:e-[0-9]{1,2})?")
 _PROSE = re.compile(rb"; |\d\d:\d\d:\d\d|\x1b|&\w{2,4};")
 _THREAD = re.compile(r'tid:\d+|T\d+:(?:0x)?[\da-f]+|thread \((?:0x[\da-fA-F]+|\d+)\)(?:: .*)?|process \d+:".*')
 
@@ -147,9 +147,12 @@ def read(stream: Stream) -> list[Profile]:
     builders[-1].frames = builders[0].frames
     ids = FrameIds(builders[0].frames, dialect.frame)
     has_two_counts, needs_tidying = dialect.has_two_counts, dialect.is_austin or dialect.has_commands
-    skipped = first_skipped = 0
-    blocks = (io.BytesIO(block) if b"\n" in block else block.splitlines() for block in stream.line_blocks())
-    for number, line in enumerate(chain.from_iterable(blocks), 1):
+    skipped = Skipped()
+    blocks = (
+        block.removesuffix(b"\n").split(b"\n") if b"\n" in block else block.splitlines()
+        for block in stream.line_blocks()
+    )
+    for number, line in enumerate(checked_lines(blocks), 1):
         if line.startswith(_COMMENTS):
             continue
         stack, _, weight = line.rstrip().rpartition(b" ")
@@ -166,7 +169,7 @@ def read(stream: Stream) -> list[Profile]:
                 raise ValueError
         except ValueError:
             if line.strip():
-                skipped, first_skipped = skipped + 1, first_skipped or number
+                skipped.add(number)
             continue
         if needs_tidying:
             stack = dialect.tidied(stack)
@@ -181,7 +184,8 @@ def read(stream: Stream) -> list[Profile]:
     meta: Meta = {} if unit in ("seconds", "bytes") else {"units": {"self": unit}}
     if dialect.settings.get("lines") != "definitions" and not dialect.is_torch:
         meta["running_lines"] = True
-    lines = "1 line that is" if skipped == 1 else f"{skipped:,} lines that are"
-    warnings = [f"Line {first_skipped}: skipped {lines} not a stack and a count."] if skipped else []
+    if dialect.is_own and _SECONDS.fullmatch(duration := dialect.settings.get("duration", "")):
+        meta["duration"] = float(duration)
+    warnings = skipped.warnings("not a stack and a count")
     trees = (builder.build(keeps_roots=dialect.has_commands) for builder in builders if builder)
     return [tree_profile("collapsed", tree, meta.copy(), warnings.copy()) for tree in trees]

@@ -16,11 +16,12 @@ from defusedxml.ElementTree import iterparse
 from ...model import limits
 from ...model.arrays import Floats, Ints
 from ...model.errors import ProfileError
-from ...model.frames import HIDDEN, Frame, Interned
+from ...model.frames import HIDDEN, THREAD, Frame, Interned
+from ...model.keys import total_key
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
-from ...model.stacks import without_lone_thread
-from ...model.tree import depths_of, merge_paths, with_totals
+from ...model.stacks import StackBuilder, without_lone_thread
+from ...model.tree import Tree, depths_of, merge_paths, with_totals
 from ...model.units import base_unit
 from ..streams.stream import Stream
 from .collapsed import parse_frame
@@ -32,6 +33,11 @@ _COUNT = re.compile(
 _OLD_TITLE = re.compile(r"s\('(.*)'\)", re.DOTALL)
 _INFERNO = "{http://github.com/jonhoo/inferno}"
 _NOT_DRAWN = Frame("[no stack, or too narrow to draw]", kind=HIDDEN)
+# Where programs and threads start.
+_ENTRY = re.compile(
+    r"_start|__libc_start_(?:call_)?main.*|(?:__)?clone3?|start_thread|thread_start|runtime\.goexit"
+    r"|<module>|_bootstrap|_run_module_as_main|java[./]lang[./]Thread[.:]+run"
+)
 
 
 class _Box(NamedTuple):
@@ -52,7 +58,15 @@ def _title(element: Element) -> str | None:
 
 def _boxes(text: str) -> Iterator[tuple[float, _Box]]:
     """Each box, with its height on the page."""
-    for _, element in iterparse(io.StringIO(text.lstrip()), forbid_entities=True, forbid_external=True):
+    limits.check(text.count("<"), limits.SVG_TAGS, "tags in an SVG")
+    depth = 0
+    for event, element in iterparse(
+        io.StringIO(text.lstrip()), ("start", "end"), forbid_entities=True, forbid_external=True
+    ):
+        if event == "start":
+            limits.check(depth := depth + 1, limits.DEPTH, "levels of depth")
+            continue
+        depth -= 1
         tag = element.tag.rpartition("}")[2]
         if tag not in ("g", "a", "rect") or not (title := _title(element)):
             continue
@@ -123,6 +137,28 @@ def _own_counts(total: Floats, parent: Ints, warnings: list[str]) -> Floats:
     return np.maximum(own, 0.0)
 
 
+def _is_reversed(tree: Tree, key: str) -> bool:
+    """`--reverse` leaves no mark, but its stacks begin in different functions and end where programs start."""
+    is_entry = np.array([bool(_ENTRY.fullmatch(frame.name)) for frame in tree.frames])[tree.frame]
+    own = tree.values[key]
+    ends = (is_entry | is_entry[tree.parent]) & (tree.depth > 1) & (own > 0)  # A command's name can follow.
+    has_callees = tree.end - np.arange(len(tree)) > 2
+    started = tree.values[total_key(key)][is_entry & (tree.depth <= 1) & has_callees].sum()
+    roots = np.flatnonzero((tree.parent < 0) & (tree.subtree_sums(own * ends) > 0))
+    functions = sum(tree.frame_at(root).kind != THREAD for root in roots.tolist())
+    return bool(functions > 1 and own[ends].sum() > 0.5 * own.sum() and started < 0.1 * own.sum())
+
+
+def _turned_over(tree: Tree, key: str) -> Tree:
+    builder = StackBuilder([key])
+    ids = np.array([builder.frames[frame] for frame in tree.frames])[tree.frame]
+    costly = np.flatnonzero(tree.values[key])
+    limits.check(int(tree.depth[costly].sum()), limits.STACK_FRAMES, "frames in distinct stacks")
+    for node in costly.tolist():
+        builder.add(ids[tree.path(node)[::-1]].tolist(), tree.values[key][node])
+    return builder.build()
+
+
 def read(stream: Stream) -> list[Profile]:
     levels = _levels(stream)
     boxes = [box for level in levels for box in level]
@@ -146,5 +182,9 @@ def read(stream: Stream) -> list[Profile]:
     meta["note"] = "a callee too narrow to draw counts as its caller's own cost"
     if any(box.is_change for box in boxes):
         meta["note"] = "the graph compares two runs, and this is the one that sets the widths"
-    tree = without_lone_thread(with_totals(shape, node, {key: own * scale}))
-    return [tree_profile("flamegraph-svg", tree, meta, warnings)]
+    tree = with_totals(shape, node, {key: own * scale})
+    if _is_reversed(tree, key):
+        tree = _turned_over(tree, key)
+        meta["note"] = "a stack whose callers were too narrow to draw starts below them"
+        warnings.append("The stacks end where programs start, as with `--reverse`, so they were turned over.")
+    return [tree_profile("flamegraph-svg", without_lone_thread(tree), meta, warnings)]

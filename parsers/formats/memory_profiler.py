@@ -1,6 +1,7 @@
 """memory_profiler's report: by how much the process grew on each line, callees included."""
 
 import re
+from itertools import takewhile
 
 from ...model.frames import Frame
 from ...model.meta import with_total
@@ -9,6 +10,7 @@ from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 
 _MIB = 1 << 20
+_LONGEST_LOOP = 200
 _SIZE = r"(-?\d{1,12}(?:\.\d{1,12})?) MiB"
 _FILE = re.compile(r"Filename: (\S.{0,2000}?)(?= Line #|$)")
 _HEADER = re.compile(r"Line #[ |]{1,40}Mem usage[ |]{1,40}Increment(?:[ |]{1,40}(Occurr?ences))?")
@@ -16,6 +18,7 @@ _ROW = re.compile(rf"(?<!\S)(\d{{1,9}}) {_SIZE} {_SIZE}(?!\S)")
 _STARTS = re.compile(rf"{_ROW.pattern}|Filename: |Line # ")
 _CUT_ROW = re.compile(r"\d{1,9} \d{1,12}\.\d{0,12}(?: |$)")
 _DEFINITION = re.compile(r"(?<!\S)def (\w{1,500}) ?[(\[]")
+_LOOP = ("for ", "async for ", "while ")
 
 
 class _Function:
@@ -38,6 +41,23 @@ class _Function:
         self.lines.append((number, source, dict(values)))
         return True
 
+    def restore_loops(self) -> None:
+        """Versions that count no occurrences give a loop the growth of one pass. The sizes show that of all."""
+        level = self.lines[0][2]["size"]
+        printed = [values.get("self_memory", 0) for _, _, values in self.lines]
+        for index, ((_, source, values), growth) in enumerate(zip(self.lines, printed, strict=True)):
+            if (hidden := values["size"] - level - growth) > _MIB:
+                # A loop's first line runs last, so it has the size that its body brought about.
+                grower = self._grower(index) if source.startswith(_LOOP) else values
+                grower["self_memory"] = hidden + (growth if grower is values else 0)
+            level = max(level + min(growth, 0), values["size"])
+
+    def _grower(self, loop: int) -> dict[str, float]:
+        """Of the lines that end near the loop's own size, the one that grew most in a pass."""
+        first, *following = (values for _, _, values in self.lines[loop : loop + _LONGEST_LOOP])
+        body = takewhile(lambda values: values["size"] <= first["size"] + _MIB, following)
+        return max([first, *body], key=lambda values: values.get("self_memory", 0))
+
 
 def _read(lines: Lines) -> Profile | None:
     functions: list[_Function] = []
@@ -58,6 +78,9 @@ def _read(lines: Lines) -> Profile | None:
                 lines.take()
             else:
                 lines.skip_damaged(line)
+    for function in functions:
+        if function.lines and not function.has_counts:
+            function.restore_loops()
     rows = _merged(functions)
     if not any("self_memory" in values for values in rows.values()):
         return None

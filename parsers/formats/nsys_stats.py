@@ -24,6 +24,7 @@ _LABEL = re.compile(
 )
 _STATISTICS = {"Tot": "", "Ave": "_avg", "Avg": "_avg", "Min": "_min", "Max": "_max", "Std": "_std"}
 _WORD_COLUMNS = ("Category", "Style", "Source")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)')
 _RULE = re.compile(r"[+|: ]*---[-+|: ]*")
 _SIZE_HEADER = re.compile(rf"(?<!\S)Total(?: \(\w{{1,3}}\))?{_GAP}(?:Count|Operations){_GAP}A")
 _TITLE = re.compile(r"(?<!\S)(?:\*\* |\[\d+/\d+\] |(?:Processing|Running) \[|Generating |SKIPPED:)")
@@ -35,12 +36,13 @@ _CUT_ROW = re.compile(r"\d{1,3}[.,]\d[ ,|]+\d[\d,.]*(?:[ ,|]+\d|$)")
 
 
 class _Layout(NamedTuple):
-    """One table's columns. Its last holds the name."""
+    """One table's columns. The last of `labels` holds the name."""
 
     labels: tuple[str, ...]
     scales: tuple[float, ...]
     cells: re.Pattern[str]
     is_csv: bool
+    next_cell: str  # what ends the name, where someone added columns after it
 
     def key(self, category: str) -> str:
         """Kernels and copies ran on the device, and a range includes all that ran inside it."""
@@ -48,21 +50,27 @@ class _Layout(NamedTuple):
             return "self" if category.endswith("API") else "self_device"
         if self.labels[-1] == "Range":
             return "total"
-        return "self" if self.labels[2].endswith("Calls") else "self_device"
+        is_mpi = "Source" in self.labels
+        return "self" if is_mpi or self.labels[2].endswith("Calls") else "self_device"
 
 
 def _layout(line: str, start: int) -> _Layout | None:
-    found, _ = labels(_LABEL, line, start)
+    found, end = labels(_LABEL, line, start)
     names = tuple(label[1] for label in found)
     if len(names) < 4 or names[-1] not in ("Name", "Operation", "Range"):
         return None
     is_csv = "," in found[1][0]
     number, gap = (r"\d[\d.]{0,30}", ",") if is_csv else (r"\d[\d,.]{0,30}", r" (?:\| )?")
-    patterns = {"GridXYZ": r" ?\d+ \d+ \d+", "BlockXYZ": r" ?\d+ \d+ \d+", **dict.fromkeys(_WORD_COLUMNS, r"\w+")}
+    patterns = {
+        "GridXYZ": r" ?\d+ \d+ \d+",
+        "BlockXYZ": r" ?\d+ \d+ \d+",
+        **dict.fromkeys(_WORD_COLUMNS, r"[\w-]+"),
+    }
     cells = "".join(f"({patterns.get(name, number)}){gap}" for name in names[:-1])
     # Old versions give the unit in a title, and it is always nanoseconds.
     scales = tuple(base_unit(label[2] or "ns")[1] for label in found)
-    return _Layout(names, scales, re.compile(cells), is_csv)
+    next_cell = next((mark for mark in (",", " | ") if line.startswith(mark, end)), "")
+    return _Layout(names, scales, re.compile(cells), is_csv, next_cell)
 
 
 def _number(text: str, has_decimal_comma: bool) -> float:
@@ -74,8 +82,10 @@ def _row(layout: _Layout, cells: re.Match[str]) -> tuple[Frame, dict[str, float]
     by_label = dict(zip(layout.labels, cells.groups(), strict=False))
     key, has_decimal_comma = layout.key(by_label.get("Category", "")), "," in cells[1]
     name = cells.string[cells.end() :]
-    if layout.is_csv and name.startswith('"'):
-        name = name[1:].removesuffix('"').replace('""', '"')
+    if layout.is_csv and (quoted := _QUOTED.match(name)):
+        name = quoted[1].replace('""', '"')
+    elif layout.next_cell:
+        name = name.partition(layout.next_cell)[0]
     values = {
         key + _STATISTICS[label[:3]]: _number(text, has_decimal_comma) * scale
         for label, text, scale in zip(layout.labels, cells.groups(), layout.scales, strict=False)
@@ -134,6 +144,8 @@ def _subjects(profile: Profile) -> set[str]:
             return "copies" if frame.name.startswith("[CUDA ") else "kernels"
         if "self" not in values:
             return "ranges"
+        if frame.name.startswith("MPI_"):
+            return "MPI calls"
         return "CUDA calls" if frame.name.startswith("cu") else "system calls"
 
     return {subject(*row) for row in profile.rows}

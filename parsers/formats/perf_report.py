@@ -23,6 +23,7 @@ _MODULE = re.compile(r"(?:\[JIT\] tid \d+|\S+(?: \(deleted\))?)$")
 _STARTS = re.compile(rf"{_SHARES.pattern}|(?<!\S)[|#]")
 # Joined lines were already split at each `#`, so the rows follow the last one.
 _JOINED = re.compile(rf"{_HEADER.pattern}|^# \d{{1,3}}\.\d\d% ")
+_SCROLL_BAR = "▒◆ "
 _BRANCH = re.compile(r"\||---?[^-]")
 _CLOCK = re.compile(r"(?:cpu|task)-clock\b")
 _LINES_BEFORE_HEADER = 8
@@ -42,12 +43,16 @@ class _Reader:
         self.counts: dict[str, float] = {}
         self.labels: list[str] = []
         self.has_commas = False
-        self.rows: dict[tuple[Frame, str], dict[str, float]] = {}
+        self.rows: dict[Frame, dict[str, float]] = {}
         self.rows_in_table = 0
         self.in_graph = False
+        self.is_opened = False  # whether the last row is one that perf's screen shows with its call graph
 
     def read(self) -> Profile | None:
         for line in unjoined(self.lines, _JOINED, _STARTS):
+            line = line.rstrip(_SCROLL_BAR)
+            if self.rows and line.startswith("PerfTop:"):  # The next refresh is another report.
+                break
             if self.has_commas:
                 line = " ".join(line.replace(",", " ").split())
             if (samples := _SAMPLES.match(line)) and not self._start_events(samples[1]):
@@ -61,9 +66,11 @@ class _Reader:
                 self.labels, self.has_commas = _LABEL.findall(line), "," in line
             elif self.rows and not self.labels and not samples and self.lines.untaken > _LINES_BEFORE_HEADER:
                 break  # Without a header, nothing else tells one list from the next.
+            elif self._is_under_opened_row(line):
+                pass
             elif (shares := _SHARES.match(line)) and self._add(shares):
                 self.rows_in_table += 1
-                self.in_graph = False
+                self.in_graph, self.is_opened = False, line.startswith("- ") and bool(_SYMBOL.search(line))
             elif line.startswith("# (Tip:") or (not self.rows and self.lines.untaken > _LINES_BEFORE_HEADER):
                 break
             elif not (samples or self._is_graph(line)):
@@ -81,6 +88,11 @@ class _Reader:
         self.events += group
         self.group, self.labels, self.rows_in_table, self.has_commas = group, [], 0, False
         return True
+
+    def _is_under_opened_row(self, line: str) -> bool:
+        """The screen draws no branches. Its graphs have shares, but not the mark that a row's symbol has."""
+        self.is_opened &= not (self.lines.after_blank or _SYMBOL.search(line))
+        return self.is_opened
 
     def _is_graph(self, line: str) -> bool:
         """A call graph can be thousands of lines long, and a blank line ends it."""
@@ -103,13 +115,14 @@ class _Reader:
                 self.lines.skip_damaged(shares.string)
             self.lines.pass_over()
             return False
-        values = self.rows.setdefault((frame, _SYMBOL.split(text)[0]), {})
+        # perf prints a symbol once for each command, thread or processor that ran it.
+        values = self.rows.setdefault(frame, {})
         for index, event in enumerate(group):
             key = _key(event)
             own = percents[index + len(group)] if has_children else percents[index]
             values[key] = values.get(key, 0.0) + own
             if has_children:
-                values[total_key(key)] = values.get(total_key(key), 0.0) + percents[index]
+                values[total_key(key)] = min(values.get(total_key(key), 0.0) + percents[index], 100.0)
         return True
 
     def _frame(self, text: str) -> Frame | None:
@@ -147,7 +160,7 @@ class _Reader:
             meta = with_total(meta, key, 100.0 if whole is None else whole)
             names[key] = event
         meta["units"], meta["names"] = units, names
-        return Profile(FORMAT.name, Table([frame for frame, _ in self.rows], values), meta=meta)
+        return Profile(FORMAT.name, Table(list(self.rows), values), meta=meta)
 
 
 FORMAT = TextFormat(

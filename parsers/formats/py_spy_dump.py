@@ -49,7 +49,7 @@ class _Thread(NamedTuple):
         return self.name or f"Thread {self.id}"
 
 
-def _profile(threads: list[_Thread], meta: Meta) -> Profile:
+def _profile(threads: list[_Thread], meta: Meta, pid: str) -> Profile:
     frames: Interned[Frame] = Interned()
     parents: list[int] = []
     ids: list[int] = []
@@ -62,7 +62,9 @@ def _profile(threads: list[_Thread], meta: Meta) -> Profile:
     shape = from_preorder(list(frames), parents, ids, {})
     tree = with_totals(shape, np.array(leaves, np.int32), {"self": np.ones(len(leaves))})
     active = [f"{each.label} (has the GIL)" if each.has_gil else each.label for each in threads if each.is_active]
-    meta["note"] = f"one moment; running: {', '.join(active)}" if active else "one moment; all threads are idle"
+    # The note is also shown beside the dumps of other processes, so it says whose it is.
+    where = f"in pid {pid}" if pid else "in one process"
+    meta["note"] = f"one moment; running {where}: {', '.join(active) or 'no thread'}"
     meta["units"], meta["running_lines"] = {"self": "threads"}, True
     return tree_profile(FORMAT.name, tree, meta)
 
@@ -70,13 +72,14 @@ def _profile(threads: list[_Thread], meta: Meta) -> Profile:
 def _read_text(lines: Lines) -> Profile | None:
     threads: list[_Thread] = []
     meta: Meta = {}
-    in_locals = False
+    in_locals, pid = False, ""
     for line in unjoined(lines, _THREAD, _STARTS):
         in_locals |= line in ("Arguments:", "Locals:")
         if process := _PROCESS.match(line):
             if threads or "program" in meta:
                 break
-            meta["program"] = f"{process[2]} (pid {process[1]})".lstrip()
+            pid = process[1]
+            meta["program"] = f"{process[2]} (pid {pid})".lstrip()
             if rank := _RANK.search(process[2]):
                 meta["rank"] = int(rank[1])
         elif python := _PYTHON.match(line):
@@ -100,7 +103,7 @@ def _read_text(lines: Lines) -> Profile | None:
                 lines.pass_over()
             continue
         lines.take()
-    return _profile(threads, meta) if any(thread.frames for thread in threads) else None
+    return _profile(threads, meta, pid) if any(thread.frames for thread in threads) else None
 
 
 class _JsonFrame(msgspec.Struct):
@@ -130,7 +133,7 @@ def read(stream: Stream) -> list[Profile]:
     if not processes:
         raise ProfileError("the py-spy dump has no threads")
     # The text lists the threads the other way round, with the main one first.
-    return [_profile(threads[::-1], {"program": f"pid {pid}"}) for pid, threads in processes.items()]
+    return [_profile(threads[::-1], {"program": f"pid {pid}"}, str(pid)) for pid, threads in processes.items()]
 
 
 FORMAT = TextFormat(

@@ -2,12 +2,15 @@
 
 import re
 
+import numpy as np
+
 from ...model.frames import Frame
 from ...model.meta import Meta, with_total
 from ...model.profile import Profile, Table, columns_from
 from ...model.units import base_unit
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
+from .pstats.dump import recounted
 
 _HEADER = re.compile(r"nsamples +sample% +tottime \((\S{1,9})\) +cumul% +cumtime \((\S{1,9})\)")
 _NUMBER = r"(\d{1,12}\.\d{1,6})"
@@ -55,7 +58,10 @@ def _read(lines: Lines) -> Profile | None:
 
         meta["self_total"] = whole("self", "total")
         meta = with_total(meta, "self_samples", round(whole("self_samples", "total_samples")))
-    return Profile(FORMAT.name, Table(frames, columns_from(rows)), meta=meta)
+    values = columns_from(rows)
+    is_over = np.array(percents) > 100
+    values["total"][is_over] = values["total_samples"][is_over] = np.nan
+    return Profile(FORMAT.name, Table(frames, values), meta=meta, warnings=recounted(int(is_over.sum())))
 
 
 FORMAT = TextFormat("sampling-text", [Anchor(_HEADER)], _read, has_footer=True, owns_its_lines=True)

@@ -1,6 +1,9 @@
 """Scalene's JSON, and the HTML page that holds it. A line's time includes the library code that it called."""
 
 import bisect
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import msgspec
 
@@ -13,6 +16,8 @@ from ..streams.pages import leading_json, script_after
 from ..streams.stream import Stream
 
 _MB = 1 << 20
+_DEFINITION = re.compile(r"\s*(?:async +)?def +(\w+)")
+_MOST_NAMESAKES = 100
 
 
 class _Line(msgspec.Struct):
@@ -38,13 +43,51 @@ class _Document(msgspec.Struct):
     memory: bool = False
 
 
-def _function(line: _Line, functions: list[_Line]) -> str:
-    """Scalene lists each function that has a cost, by its first line."""
-    start = line.start_function_line
-    if start is None:  # Before version 2.
-        start = line.lineno if line.line.startswith((" ", "\t", "def ", "async def ")) else 0
-    index = bisect.bisect_right(functions, start, key=lambda function: function.lineno)
-    return functions[index - 1].line if start and index else "<module>"
+def _source(line: _Line) -> str:
+    """Scalene escapes these for its page, in the JSON file too."""
+    return line.line.replace("\\u003c", "<").replace("\\u003e", ">").replace("\\u0026", "&")
+
+
+def _owners(file: _File) -> Iterator[tuple[_Line, str]]:
+    """Each line, and the name of its function.
+
+    Scalene lists the functions that have a cost, but keeps one first line for each name over all files. So the
+    source has the last word, and the list only adds a class's name, or stands in where lines are left out.
+    """
+    listed = sorted(file.functions, key=lambda function: function.lineno)
+    defined = {line.lineno: found[1] for line in file.lines if (found := _DEFINITION.match(line.line))}
+    spellings = defaultdict(list)
+    for function in listed:
+        spellings[function.line.rpartition(".")[2]].append(function)
+    counts = Counter(defined.values())
+    for start, name in defined.items():
+        # A decorated function is listed at its first decorator.
+        own = [
+            each for each in spellings[name][:_MOST_NAMESAKES] if counts[name] == 1 or 0 <= start - each.lineno < 5
+        ]
+        defined[start] = own[-1].line if own else name
+    for line, start in zip(file.lines, _starts(file.lines), strict=True):
+        index = bisect.bisect_right(listed, start, key=lambda function: function.lineno)
+        yield line, defined.get(start) or (listed[index - 1].line if start and index else "<module>")
+
+
+def _starts(lines: list[_Line]) -> Iterator[int]:
+    """The first line of each line's function, or 0. Before version 2, only the indentation tells."""
+    around: list[tuple[int, int]] = []  # the indentation and the line of each open definition
+    is_whole = all(line.lineno == number for number, line in enumerate(lines, 1))
+    for line in lines:
+        code = line.line.lstrip()
+        indentation = len(line.line) - len(code)
+        while around and code[:1] not in ("", "#", ")") and around[-1][0] >= indentation:
+            around.pop()
+        if is_definition := bool(_DEFINITION.match(code)):
+            around.append((indentation, line.lineno))
+        if line.start_function_line is not None:
+            yield line.start_function_line
+        elif is_whole:
+            yield around[-1][1] if around else 0
+        else:
+            yield line.lineno if indentation or is_definition else 0
 
 
 def _values(line: _Line, document: _Document) -> dict[str, float]:
@@ -67,12 +110,9 @@ def read(stream: Stream) -> list[Profile]:
     document = decode_document(stream, _Document, "Scalene profile")
     frames, rows = [], []
     for path, file in document.files.items():
-        functions = sorted(file.functions, key=lambda function: function.lineno)
-        for line in file.lines:
+        for line, function in _owners(file):
             if any((values := _values(line, document)).values()):
-                frames.append(
-                    Frame(_function(line, functions), path, line.lineno, detail=" ".join(line.line.split()))
-                )
+                frames.append(Frame(function, path, line.lineno, detail=" ".join(_source(line).split())))
                 rows.append(values)
     if not rows:
         raise ProfileError("the Scalene profile has no line with a cost; the program may have been too short")

@@ -3,11 +3,13 @@
 import os
 import select
 import stat
+import time
 
 from ...model import limits
 from ...model.errors import ProfileError
 from ...model.profile import Run
 from .. import unreadable
+from ..cleaning import cleaned
 from ..detection import detect, is_archive
 from ..registry import printed_formats
 from ..streams.packing import packing_of, wide_encoding
@@ -20,6 +22,9 @@ from .inputs import STDIN
 _READ_AT_ONCE = 4 * limits.MIB
 # Enough to hold a header whose first row has not come yet.
 _KEPT_LINES = 400
+# Up to this many lines are scanned again whenever one is added.
+_FEW_LINES = 2000
+_REST_PER_SCAN = 10  # times as long as the scan took
 _FINGERPRINT = 256
 _TELLING_BYTES = 4096
 
@@ -73,6 +78,8 @@ class Follower:
         self._in_records = False
         self._last_read = b""
         self._handed: set[tuple[int, str, int]] = set()
+        self._scanned = 0  # how many of the lines
+        self._rest_until = 0.0
 
     def poll(self) -> list[Run]:
         """The reports that have become whole since the last call. It does not wait."""
@@ -81,7 +88,7 @@ class Follower:
             runs += self._finish()
             os.lseek(self._descriptor, 0, os.SEEK_SET)
         data = self._read()
-        self.is_behind = len(data) >= _READ_AT_ONCE
+        was_behind, self.is_behind = self.is_behind, len(data) >= _READ_AT_ONCE
         if data:
             if len(self._head) < _TELLING_BYTES:
                 self._head += data[:CHUNK]
@@ -91,14 +98,22 @@ class Follower:
             self._partial = self._partial[-limits.LINE_BYTES :]
             if newline:
                 self._add_lines(whole)
-                runs += self._scan(is_final=False)
         if self.ended:
-            runs += self._finish()
-        elif not data and self._is_file and (rotated := self._open_if_rotated()) is not None:
+            return runs + self._finish()
+        if self._is_scan_due(has_caught_up=was_behind and not self.is_behind):
+            runs += self._scan(is_final=False)
+        if not data and self._is_file and (rotated := self._open_if_rotated()) is not None:
             runs += self._finish()
             os.close(self._descriptor)
             self._descriptor, self.is_behind = rotated, True
         return runs
+
+    def _is_scan_due(self, has_caught_up: bool) -> bool:
+        """An unfinished report is scanned from its start, so a long one waits to double, or for a rest."""
+        if len(self._lines) == self._scanned:
+            return False
+        is_cheap = self._scanned <= max(_FEW_LINES, len(self._lines) // 2)
+        return is_cheap or has_caught_up or time.monotonic() >= self._rest_until
 
     def _add_lines(self, data: bytes) -> None:
         text = decode(data)
@@ -134,7 +149,7 @@ class Follower:
         return runs
 
     def _scan(self, is_final: bool) -> list[Run]:
-        text = "\n".join(self._lines) + "\n"
+        started, text = time.monotonic(), "\n".join(self._lines) + "\n"
         reports: list[Found] = []
         try:
             reports += Scanner(iter([text]), self._formats, self._first_line).reports()
@@ -149,7 +164,7 @@ class Follower:
             is_usable = found.is_whole or (is_final and (self.ended or not found.profile.warnings))
             if is_usable and key not in self._handed:
                 self._handed.add(key)
-                runs.append(Run(found.profile, "stdin" if self._path == STDIN else self._path))
+                runs.append(Run(cleaned(found.profile), "stdin" if self._path == STDIN else self._path))
         # Never cut inside a report: its remaining rows would be found again as a new one.
         for found in reversed(reports):
             if not found.is_whole or found.last_line >= keep_from:
@@ -158,4 +173,6 @@ class Follower:
             del self._lines[: keep_from - self._first_line]
             self._first_line = keep_from
             self._handed = {key for key in self._handed if key[0] >= keep_from}
+        self._scanned, now = len(self._lines), time.monotonic()
+        self._rest_until = now + _REST_PER_SCAN * (now - started)
         return runs

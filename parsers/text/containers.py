@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ...model import limits
 from ...model.errors import ProfileError
 from ..streams.stream import Stream
 from .decode import decode
+from .filler import Filler
 from .repair import BREAK
 
 _NOTEBOOK = re.compile(rb'"(?:cell_type|nbformat)"\s*:')
@@ -25,9 +27,11 @@ def text_blocks(stream: Stream) -> Iterator[str]:
     if is_notebook(stream.head):
         yield from _notebook_outputs(stream.whole())
         return
-    in_records = is_json_log(stream.head)
+    in_records, filler = is_json_log(stream.head), Filler(limits.REPEATED_LINES)
     for block in stream.line_blocks():
         text = decode(block)
+        if in_records:
+            filler.check(text.split("\n"))
         yield messages(text) if in_records else text
 
 

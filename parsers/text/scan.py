@@ -7,8 +7,10 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...model import limits
 from ...model.meta import Meta
 from ...model.profile import Profile
+from .filler import Filler
 from .prefix import LONGEST, Prefix, familiar_prefix, shape_of, without_repeats
 from .repair import BREAK, markdown_cells, repair
 from .report import Anchor, Lines, TextFormat
@@ -21,6 +23,8 @@ _SHORT_GAP = 20
 _PREFIX_SAMPLE = 600
 _LITERAL = re.compile(r"[\w :]{7,}(?![?*{|])")
 _STEP = re.compile(r"(?i)\b(?:step|iter(?:ation)?)[ _=:#]{1,3}(\d{1,9})")
+# Lightning's title. It calls every table of torch's profiler `records`.
+_ACTION = re.compile(r"Profile stats for: (?!records\b)(\S.*?)(?: rank: (\d{1,6}))?[ |]*$")
 
 
 Deferred = Callable[[Words], TextFormat | None]
@@ -62,6 +66,8 @@ class Scanner:
         self._refused: dict[int, TextFormat] = {}
         # Looking ahead draws on this, which grows with the text. It keeps the time linear.
         self._allowance = 500_000
+        # Only a report's lines count. The log around it may repeat itself as it likes.
+        self._filler = Filler(limits.REPEATED_REPORT_LINES)
         self._ran_out = False
         self.near_miss: str | None = None
 
@@ -73,7 +79,8 @@ class Scanner:
 
     def reports(self) -> Iterator[Found]:
         held: Found | None = None
-        for found in self._each_report():
+        for count, found in enumerate(self._each_report(), 1):
+            limits.check(count, limits.REPORTS, "reports in one file")
             join = self._formats[found.profile.format].join
             is_alike = held is not None and held.profile.format == found.profile.format
             if held and join and is_alike and (joined := join(held.profile, found.profile)):
@@ -125,6 +132,7 @@ class Scanner:
             and start.anchor.probe.search(block)
         ]
         if present or not only_with_anchors:
+            limits.check(len(self._texts), limits.REPORT_LINES, "lines in one printed report")
             for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
                 for part in line.split(BREAK):
                     for piece in _overwritten_pieces(part) if "\r" in part else (part,):
@@ -140,6 +148,7 @@ class Scanner:
             self._texts.append(piece)
             self._allowance += 20
             if here:
+                self._filler.add(piece)
                 starts = here if len(pieces) == 1 else [s for s in here if s.anchor.find(piece)]
                 starts.sort(key=lambda start: not start.anchor.is_header)
                 self._starts.extend((index, start) for start in starts)
@@ -193,7 +202,13 @@ class Scanner:
         for earlier in range(index - 1, max(index - 5, self._base - 1), -1):
             text: str | None = self._texts[earlier - self._base][-LONGEST:]
             text = prefix.strip(text) if prefix and text else text
-            if earlier not in self._taken and text and (step := _STEP.search(text)):
+            if earlier in self._taken or not text:
+                continue
+            if action := _ACTION.search(text):
+                if action[2]:
+                    label.setdefault("rank", int(action[2]))
+                return {**label, "label": action[1]}
+            if step := _STEP.search(text):
                 return {**label, "step": int(step[1])}
         return label
 
@@ -218,6 +233,8 @@ class Scanner:
                 if in_pipes:
                     text = text.rstrip("| ")
                 yield index, self._numbers[index - self._base], markdown_cells(text) if in_cells else text
+                if lines.taken and lines.taken[-1] == index:
+                    self._filler.add(text)
             index += 1
         self._ran_out = True
 

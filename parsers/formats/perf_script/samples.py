@@ -1,6 +1,5 @@
 """Gathers the lines of `perf script` into samples, and those into a profile with a metric for each event."""
 
-import itertools
 import re
 from array import array
 from collections.abc import Iterable, Iterator
@@ -18,6 +17,8 @@ from ....model.timing import events_from_samples, threads_of
 from ....model.tree import with_totals
 from ....model.units import nanoseconds
 from ...streams.stream import Stream
+from ...text.filler import Skipped, checked_lines
+from ...unreadable import NO_STACKS
 from .grammar import CHAIN_END, COMMENTS, EXTRA, SIDE_BAND, UNKNOWN, Header, PrintedFields, layout_of, thread_of
 
 # Their periods are nanoseconds.
@@ -46,7 +47,7 @@ class _FrameIds(dict[bytes, int]):
 class _Reader:
     def __init__(self, layout: PrintedFields, frames: Interned[Frame]) -> None:
         self._layout, self._ids = layout, _FrameIds(frames, layout)
-        self._lost = self._skipped = self._first_skipped = 0
+        self._lost, self._skipped = 0, Skipped()
         self._is_cut = False
 
     def samples(self, lines: Iterable[bytes]) -> Iterator[tuple[Header, list[int]]]:
@@ -76,7 +77,7 @@ class _Reader:
             if frame != _NO_FRAME and header:
                 chain.append(frame)
             elif not (found or is_side_band) and (frame != _NO_FRAME or not EXTRA.match(line)):
-                self._skipped, self._first_skipped = self._skipped + 1, self._first_skipped or number
+                self._skipped.add(number)
             after_blank = after_blank and header is None
         if layout.has_module and chain and ids[line] != _NO_FRAME:
             self._is_cut = not line.rstrip().endswith(b")")
@@ -93,10 +94,7 @@ class _Reader:
         return bool(SIDE_BAND.search(line))
 
     def warnings(self) -> list[str]:
-        warnings = []
-        if self._skipped:
-            lines = "1 line that is" if self._skipped == 1 else f"{self._skipped:,} lines that are"
-            warnings.append(f"Line {self._first_skipped}: skipped {lines} no part of a sample.")
+        warnings = self._skipped.warnings("no part of a sample")
         if self._lost:
             warnings.append(f"perf lost {self._lost:,} records while recording, so some costs are too low.")
         if self._is_cut:
@@ -121,9 +119,7 @@ def read_samples(stream: Stream) -> Profile:
     events: Interned[tuple[bytes, bool]] = Interned()
     event_of, times = array("i"), array("q")
     has_frames = False
-    for header, stack in reader.samples(
-        itertools.chain.from_iterable(map(bytes.splitlines, stream.line_blocks()))
-    ):
+    for header, stack in reader.samples(checked_lines(map(bytes.splitlines, stream.line_blocks()))):
         stack = stack or reader.own_frame(header)
         has_frames = has_frames or bool(stack)
         stack = stack or [builder.frames[UNKNOWN]]
@@ -134,9 +130,7 @@ def read_samples(stream: Stream) -> Profile:
     if not events:
         raise ProfileError("no perf script sample found")
     if not has_frames:
-        raise ProfileError(
-            "the perf script samples have no stacks; use `perf record -g`, and print the fields ip and sym"
-        )
+        raise ProfileError(f"the perf script samples have no stacks; {NO_STACKS}")
     shape, leaves, weights = builder.samples()
     event = np.frombuffer(event_of, np.int32)
     metrics = _metrics(list(events), _DECLARED_EVENT.findall(stream.head))

@@ -1,5 +1,6 @@
 """The .prof file of cProfile, profile and their like: a marshalled dict of functions and their callers."""
 
+import math
 import re
 from typing import Any
 
@@ -43,6 +44,27 @@ def _numbers(keys: tuple[str, ...], numbers: Any) -> dict[str, float]:
     return {key: float(n) for key, n in zip(keys, numbers, strict=True) if n >= 0 or not key.endswith("calls")}
 
 
+def ordered_counts(values: dict[str, float]) -> dict[str, float]:
+    """yappi writes all calls where cProfile has the primitive ones, which can never be the larger number."""
+    if values.get("primitive_calls", 0) > values.get("calls", math.inf):
+        return values | {"calls": values["primitive_calls"], "primitive_calls": values["calls"]}
+    return values
+
+
+def averages(values: dict[str, float]) -> dict[str, float]:
+    counts = {"self": values.get("calls", 0), "total": values.get("primitive_calls", 0)}
+    return {f"{scope}_avg": values[scope] / count for scope, count in counts.items() if count >= 1}
+
+
+def recounted(lines: int) -> list[str]:
+    """The warning for totals over the whole run, which early builds of Python's sampler give."""
+    warning = (
+        f"The sampler counted a recursive line at each level. Totals above the whole run are blank: {lines:,}."
+        " Those of other recursive lines are too high; own costs are right."
+    )
+    return [warning] if lines else []
+
+
 def read(stream: Stream) -> list[Profile]:
     data = stream.whole()
     entries, end = unmarshal(data)
@@ -58,10 +80,9 @@ def read(stream: Stream) -> list[Profile]:
     for key, entry in stats:
         if not isinstance(entry, tuple) or len(entry) != 5 or not isinstance(entry[4], Pairs):
             raise ProfileError(_DAMAGED)
-        row = rows[frames[_frame(key)]] = _numbers(("primitive_calls", "calls", "self", "total"), entry[:4])
-        for scope, count in (("self", "calls"), ("total", "primitive_calls")):
-            if row.get(count, 0) >= 1:
-                row[f"{scope}_avg"] = row[scope] / row[count]
+        row = _numbers(("primitive_calls", "calls", "self", "total"), entry[:4])
+        row = row if is_sampled else ordered_counts(row)
+        rows[frames[_frame(key)]] = row | averages(row)
     if sum(len(entry[4]) for _, entry in stats) > end:  # One table of callers, referred to over and over.
         raise ProfileError(_DAMAGED)
     ends, edges = [], []
@@ -76,15 +97,19 @@ def read(stream: Stream) -> list[Profile]:
     callers, callees = np.array(ends, np.int32).reshape(-1, 2).T
     meta: Meta = {"self_total": float(np.nansum(values["self"]))}
     graph = Edges(callers, callees, columns_from(edges))
+    warnings = []
     if is_sampled:
         # The counts are samples: in the function itself, anywhere under it, and from each caller.
         samples = float(np.nansum(values.get("primitive_calls", 0)))
         meta |= Meta(samples=int(samples), running_lines=True)
         interval = float(np.nansum(values["self"])) / max(samples, 1)
-        values = {key: values[key] for key in ("self", "total")}
+        is_over = values["total"] > 1.001 * np.nansum(values["self"])
+        warnings = recounted(int(is_over.sum()))
+        values = {"self": values["self"], "total": np.where(is_over, np.nan, values["total"])}
         graph = Edges(
             callers, callees, {"total": graph.values.get("calls", np.full(len(ends), np.nan)) * interval}
         )
     elif "calls" in values:
         meta["calls"] = int(np.nansum(values["calls"]))
-    return [Profile("pstats", Table(list(frames), values), edges=graph if ends else None, meta=meta)]
+    table = Table(list(frames), values)
+    return [Profile("pstats", table, edges=graph if ends else None, meta=meta, warnings=warnings)]

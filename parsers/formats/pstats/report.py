@@ -8,7 +8,7 @@ from ....model.frames import Frame, Interned
 from ....model.meta import Meta
 from ....model.profile import Edges, Profile, Table, columns_from, values_at
 from ...text.report import Anchor, Lines, TextFormat
-from .dump import function_frame
+from .dump import averages, function_frame, ordered_counts
 
 _TIME = r"-?\d{1,12}\.\d{3,9}"
 _CALLS = r"(?<![^\s|])(\d{1,20})(?:/(\d{1,20}))?"
@@ -46,7 +46,9 @@ def _function(text: str) -> tuple[Frame | None, str]:
 
 def _values(row: re.Match[str], keys: tuple[str, ...]) -> dict[str, float]:
     counts = {"calls": float(row[1]), "primitive_calls": float(row[2] or row[1])}
-    return counts | dict(zip(keys, map(float, _times(row)), strict=True))
+    values = ordered_counts(counts) | dict(zip(keys, map(float, _times(row)), strict=True))
+    # Where the counts had changed places, pstats divided by the wrong ones.
+    return values if values["calls"] == counts["calls"] or "self_avg" not in keys else values | averages(values)
 
 
 def _times(row: re.Match[str]) -> list[str]:
@@ -127,7 +129,7 @@ class _Reader:
     def _read_preamble(self, line: str, summary: re.Match[str] | None) -> bool:
         order, reduced = _ORDER.search(line), _REDUCED.search(line)
         if summary:
-            calls, primitive = int(summary[1]), int(summary[2] or summary[1])
+            primitive, calls = sorted([int(summary[1]), int(summary[2] or summary[1])])
             self.meta |= Meta(self_total=float(summary[3]), calls=calls, primitive_calls=primitive)
         if order:
             self.meta["ordered_by"] = order[1]

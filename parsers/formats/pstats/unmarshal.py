@@ -6,6 +6,7 @@
 import struct
 from typing import Any
 
+from ....model import limits
 from ....model.errors import ProfileError
 
 _DEEPEST = 100
@@ -33,6 +34,11 @@ class _Reader:
         self._references: list[Any] = []
         self._interned: list[str] = []  # Python 2's references
         self._code_header: int | None = None
+        self._values = 0
+
+    def _expect(self, count: int) -> None:
+        self._values += max(count, 0)
+        limits.check(self._values, limits.MARSHALLED_VALUES, "values in a cProfile dump")
 
     def _bytes(self, count: int) -> bytes:
         start, self.position = self.position, self.position + count
@@ -68,6 +74,9 @@ class _Reader:
             return text
         if code in "()[<>:":
             count = 3 if code == ":" else self._int(1 if code == ")" else 4)
+            if count > len(self._data) - self.position:
+                raise ValueError
+            self._expect(count)
             return tuple([self.value(depth + 1) for _ in range(count)])
         if code == "l":
             count = self._int()
@@ -81,6 +90,7 @@ class _Reader:
         if code == "{":
             pairs = Pairs()
             while (key := self.value(depth + 1)) is not _END:
+                self._expect(2)
                 pairs.append((key, self.value(depth + 1)))
             return pairs
         if code in _CONSTANTS:
@@ -92,6 +102,7 @@ class _Reader:
         if self._code_header is None:
             self._code_header = next(filter(self._has_bytecode_at, (16, 20, 24)), -1)
         self._bytes(self._code_header)
+        self._expect(10)
         parts = [self.value(depth) for _ in range(8)]
         self._int()
         self.value(depth)

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 from profwalk.parsers import ProfileError
@@ -53,3 +54,26 @@ def test_a_new_table_is_scanned_with_no_more_text_in_a_longer_log(saved, monkeyp
             file.write(CUDA_TABLE)
         assert len(follower.poll()) == 1
     assert len(scanned[1]) == len(scanned[3]) < len(scanned[0])
+
+
+def test_one_long_report_is_scanned_only_a_few_times_over(saved, monkeypatch):
+    scanner, scanned, now = follow.Scanner, [], [0]
+
+    def counting(blocks, *others):
+        scanned.append(next(blocks))
+        now[0] += 1
+        return scanner(iter(scanned[-1:]), *others)
+
+    monkeypatch.setattr(follow, "Scanner", counting)
+    monkeypatch.setattr(follow, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(follow, "_FEW_LINES", 10)
+    log = saved("flat flat% sum% cum cum%\n")
+    follower = Follower(str(log))
+    with open(log, "a", buffering=1) as file:
+        for row in range(500):
+            file.write(f"1s 0.2% 0.2% 1s 0.2% f{row}\n")
+            assert not follower.poll()
+        file.write("\n")
+    now[0] += 100
+    assert [len(run.profile.rows) for run in follower.poll()] == [500]
+    assert sum(map(len, scanned)) < 4 * log.stat().st_size
