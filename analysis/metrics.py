@@ -37,6 +37,11 @@ class Metric(NamedTuple):
         return self.total_key if self.total_key in keys else self.cost_key
 
 
+HOST_TIME = Metric("host", "self", "total", "seconds", "self", "host time")
+DEVICE_TIME = Metric("device", "self_device", "total_device", "seconds", "self_device", "device time")
+IDLE_TIME = Metric("idle", "self_idle", "total_idle", "seconds", "self_idle", "idle time")
+
+
 def metric_name(self_key: str) -> str:
     return _NAMES.get(self_key, measure_of(self_key))
 

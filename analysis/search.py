@@ -266,3 +266,8 @@ def matched_letters(frame: Frame, query: str) -> set[int]:
             for block in LCSseq.editops(term.text, text[near.dest_start : near.dest_end]).as_matching_blocks():
                 marked.update(range(near.dest_start + block.b, near.dest_start + block.b + block.size))
     return marked
+
+
+def shows_match(text: str, query: str) -> bool:
+    """Whether each term can be seen in a text, such as a name that was shortened."""
+    return all(matched_letters(Frame(text), term.text) for term in _terms(query))

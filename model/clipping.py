@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from . import cancelling
 from .arrays import Ints, Mask, no_ints
 from .events import BLOCK, Events
 from .window import Window
@@ -72,4 +73,6 @@ def lengths(events: Events, chosen: Selection, window: Window | None) -> Ints:
 
 
 def _batches(start: int, stop: int) -> Iterator[slice]:
-    return (slice(low, min(low + _BATCH, stop)) for low in range(start, stop, _BATCH))
+    for low in range(start, stop, _BATCH):
+        cancelling.check()
+        yield slice(low, min(low + _BATCH, stop))

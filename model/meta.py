@@ -22,6 +22,7 @@ class Meta(TypedDict, total=False):
     device: str
     device_time: dict[str, float]
     memory: dict[str, int]  # in bytes: the peak, and where known the start, the end and the most that was reserved
+    failures: int  # how many allocations failed
     moment: str  # when the tree's memory was live, if not at the peak
     duration: float
     cpu_time: float

@@ -1,9 +1,8 @@
 """Drives the browser. Its tests know only arguments, keys and screens; what else it takes is kept here."""
 
 import asyncio
-import inspect
-import sys
 
+from profwalk.model.cancelling import CancelledError
 from profwalk.tui.browser.browser import Browser
 from profwalk.tui.browser.keys import ACTION_OF
 from profwalk.tui.browser.panes import PANES
@@ -25,10 +24,6 @@ def _opened(arguments):
     if not opening.is_following:
         opening.wait(30)
     return opening
-
-
-class _CancelledError(BaseException):
-    pass
 
 
 class Host:
@@ -77,30 +72,22 @@ class Driver:
         else:
             self._browser.press(" " if key == "space" else key)
 
-    def cancel(self, keys, after_calls):
-        """Break keys off in the middle, as Esc does slow ones. False if they were done sooner."""
+    def cancel(self, key, at_stage):
+        """Press Esc while a key is at that stage of its work, from 1. False if it came too late."""
+        flag = self._browser.state.cancel
 
-        def count(frame, *_):
-            nonlocal after_calls
-            if frame.f_code.co_flags & inspect.CO_GENERATOR or "profwalk" not in frame.f_globals.get(
-                "__name__", ""
-            ):
-                return  # A finalizer would swallow the exception.
-            if (after_calls := after_calls - 1) == 0:
-                raise _CancelledError
+        def is_set():
+            nonlocal at_stage
+            at_stage -= 1
+            return at_stage <= 0
 
-        self._browser.render()
-        go_back, tracer = self._browser.checkpoint(), sys.gettrace()
-        sys.settrace(count)
+        flag.is_set = is_set
         try:
-            for key in keys:
-                self.send(key)
-            self._browser.render()
-        except _CancelledError:
-            go_back()
+            self.send(key)
+        except CancelledError:
             return True
         finally:
-            sys.settrace(tracer)
+            del flag.is_set
         return False
 
     def finish_jobs(self):

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from profwalk.analysis.export import as_json
-from profwalk.analysis.views.study import Query, Run, Study
+from profwalk.analysis.views.query import Query
+from profwalk.analysis.views.study import Run, Study
 from profwalk.parsers import load
 
 ROOT = Path(__file__).parent.parent

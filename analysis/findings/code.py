@@ -1,7 +1,8 @@
 """Rules about where a program's own cost lies."""
 
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import compress, islice
 
 import numpy as np
 
@@ -9,13 +10,13 @@ from ...model.arrays import Mask, add_up, nearest, zeroed
 from ...model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
 from ...model.stacks import EMPTY_STACK
 from ...model.tree import Tree
-from ..frames.names import COARSE_GROUPS
+from ..frames.names import COARSE_GROUPS, grouper_of
+from ..memo import remembered
 from ..metrics import NOTABLE, Metric
 from ..trees.callers import frame_mask, places
 from ..views.imports import import_mask, is_loader
-from ..views.remembering import remembered
-from ..views.view import GROUPED, STACKS, View, grouper_of
-from .finding import Cause, Evidence, Finding, Link, Place
+from ..views.view import GROUPED, STACKS, View
+from .finding import Cause, Counted, Evidence, Finding, Link, Place, Prominence
 
 _SPREAD_SHARE = 0.05  # of the total, missed by looking at the largest call site alone
 _EVERYTHING = 0.95
@@ -44,20 +45,21 @@ def costliest_rows(view: View, metric: Metric, count: int) -> Iterator[tuple[int
         yield row, weight[row]
 
 
-def own_costs(view: View, metric: Metric, count: int = 3, folded: bool = True) -> Iterator[Finding]:
+def own_costs(view: View, metric: Metric, count: int = 3) -> Iterator[Finding]:
     whole = view.total(metric) if metric.cost_key in (metric.self_key, metric.total_key) else None
-    for row, cost in costliest_rows(view, metric, count):
+    for place, (row, cost) in enumerate(costliest_rows(view, metric, count), 1):
         frame = view.table.frames[row]
-        yield Finding("self", frame, cost, metric, whole, _causes(view, metric, frame, folded))
+        causes, counted = _causes(view, metric, frame), Counted(frozenset([frame]))
+        yield Finding("self", frame, cost, metric, whole, causes, figures={"place": place}, counted=counted)
 
 
 @remembered
-def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Cause]:
+def _causes(view: View, metric: Metric, frame: Frame) -> list[Cause]:
     """The outermost caller that holds the frame's cost and consists mostly of it, or else its main caller."""
     if view.structure == GROUPED or view.group in COARSE_GROUPS:
         return []
     if view.structure == STACKS and metric.name != "calls":
-        tree = view.tree(folded)
+        tree = view.tree(folded=True)
         nodes = places(tree, frame)
         if not len(nodes) or metric.self_key not in tree.values:
             return []
@@ -70,7 +72,7 @@ def _causes(view: View, metric: Metric, frame: Frame, folded: bool) -> list[Caus
             is_specific &= above.kind != THREAD
             if held >= 0.9 * own.sum() and held >= 0.5 * total[ancestor] and is_specific:
                 return [Cause(above, held, Link.UNDER)]
-    callers = view.neighbours([frame], upward=True, folded=folded)
+    callers = view.neighbours([frame], upward=True, folded=True)
     weight = view.weights(callers, metric, own=True)
     whole = max(weight.sum(), view.weights(view.table, metric, own=True)[view.table.frames.index(frame)])
     if weight.max(initial=0) <= 0.5 * whole or (caller := callers.frames[int(np.argmax(weight))]).kind == THREAD:
@@ -105,7 +107,7 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         if is_spread[caller] and through[caller] >= 0.9 * max(total[caller], total[index]):
             continue
         function = tree.frames[index]
-        if _is_label(function) or function not in view.table.frames:  # as a kernel is not, among operators
+        if _is_label(function):
             continue
         cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
         if function.name == "<module>" or cost >= _EVERYTHING * whole:
@@ -116,7 +118,8 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         own = view.weights(tree, metric, own=True)
         if add_up(tree.frame[inside], own[inside], count).max() >= 0.9 * cost:
             continue  # One function's own cost already tells.
-        yield Finding("spread", function, cost, metric, whole, (), Place(Evidence.CALLERS), {"sites": len(sites)})
+        place, counted = Place(Evidence.CALLERS), Counted(frozenset([function]), with_callees=True)
+        yield Finding("spread", function, cost, metric, whole, (), place, {"sites": len(sites)}, counted=counted)
         if (shown := shown + 1) == 3:
             return
 
@@ -128,10 +131,16 @@ def imports(view: View, metric: Metric) -> Iterator[Finding]:
     loaders = [row for row, frame in enumerate(table.frames) if is_loader(frame)]
     cost = float(zeroed(table.column(metric.total_key))[loaders].max(initial=0))
     subject, packages = table.frames[loaders[0]] if loaders else None, []
+    counted = (
+        {frame for frame in table.frames if "importlib._bootstrap" in (frame.file or "")} if loaders else set()
+    )
+    counted.update(table.frames[row] for row in loaders)
+    are_all_imports = view.profile.traits.names_are_modules
     if view.structure == STACKS:
         tree = view.tree(folded=False)
-        is_imported = import_mask(view, tree) | grouper_of(view.profile).names_are_modules
+        is_imported = import_mask(view, tree) | are_all_imports
         if is_imported.any():
+            counted.update(compress(tree.frames, is_imported))
             is_module, total = is_imported[tree.frame], view.weights(tree, metric)
             # importlib's own frames count too, where the profiler shows them.
             is_import = is_module | np.array([is_loader(frame) for frame in tree.frames])[tree.frame]
@@ -140,7 +149,10 @@ def imports(view: View, metric: Metric) -> Iterator[Finding]:
                 packages = _heaviest_packages(view, metric, tree, is_module)
                 subject = tree.frame_at(int(modules[np.argmax(total[modules])]))
     if whole and cost >= NOTABLE * whole:
-        yield Finding("imports", subject, cost, metric, whole, packages)
+        # Where every frame is an import, that they are is no news.
+        prominence = Prominence.FACT if are_all_imports else Prominence.COST
+        found = Finding("imports", subject, cost, metric, whole, packages, prominence=prominence)
+        yield replace(found, counted=Counted(frozenset(counted), with_callees=True))
 
 
 def _heaviest_packages(view: View, metric: Metric, tree: Tree, is_module: Mask) -> list[Cause]:
@@ -165,4 +177,7 @@ def cheap_calls(view: View, metric: Metric) -> Iterator[Finding]:
         (calls >= _MANY_CALLS) & (cost <= _CHEAP_SECONDS * calls) & (cost >= NOTABLE * (whole or cost.sum()))
     )
     for row in sorted(np.flatnonzero(is_cheap).tolist(), key=lambda row: -cost[row])[:2]:
-        yield Finding("calls", table.frames[row], cost[row], metric, whole, figures={"calls": calls[row]})
+        frame, figures = table.frames[row], {"calls": calls[row]}
+        yield Finding(
+            "calls", frame, cost[row], metric, whole, figures=figures, counted=Counted(frozenset([frame]))
+        )

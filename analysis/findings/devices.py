@@ -1,7 +1,6 @@
 """Rules that need a trace's events: the verdict, stragglers, and slow kinds of device work.
 
 They speak of the clock, so a view that has had calls dropped or focused on gets none of them.
-Every view is asked, so each rule imports the diagnosis only once it has found events.
 """
 
 from collections import Counter
@@ -9,34 +8,31 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.window import Window
-from ..metrics import Metric
-from ..trace.periods import Trace
-from ..views.remembering import remembered
+from ..memo import remembered
+from ..metrics import DEVICE_TIME, HOST_TIME, IDLE_TIME, Metric
 from ..views.view import View
-from .finding import Cause, Evidence, Finding, Link, Place
+from .finding import Cause, Evidence, Finding, Link, Place, Prominence, first_as
 
 if TYPE_CHECKING:
     from ..trace.device.verdict import Verdict
     from ..trace.ranks.jobs import Job, Rank
+    from ..trace.trace import Trace
 
 _WORTH_A_CHANGE = 0.05  # of the window
 _FUNCTION_GROUPS = ("function", "shape")
-_HOST = Metric("host", "self", "total", "seconds", "self", "host time")
-_DEVICE = Metric("device", "self_device", "total_device", "seconds", "self_device", "device time")
-_IDLE = Metric("idle", "self_idle", "total_idle", "seconds", "self_idle", "idle time")
 
 
 class Judged(NamedTuple):
     """One recording of a view, with a verdict for each of its devices."""
 
-    trace: Trace
+    trace: "Trace"
     window: Window
     verdicts: "list[Verdict]"
     part: int | None  # which of several runs it is
     alike: int  # how many of the view's runs have its bound
 
 
-def _timed_parts(view: View) -> dict[int, tuple[Trace, Window]]:
+def _timed_parts(view: View) -> "dict[int, tuple[Trace, Window]]":
     return {
         index: (part.trace, part.window or part.trace.whole)
         for index, part in enumerate(view.pooled or [view])
@@ -50,9 +46,8 @@ def judged(view: View) -> Judged | None:
     parts = _timed_parts(view)
     if view.base or not parts:
         return None
-    from ..trace.device.verdict import verdicts
 
-    found = {index: trace.ask(verdicts, window) for index, (trace, window) in parts.items()}
+    found = {index: trace.verdicts(window) for index, (trace, window) in parts.items()}
     bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
     alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
     index = alike[count // 2]
@@ -68,21 +63,30 @@ def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
     if not (found := judged_device(view)):
         return
     group = None if view.group in _FUNCTION_GROUPS else "function"
-    for verdict in found.verdicts:
+    for index, verdict in enumerate(found.verdicts):
         if verdict.time is None:
             continue
         subject = verdict.evidence.frame if verdict.evidence else None
         if verdict.is_in_idle_tree:
-            metric, place = _IDLE, Place(group=group)
+            metric, place = IDLE_TIME, Place(group=group)
         elif verdict.is_healthy:
-            metric, place = _DEVICE, Place(Evidence.TABLE, group="kernel")
+            metric, place = DEVICE_TIME, Place(Evidence.TABLE, group="kernel")
         else:
-            metric = _DEVICE if subject and subject.kind else _IDLE
+            metric = DEVICE_TIME if subject and subject.kind else IDLE_TIME
             place = Place(Evidence.TIMELINE, window=verdict.place, group=group)
         figures = {"devices": len(found.verdicts), "alike": found.alike, "runs": len(view.pooled)}
         place = place._replace(part=found.part)
         yield Finding(
-            "verdict", subject, verdict.seconds, metric, verdict.window, (), place, figures, verdict=verdict
+            "verdict",
+            subject,
+            verdict.seconds,
+            metric,
+            verdict.window,
+            (),
+            place,
+            figures,
+            verdict=verdict,
+            prominence=first_as(Prominence.ALARM, index),
         )
 
 
@@ -91,10 +95,9 @@ def jobs_of(view: View) -> "list[Job]":
     """Their members are places among the pooled runs."""
     if not view.pooled or view.is_per_step or not (parts := _timed_parts(view)):
         return []
-    from ..trace.ranks.digest import digest
     from ..trace.ranks.jobs import jobs
 
-    found = {index: trace.ask(digest, window) for index, (trace, window) in parts.items()}
+    found = {index: trace.digest(window) for index, (trace, window) in parts.items()}
     return jobs([found.get(index) for index in range(len(view.pooled))])
 
 
@@ -104,13 +107,23 @@ def rank_causes(rank: "Rank") -> list[Cause]:
 
 def stragglers(view: View, _: Metric) -> Iterator[Finding]:
     for job in jobs_of(view):
-        for rank in job.stragglers[:3]:
-            metric = _DEVICE if rank.causes and rank.causes[0].on_device else _HOST
+        for index, rank in enumerate(job.stragglers[:3]):
+            metric = DEVICE_TIME if rank.causes and rank.causes[0].on_device else HOST_TIME
             causes = rank_causes(rank)
             place = Place(part=job.members[job.ranks.index(rank)], group="function")
             figures = {"rank": rank.rank, "ranks": len(job.ranks), "late": rank.late_steps, "steps": job.steps}
             subject = causes[0].frame if causes else None
-            yield Finding("straggler", subject, rank.lateness, metric, None, causes, place, figures)
+            yield Finding(
+                "straggler",
+                subject,
+                rank.lateness,
+                metric,
+                None,
+                causes,
+                place,
+                figures,
+                prominence=first_as(Prominence.ALARM, index),
+            )
 
 
 def even_ranks(view: View, _: Metric) -> Iterator[Finding]:
@@ -118,7 +131,12 @@ def even_ranks(view: View, _: Metric) -> Iterator[Finding]:
     if found and all(job.is_judged and not job.stragglers for job in found):
         waits = [rank.wait or 0.0 for job in found for rank in job.ranks]
         yield Finding(
-            "ranks", None, max(waits), _HOST, figures={"ranks": len(found[0].ranks), "least": min(waits)}
+            "ranks",
+            None,
+            max(waits),
+            HOST_TIME,
+            figures={"ranks": len(found[0].ranks), "least": min(waits)},
+            prominence=Prominence.REMARK,
         )
 
 
@@ -126,23 +144,39 @@ def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
     """Products in float32 that use no tensor cores."""
     if not (found := judged_device(view)):
         return
-    from ..trace.device.efficiency import throughputs
 
-    slow = [each for each in found.trace.ask(throughputs, found.window) if each.plain_float_seconds]
+    slow = [each for each in found.trace.throughputs(found.window) if each.plain_float_seconds]
     cost, whole = sum(each.plain_float_seconds for each in slow), found.verdicts[0].window
     if slow and cost >= _WORTH_A_CHANGE * whole:
         top = max(slow, key=lambda each: each.plain_float_seconds)
         place, figures = Place(Evidence.TABLE, found.part, group="shape"), {"rate": top.flops_per_second}
-        yield Finding("float32", top.frame, cost, _DEVICE, whole, place=place, figures=figures)
+        yield Finding(
+            "float32",
+            top.frame,
+            cost,
+            DEVICE_TIME,
+            whole,
+            place=place,
+            figures=figures,
+            prominence=Prominence.REMARK,
+        )
 
 
 def pageable_copies(view: View, _: Metric) -> Iterator[Finding]:
     if not (found := judged_device(view)):
         return
-    from ..trace.device.efficiency import transfers
 
     whole = found.verdicts[0].window
-    for each in found.trace.ask(transfers, found.window):
+    for each in found.trace.transfers(found.window):
         if each.is_pageable and each.seconds >= _WORTH_A_CHANGE * whole:
             place, figures = Place(Evidence.CALLERS, found.part, group="function"), {"bytes": each.size}
-            yield Finding("pageable", each.frame, each.seconds, _DEVICE, whole, place=place, figures=figures)
+            yield Finding(
+                "pageable",
+                each.frame,
+                each.seconds,
+                DEVICE_TIME,
+                whole,
+                place=place,
+                figures=figures,
+                prominence=Prominence.REMARK,
+            )

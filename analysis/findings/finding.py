@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.frames import Frame
@@ -48,6 +48,30 @@ class Place(NamedTuple):
     moment: Moment | None = None  # at which the memory was live
 
 
+class Prominence(IntEnum):
+    """Where a finding stands in the one list. Those before COST are its headlines."""
+
+    ALARM = 0  # It says more than any hotspot, as a verdict or a failed allocation does.
+    HOTSPOT = 1  # The ranking makes this of the one or two costs that explain most.
+    REMARK = 2
+    COST = 3  # by size, those of the chosen metric first
+    FURTHER = 4  # more of the kind that a headline has
+    FACT = 5
+    REPEAT = 6  # Another finding tells it. Only programs get these.
+
+
+def first_as(prominence: Prominence, index: int, count: int = 1) -> Prominence:
+    """For a rule's findings in turn: only the first `count` are headlines."""
+    return prominence if index < count else Prominence.FURTHER
+
+
+class Counted(NamedTuple):
+    """Whose cost a finding adds up. It shows how far two findings tell the same."""
+
+    frames: frozenset[Frame]
+    with_callees: bool = False
+
+
 @dataclass(frozen=True)
 class Finding:
     """Something that stands out, with its measured cost."""
@@ -62,3 +86,9 @@ class Finding:
     figures: Mapping[str, float] = field(default_factory=dict)  # what else the rule measured
     status: str = ""  # of a change: new, gone, unlisted or noise; of a peak: its device; of an oom: the reason
     verdict: "Verdict | None" = None  # of the kind `verdict`
+    prominence: Prominence = Prominence.COST
+    counted: Counted | None = None  # None where the cost is no sum over rows
+
+    @property
+    def is_headline(self) -> bool:
+        return self.prominence < Prominence.COST

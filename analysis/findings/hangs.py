@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ...model.frames import Frame
 from ...model.profile import Profile
-from ..frames.names import library_path
+from ..frames.names import grouper_of, library_path
 from ..metrics import Metric
-from ..views.view import View, grouper_of
-from .finding import Cause, Finding, Link, Place
+from ..views.view import View
+from .finding import Cause, Finding, Link, Place, Prominence, first_as
 
 _COLLECTIVE = re.compile(r"(?i)all_?(?:reduce|gather|to_all)|reduce_scatter|barrier|broadcast")
 _HELPER_LOOPS = ("_worker_loop",)  # A data loader's workers are forked from a rank, and are not ranks.
@@ -105,13 +105,25 @@ def odd_stacks(view: View, metric: Metric) -> Iterator[Finding]:
     if not are_dumps(view):
         return
     found = partings(view)
-    for odd in found[:5]:
+    for index, odd in enumerate(found[:5]):
         usual = Cause(as_shown(view, odd.usual), odd.usual_count, Link.UNDER)
         figures = {"line": odd.own.line or 0, "usual_line": odd.usual.line or 0}
-        subject = as_shown(view, odd.own)
-        yield Finding("apart", subject, 1, metric, odd.compared, [usual], Place(part=odd.part), figures)
+        subject, place, prominence = (
+            as_shown(view, odd.own),
+            Place(part=odd.part),
+            first_as(Prominence.ALARM, index, 2),
+        )
+        yield Finding("apart", subject, 1, metric, odd.compared, [usual], place, figures, prominence=prominence)
     stacks = list(_ranks(view).values())
     if not found and len(stacks) > 1 and len({_place(stack, len(stack) - 1) for stack in stacks}) == 1:
         innermost = stacks[0][-1]
         figures = {"line": innermost.line or 0}
-        yield Finding("together", as_shown(view, innermost), len(stacks), metric, len(stacks), figures=figures)
+        yield Finding(
+            "together",
+            as_shown(view, innermost),
+            len(stacks),
+            metric,
+            len(stacks),
+            figures=figures,
+            prominence=Prominence.ALARM,
+        )

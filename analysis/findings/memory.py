@@ -1,20 +1,20 @@
 """Rules about memory: the peak and who held it, what only grows, and why an allocation failed."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from ...model.arrays import zeroed
 from ...model.frames import Frame
 from ...model.memory import MemoryHistory
+from ..frames.names import grouper_of
+from ..memo import remembered
 from ..memory.allocator import AllocatorState, Reason, is_limited, reason_for, room_in
 from ..memory.growth import Growth, growths
 from ..memory.holders import Holder, Holders
 from ..memory.moments import OUT_OF_MEMORY, PEAK
 from ..metrics import NOTABLE, Metric
 from ..views.memory_usage import Usage, usages
-from ..views.remembering import remembered
-from ..views.view import View, grouper_of
-from .finding import Cause, Evidence, Finding, Link, Place
+from ..views.view import View
+from .finding import Cause, Evidence, Finding, Link, Place, Prominence, first_as
 
 _HOLDERS, _GROWTHS = 5, 3
 _STRANDED_SHARE = 0.25  # of what is reserved
@@ -52,15 +52,30 @@ def holders(view: View, metric: Metric) -> Iterator[Finding]:
         return
     # A capture has further measures, each with holders of its own. In a trace the others are only sums.
     measure = usage.metric if usage.view.trace else metric
-    for rank, holder in enumerate(_holders(usage.view, measure)):
+    found = _holders(usage.view, measure)
+    # A line of the user's comes first, however much is in blocks without one.
+    line = next((holder for holder in found if holder.frame.file), None)
+    for rank, holder in enumerate(sorted(found, key=lambda holder: holder is not line)):
         if not rank or holder.size >= NOTABLE * (usage.view.total(measure) or 0):
             subject, figures = _at_line(usage.view, holder.frame)
             causes = [Cause(holder.through, holder.size, Link.IN)] if holder.through else []
             whole = usage.view.total(measure)
-            yield Finding("holder", subject, holder.size, measure, whole, causes, Place(part=usage.part), figures)
+            yield Finding(
+                "holder",
+                subject,
+                holder.size,
+                measure,
+                whole,
+                causes,
+                Place(part=usage.part),
+                figures,
+                prominence=first_as(Prominence.HOTSPOT, rank, 3),
+            )
 
 
-def _peak(usage: Usage) -> Finding:
+def peak(view: View, metric: Metric) -> Iterator[Finding]:
+    if not (usage := _usage(view, metric)):
+        return
     figures: dict[str, float] = dict(usage.sizes)
     if usage.peak_time is not None:
         figures["time"] = usage.peak_time / 1e9
@@ -68,20 +83,13 @@ def _peak(usage: Usage) -> Finding:
     subject = next((_at_line(usage.view, each.frame)[0] for each in held if each.frame.file), None)
     device = usage.history.name if usage.history and usage.view.trace else ""
     place = Place(part=usage.part, moment=PEAK)
-    return Finding("peak", subject, figures["peak"], usage.metric, place=place, figures=figures, status=device)
+    prominence = Prominence.ALARM if metric.unit == "bytes" else Prominence.FACT
+    yield Finding(
+        "peak", subject, figures["peak"], usage.metric, None, (), place, figures, device, prominence=prominence
+    )
 
 
-def peak(view: View, metric: Metric) -> Iterator[Finding]:
-    if metric.unit == "bytes" and (usage := _usage(view, metric)):
-        yield _peak(usage)
-
-
-def peak_beside_time(view: View, metric: Metric) -> Iterator[Finding]:
-    if metric.unit != "bytes" and (usage := _usage(view, metric)):
-        yield _peak(usage)
-
-
-@lru_cache(maxsize=2)
+@remembered
 def _growths(history: MemoryHistory) -> list[Growth]:
     return growths(history)
 
@@ -90,11 +98,19 @@ def growth(view: View, metric: Metric) -> Iterator[Finding]:
     for usage in usages(view, metric):
         history, whole = usage.view.profile.memory, usage.sizes["peak"]
         found = [each for each in _growths(history) if each.size >= NOTABLE * whole] if history else []
-        for each in found[:_GROWTHS]:
+        for index, each in enumerate(found[:_GROWTHS]):
             subject, figures = _at_line(usage.view, each.frame)
             place = Place(part=usage.part, moment=PEAK)
             yield Finding(
-                "growth", subject, each.size, usage.metric, whole, (), place, figures | {"blocks": each.blocks}
+                "growth",
+                subject,
+                each.size,
+                usage.metric,
+                whole,
+                (),
+                place,
+                figures | {"blocks": each.blocks},
+                prominence=first_as(Prominence.ALARM, index),
             )
         if found:  # Other devices and ranks most likely repeat it.
             return
@@ -123,7 +139,18 @@ def failure(view: View, metric: Metric) -> Iterator[Finding]:
     figures["is_limited"] = is_limited(refusal)
     figures["went_on"] = int((history.blocks.born > refusal.state).sum()) >= _WENT_ON
     place = Place(part=usage.part, moment=OUT_OF_MEMORY)
-    yield Finding("oom", subject, refusal.size, usage.metric, None, causes, place, figures, reason.value)
+    yield Finding(
+        "oom",
+        subject,
+        refusal.size,
+        usage.metric,
+        None,
+        causes,
+        place,
+        figures,
+        reason.value,
+        prominence=Prominence.ALARM,
+    )
 
 
 def fragmentation(view: View, metric: Metric) -> Iterator[Finding]:
@@ -140,4 +167,17 @@ def fragmentation(view: View, metric: Metric) -> Iterator[Finding]:
     if is_notable:
         place = Place(Evidence.TIMELINE, usage.part, moment=OUT_OF_MEMORY if refusal else PEAK)
         cost = room.unused if refusal else room.stranded
-        yield Finding("fragmentation", None, cost, usage.metric, room.reserved, (), place, _room_figures(room))
+        yield Finding(
+            "fragmentation",
+            None,
+            cost,
+            usage.metric,
+            room.reserved,
+            (),
+            place,
+            _room_figures(room),
+            prominence=Prominence.ALARM,
+        )
+
+
+RULES = [failure, peak, growth, fragmentation, holders]

@@ -1,77 +1,107 @@
 """Rules about work that a host hands to a device."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import compress
 
 import numpy as np
 
 from ...model.arrays import Floats, Mask, zeroed
-from ...model.frames import DEVICE, has_kind
+from ...model.frames import DEVICE, Frame, has_kind
+from ...model.kernels import COPY, family_of
 from ..frames.names import COARSE_GROUPS
+from ..frames.waits import BLOCKING_RATIO, SLOW_CALL, Wait, wait_of
+from ..memo import remembered
 from ..metrics import NOTABLE, Metric
-from ..trace.device.waiting import BLOCKING_RATIO, SLOW_CALL
 from ..views.view import WAITING, View
 from .code import own_costs
 from .devices import judged_device
-from .finding import Cause, Finding, Link
+from .finding import Cause, Counted, Finding, Link, Prominence
 
-_COPIES = re.compile(
-    r"(?i)^(?:\[CUDA )?mem(?:cpy|set)\b|^(?:cuda|hip|cu)Memcpy|^aten::(?:copy_|_to_copy|to)$"
-    r"|^\{method '(?:to|cuda|cpu|copy_)' of 'torch|^(?:Tensor|Parameter)\.(?:to|cuda|cpu|copy_)$"
+_COPY_CALL = re.compile(r"(?:cuda|hip|cu)Memcpy")
+_COPY_OPERATOR = re.compile(
+    r"aten::(?:copy_|_to_copy|to)$|\{method '(?:to|cuda|cpu|copy_)' of 'torch"
+    r"|(?:Tensor|Parameter)\.(?:to|cuda|cpu|copy_)$"
 )
-_COPY_CALL = re.compile(r"^(?:cuda|hip|cu)Memcpy")
-_WAITS = re.compile(
-    r"(?i)^(?:cuda|hip|cu|ze)\w*Synchronize|^aten::(?:item|_local_scalar_dense)$|_(?:cuda|xpu)_synchronize"
-    r"|^\{method 'item' of 'torch|^Tensor\.item$"
-)
+_SLIGHT = 1e-6  # of the total: a smaller row is not looked at, which large profiles would feel
 
 
 def _clocks(view: View) -> dict[str, Metric]:
     return {m.name: m for m in view.metrics if m.unit == "seconds" and m.cost_key == m.self_key}
 
 
-def copies(view: View, _: Metric) -> Iterator[Finding]:
-    for clock in _clocks(view).values():
-        cost = view.weights(view.table, clock, own=True) * _matching(view, _COPIES)
+def _is_copy_call(frame: Frame) -> bool:
+    return bool(_COPY_CALL.match(frame.name))
+
+
+def _is_copy(frame: Frame) -> bool:
+    if frame.kind == DEVICE:
+        return family_of(frame.name) == COPY
+    return _is_copy_call(frame) or bool(_COPY_OPERATOR.match(frame.name))
+
+
+def _waits_for_device(frame: Frame) -> bool:
+    return wait_of(frame) in (Wait.DEVICE, Wait.READBACK) and not _is_copy_call(frame)
+
+
+def _cost_of(view: View, clock: Metric, is_wanted: Callable[[Frame], bool]) -> Floats:
+    """By row, the own cost of the wanted ones."""
+    own, frames = view.weights(view.table, clock, own=True), view.table.frames
+    wanted: Mask = own > _SLIGHT * own.sum()
+    wanted[wanted] = [is_wanted(frame) for frame in compress(frames, wanted)]
+    return own * wanted
+
+
+def copies(view: View, metric: Metric) -> Iterator[Finding]:
+    """On both clocks it is the same copying, so it is told on one."""
+    found: list[Finding] = []
+    for clock in sorted(_clocks(view).values(), key=lambda clock: (clock != metric, clock.name != "device")):
+        cost = _cost_of(view, clock, _is_copy)
         if clock.name == "host":
-            yield from _kind_of_work("copy", view, clock, cost - _blocked(view, clock))
-        elif clock.name == "device":
-            on_device = cost * has_kind(view.table.frames, DEVICE)
-            yield from _kind_of_work("copy", view, clock, on_device if on_device.any() else cost)
+            cost = cost - _blocked(view, clock) if cost.any() else cost
+        elif clock.name != "device":
+            continue
+        elif (on_device := cost * has_kind(view.table.frames, DEVICE)).any():
+            cost = on_device
+        found += _kind_of_work("copy", view, clock, cost, Prominence.REPEAT if found else Prominence.COST)
+    return iter(found)
 
 
 def waits(view: View, _: Metric) -> Iterator[Finding]:
     if host := _clocks(view).get("host"):
-        cost = view.weights(view.table, host, own=True) * _matching(view, _WAITS)
-        yield from _kind_of_work("sync", view, host, cost + _blocked(view, host))
+        yield from _kind_of_work(
+            "sync", view, host, _cost_of(view, host, _waits_for_device) + _blocked(view, host)
+        )
 
 
-def _matching(view: View, pattern: re.Pattern[str]) -> Mask:
-    return np.array([bool(pattern.search(frame.name)) for frame in view.table.frames], bool)
-
-
+@remembered
 def _blocked(view: View, host: Metric) -> Floats:
     """By row, the host time of copies that are long on the host and short on the device."""
-    table, is_call = view.table, _matching(view, _COPY_CALL)
-    own = view.weights(table, host, own=True) * is_call
+    table, own = view.table, _cost_of(view, host, _is_copy_call)
     if WAITING in table.values:
-        return own - view.work(table, host) * is_call
+        return own - view.work(table, host) * (own > 0)
     # A table has only the sums to go by.
-    on_device = zeroed(table.column("self_device"))[
-        _matching(view, _COPIES) & has_kind(table.frames, DEVICE)
-    ].sum()
-    calls = zeroed(table.column("calls"))
-    is_blocking = own > np.maximum(BLOCKING_RATIO * on_device, calls * SLOW_CALL / 1e9)
+    is_kernel = (
+        np.array([frame.kind == DEVICE and _is_copy(frame) for frame in table.frames], bool)
+        if own.any()
+        else own > 0
+    )
+    on_device = zeroed(table.column("self_device"))[is_kernel].sum()
+    is_blocking = own > np.maximum(BLOCKING_RATIO * on_device, zeroed(table.column("calls")) * SLOW_CALL / 1e9)
     return np.where(is_blocking & (on_device > 0), own, 0.0)
 
 
-def _kind_of_work(kind: str, view: View, metric: Metric, cost: Floats) -> Iterator[Finding]:
-    whole, cost = view.total(metric), np.maximum(cost, 0)
+def _kind_of_work(
+    kind: str, view: View, metric: Metric, cost: Floats, prominence: Prominence = Prominence.COST
+) -> Iterator[Finding]:
+    whole, cost, frames = view.total(metric), np.maximum(cost, 0), view.table.frames
     if view.group not in COARSE_GROUPS and whole and cost.sum() >= NOTABLE * whole:
-        yield Finding(kind, view.table.frames[int(cost.argmax())], float(cost.sum()), metric, whole)
+        counted = Counted(frozenset(compress(frames, cost > 0)))
+        subject = frames[int(cost.argmax())]
+        yield Finding(kind, subject, float(cost.sum()), metric, whole, prominence=prominence, counted=counted)
 
 
-def host_and_device(view: View, _: Metric) -> Iterator[Finding]:
+def host_and_device(view: View, metric: Metric) -> Iterator[Finding]:
     clocks = _clocks(view)
     if "host" not in clocks or "device" not in clocks:
         return
@@ -81,7 +111,10 @@ def host_and_device(view: View, _: Metric) -> Iterator[Finding]:
         causes = [Cause(top.subject, top.cost, Link.IN), *top.causes] if top and top.subject else []
         subject = top.subject if top else None
         figures = {"host": on_host}
-        yield Finding("device", subject, on_device, clocks["device"], causes=causes, figures=figures)
+        prominence = Prominence.REMARK if metric.name == "host" else Prominence.FACT
+        yield Finding(
+            "device", subject, on_device, clocks["device"], causes=causes, figures=figures, prominence=prominence
+        )
 
 
 def busy(view: View, _: Metric) -> Iterator[Finding]:
@@ -97,4 +130,12 @@ def busy(view: View, _: Metric) -> Iterator[Finding]:
     if device:
         top = next(iter(own_costs(view, device, 1)), None)
         cost, idle = figures.pop("busy", 0.0), figures.pop("idle", 0.0)
-        yield Finding("busy", top.subject if top else None, cost, device, cost + idle, figures=figures)
+        yield Finding(
+            "busy",
+            top.subject if top else None,
+            cost,
+            device,
+            cost + idle,
+            figures=figures,
+            prominence=Prominence.FACT,
+        )

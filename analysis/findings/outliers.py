@@ -8,8 +8,8 @@ import numpy as np
 from ...model.arrays import Floats, zeroed
 from ...model.frames import DEVICE, OVERLAY, THREAD, Frame, has_kind
 from ...model.keys import Aspect
+from ...model.statistics import OUTLIER_SCORE, deviation, median
 from ..metrics import Metric
-from ..statistics import OUTLIER_SCORE, deviation, median
 from ..views.view import View
 from .finding import Cause, Link
 from .hangs import are_dumps, as_shown, partings

@@ -1,6 +1,7 @@
 """Rules that name the user's function above time that is spent in libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,13 +9,14 @@ from ...model.arrays import Floats, Ints, add_up, nearest
 from ...model.frames import Frame
 from ...model.tree import Tree
 from ..frames.names import COARSE_GROUPS
+from ..frames.ownership import is_own_code
+from ..memo import remembered
 from ..metrics import Metric
 from ..trees.callers import frame_mask
 from ..trees.mine import ownership
 from ..views.imports import import_mask, is_loader
-from ..views.remembering import remembered
 from ..views.view import STACKS, View
-from .finding import Cause, Finding, Link
+from .finding import Cause, Counted, Finding, Link
 
 _MOST = 0.5
 _WORTH_TELLING = 0.1  # of the total
@@ -31,10 +33,15 @@ def _charged(view: View, metric: Metric) -> tuple[Tree, Floats, Ints, Ints]:
     return tree, work, frame[found.owner], frame[np.where(entry > found.owner, entry, -1)]
 
 
+@remembered
 def _applies(view: View, metric: Metric) -> bool:
-    return (
-        view.structure == STACKS and view.group not in COARSE_GROUPS and metric.name != "calls" and not view.base
-    )
+    if view.structure != STACKS or view.group in COARSE_GROUPS or metric.name == "calls" or view.base:
+        return False
+    return any(map(is_own_code, _one_of_each_file(view.table.frames)))
+
+
+def _one_of_each_file(frames: Sequence[Frame]) -> list[Frame]:
+    return list({frame.file: frame for frame in frames}.values())
 
 
 def _largest(frame: Ints, work: Floats) -> tuple[int, float]:
@@ -63,15 +70,28 @@ def own_caller(view: View, metric: Metric, frame: Frame) -> Cause | None:
     return Cause(tree.frames[function], cost, Link.UNDER if cost >= 0.9 * work.sum() else Link.MOSTLY_UNDER)
 
 
+def under_own_code(view: View, finding: Finding) -> Finding:
+    """A library's hotspot is not the reader's to change, so its cause becomes the function of theirs above it."""
+    # A cause with no file is an operator, or a label that the user gave.
+    is_explained = any(is_own_code(cause.frame) or not cause.frame.file for cause in finding.causes)
+    if finding.kind != "self" or not finding.subject or is_own_code(finding.subject) or is_explained:
+        return finding
+    cause = own_caller(view, finding.metric, finding.subject)
+    return replace(finding, causes=[cause]) if cause else finding
+
+
 def library_calls(view: View, metric: Metric) -> Iterator[Finding]:
     """The user's costliest function, where its cost is mostly in the libraries that it calls."""
+    if metric.name in ("device", "idle") or all(map(is_own_code, _one_of_each_file(view.table.frames))):
+        return
     function, whole = own_hotspot(view, metric), view.total(metric)
     if function is None or not whole:
         return
     tree, work, owner, entry = _charged(view, metric)
-    work = work * (owner == tree.frames.index(function))
+    # That the user's loop calls a model is no news: there the operators say what is slow.
+    is_operator = np.array([frame.name.startswith("aten::") for frame in tree.frames], bool)[tree.frame]
+    work = work * (owner == tree.frames.index(function)) * (tree.covering(is_operator) == 0)
     call, in_call = _largest(entry, work)
     if work.sum() >= _WORTH_TELLING * whole and work[entry >= 0].sum() > _MOST * work.sum():
-        yield Finding(
-            "mine", function, float(work.sum()), metric, whole, [Cause(tree.frames[call], in_call, Link.IN)]
-        )
+        causes, counted = [Cause(tree.frames[call], in_call, Link.IN)], Counted(frozenset([function]), True)
+        yield Finding("mine", function, float(work.sum()), metric, whole, causes, counted=counted)

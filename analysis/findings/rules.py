@@ -1,53 +1,43 @@
-"""Every rule, and where its findings stand. A new one is a function and a line in `RULES`."""
+"""Every rule. A new one is a function from a view and a metric to findings, and a line here."""
 
-from collections.abc import Callable, Iterable
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
 
 from ..metrics import Metric
 from ..views.view import View
-from . import changes, code, devices, hangs, memory, operators, own_code, steps
+from . import changes, code, devices, hangs, operators, own_code, steps
 from .finding import Finding
 
-
-class Rank(IntEnum):
-    """Where a rule's findings stand among the others."""
-
-    FIRST = 0
-    BY_COST = 1  # those of the chosen metric before those of others
-    LAST = 2
+Rule = Callable[[View, Metric], Iterable[Finding]]
 
 
-class Rule(NamedTuple):
-    find: Callable[[View, Metric], Iterable[Finding]]
-    rank: Rank = Rank.BY_COST
-    is_for_comparisons: bool = False
+def _of_memory(view: View, metric: Metric) -> Iterator[Finding]:
+    """Most profiles have no history of memory, and start sooner without its modules."""
+    if any(part.trace or "memory" in part.profile.meta for part in view.pooled or [view]):
+        from . import memory
+
+        for rule in memory.RULES:
+            yield from rule(view, metric)
 
 
-RULES = [
-    Rule(memory.failure, Rank.FIRST),
-    Rule(memory.peak, Rank.FIRST),
-    Rule(memory.growth, Rank.FIRST),
-    Rule(memory.fragmentation, Rank.FIRST),
-    Rule(memory.holders, Rank.FIRST),
-    Rule(hangs.odd_stacks, Rank.FIRST),
-    Rule(devices.stragglers, Rank.FIRST),
-    Rule(devices.device_verdicts, Rank.FIRST),
-    Rule(devices.even_ranks, Rank.FIRST),
-    Rule(changes.odd_runs, Rank.FIRST),
-    Rule(steps.odd_steps, Rank.FIRST),
-    Rule(own_code.library_calls),
-    Rule(code.own_costs),
-    Rule(code.spread),
-    Rule(code.imports),
-    Rule(code.cheap_calls),
-    Rule(devices.plain_floats),
-    Rule(devices.pageable_copies),
-    Rule(operators.copies),
-    Rule(operators.waits),
-    Rule(operators.host_and_device, Rank.LAST),
-    Rule(operators.busy, Rank.LAST),
-    Rule(memory.peak_beside_time, Rank.LAST),
-    Rule(changes.hidden_change, Rank.FIRST, is_for_comparisons=True),
-    Rule(changes.largest_changes, Rank.FIRST, is_for_comparisons=True),
+# Findings of equal prominence keep this order.
+RULES: list[Rule] = [
+    _of_memory,
+    hangs.odd_stacks,
+    devices.stragglers,
+    devices.device_verdicts,
+    steps.odd_steps,
+    changes.odd_runs,
+    devices.even_ranks,
+    devices.plain_floats,
+    devices.pageable_copies,
+    own_code.library_calls,
+    code.imports,
+    code.cheap_calls,
+    operators.copies,
+    operators.waits,
+    code.spread,
+    code.own_costs,
+    operators.host_and_device,
+    operators.busy,
 ]
+COMPARISON_RULES: list[Rule] = [changes.largest_changes, changes.hidden_change]

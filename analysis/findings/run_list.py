@@ -11,7 +11,8 @@ from ...model.profile import columns_from
 from ..errors import NotAvailableError
 from ..metrics import Metric
 from ..views.columns import Column
-from ..views.study import Query, Study
+from ..views.query import Query
+from ..views.study import Study
 from ..views.view import View
 from .devices import jobs_of, rank_causes
 from .finding import Cause
@@ -34,7 +35,7 @@ def _nearest_view(study: Study, wanted: Query) -> View:
 class RunList:
     """Every run of a study, each judged among those that can be pooled with it."""
 
-    def __init__(self, study: Study, query: Query, metric_name: str | None) -> None:
+    def __init__(self, study: Study, query: Query) -> None:
         count = len(study.runs)
         self.metrics: dict[tuple[str, str], Metric] = {}  # by name and unit: samples and seconds stay apart
         self.outliers: dict[int, Outlier] = {}
@@ -49,7 +50,7 @@ class RunList:
             groups = study.groups(pool[-1])
             group = query.group if query.group in groups else groups[0]
             view = _nearest_view(study, replace(query, runs=pool, base=None, base_period=None, group=group))
-            chosen = next((metric for metric in view.metrics if metric.name == metric_name), view.metrics[0])
+            chosen = next((metric for metric in view.metrics if metric.name == query.metric), view.metrics[0])
             for metric in view.metrics:
                 key = metric.name, metric.unit
                 self.metrics[key] = metric
@@ -62,7 +63,7 @@ class RunList:
             if view.pooled and not any(job.is_judged for job in jobs_of(view)):
                 self.outliers |= {pool[odd.part]: odd for odd in outliers_with_host(view, chosen)}
                 self._to_median[list(pool)] = self.totals(chosen)[list(pool)] / (view.total(chosen) or np.nan)
-        self._chosen = metric_name
+        self._chosen = query.metric
 
     def totals(self, metric: Metric) -> Floats:
         return self._totals.get((metric.name, metric.unit), np.full(len(self._to_median), np.nan))

@@ -1,16 +1,20 @@
 """Rules about the steps of one recording."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ..metrics import Metric
-from ..trace.periods import Trace
 from ..views.view import View
-from .finding import Cause, Finding, Link, Place
+from .finding import Cause, Finding, Link, Place, Prominence, first_as
+
+if TYPE_CHECKING:
+    from ..trace.trace import Trace
+
 
 _MOST = 5
 
 
-def step_causes(trace: Trace, index: int) -> list[Cause]:
+def step_causes(trace: "Trace", index: int) -> list[Cause]:
     causes = trace.step_list.causes(index)
     return [Cause(trace.grouper.group(c.frame, "function"), c.excess, Link.UNDER) for c in causes]
 
@@ -23,7 +27,7 @@ def odd_steps(view: View, _: Metric) -> Iterator[Finding]:
     listed, steps = trace.step_list, trace.steps
     is_shown = trace.steps_in(view.window)
     odd = [index for index in listed.outliers if is_shown[index]]
-    for index in odd[:_MOST]:
+    for place, index in enumerate(odd[:_MOST]):
         causes, duration = step_causes(trace, index), float(listed.duration[index])
         yield Finding(
             "step",
@@ -33,4 +37,5 @@ def odd_steps(view: View, _: Metric) -> Iterator[Finding]:
             causes=causes,
             place=Place(step=int(steps.number[index])),
             figures={"value": duration, "median": listed.median},
+            prominence=first_as(Prominence.ALARM, place),
         )

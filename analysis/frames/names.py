@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...model.frames import DEVICE, GROUP, HIDDEN, OVERLAY, THREAD, Frame
+from ...model.profile import Profile
 from .short_names import short_name
 
 COARSE_GROUPS = ("file", "package")
@@ -15,12 +16,6 @@ _BUILT_IN = re.compile(r"[{<](?:built-in (?:method|function) ([\w.]+)|method '\w
 _NAMESPACE = re.compile(r"(?:void )?(\w+(?:::\w+)*)::")
 _DOTTED = re.compile(r"(\w+(?:\.\w+)*)\.")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Text from a profile, made unable to move the cursor or change the terminal."""
-    return text if text.isprintable() else _CONTROL.sub(lambda c: " " if c[0].isspace() else "", text)
 
 
 def bare_name(frame: Frame) -> str:
@@ -113,3 +108,7 @@ class Grouper(NamedTuple):
         if frame.file and frame.kind != HIDDEN:
             return _package_of_file(frame.file)
         return re.split(r"\.|::", self.module(frame), maxsplit=1)[0]
+
+
+def grouper_of(profile: Profile) -> Grouper:
+    return Grouper(bool(profile.meta.get("running_lines")), profile.traits.names_are_modules)

@@ -3,7 +3,9 @@
 import re
 
 from ...model.frames import DEVICE, Frame
+from ...model.kernels import COMMUNICATION, family_of
 from .names import library_path
+from .waits import RUNTIME, Wait, wait_of
 
 
 class Purpose:
@@ -19,23 +21,19 @@ class Purpose:
     BACKWARD = 7  # one node of the autograd graph
     MODULE = 8
     PROFILER = 9
-    LOCK = 10  # waits for another thread
+    LOCK = 10  # waits for another thread or process
 
 
 BACKWARD_PREFIX = "autograd::engine::evaluate_function"
 MODULE_PREFIX = "nn.Module: "
-_RUNTIME = r"(?:cuda|cu|hip|ze|ur|musa)"
-# A kernel that fuses a reduction with other work counts as compute.
-_COLLECTIVE_KERNEL = re.compile(r"(?i)[nrhx]ccl|oneccl|msccl")
+_BY_WAIT = {Wait.DEVICE: Purpose.SYNC, Wait.THREAD: Purpose.LOCK, Wait.IO: Purpose.LOCK}
 # The first that fits counts: a pattern for the start of the name, and one for the start of the file's path.
 _RULES = [
     (Purpose.MODULE, re.escape(MODULE_PREFIX), ""),
     (Purpose.BACKWARD, BACKWARD_PREFIX, ""),
-    (Purpose.SYNC, rf"{_RUNTIME}\w*Synchronize|{_RUNTIME}Memcpy(?:WithStream|DtoH|DtoH_v2)?$", ""),
-    (Purpose.SYNC, r"block_until_ready$", ""),
-    (Purpose.MEMCPY, rf"{_RUNTIME}Memcpy", ""),
-    (Purpose.ALLOCATOR, rf"{_RUNTIME}(?:Malloc|Free|Host(?:Alloc|Malloc|Free|Register|Unregister))", ""),
-    (Purpose.ALLOCATOR, rf"{_RUNTIME}Mem(?:Alloc|Free|Create|Release|Map|Unmap|SetAccess|HostAlloc)", ""),
+    (Purpose.MEMCPY, rf"{RUNTIME}Memcpy", ""),
+    (Purpose.ALLOCATOR, rf"{RUNTIME}(?:Malloc|Free|Host(?:Alloc|Malloc|Free|Register|Unregister))", ""),
+    (Purpose.ALLOCATOR, rf"{RUNTIME}Mem(?:Alloc|Free|Create|Release|Map|Unmap|SetAccess|HostAlloc)", ""),
     (Purpose.ALLOCATOR, r"(?:[\w.]+\.)?empty_cache$|<built-in function _\w+_emptyCache>", ""),
     (Purpose.COLLECTIVE, r"(?:gloo|mpi|ucc):", ""),
     (Purpose.COMPILER, r".*\(dynamo_timed\)$|_compile\.compile_inner|(?:entire_frame|backend)_compile", ""),
@@ -46,10 +44,6 @@ _RULES = [
     (Purpose.LOADER, r"__(?:next|iter)__$", r"(?:torch/utils/data|torchdata|datasets|webdataset|nvidia/dali)/"),
     (Purpose.PROFILER, r"(?:step|start|stop|__enter__|__exit__)$", r"torch/profiler/profiler\.py"),
     (Purpose.PROFILER, r"Activity Buffer Request$|Buffer Flush$", ""),
-    (Purpose.LOCK, r"<built-in method acquire of _thread\.|<built-in method get of _queue\.", ""),
-    (Purpose.LOCK, r"<built-in method (?:poll|select|control) of select\.|<built-in function select>", ""),
-    # A built-in that blocked before the recording began has no event, so its caller stands for it.
-    (Purpose.LOCK, r"(?:\w+\.)?(?:wait|_wait_for_tstate_lock|select)$", r"(?:threading|selectors)\.py"),
 ]
 _PATTERNS = [(purpose, re.compile(name), re.compile(file)) for purpose, name, file in _RULES]
 _ANY_NAME = re.compile("|".join(f"(?:{name})" for _, name, _ in _RULES))
@@ -62,7 +56,9 @@ _LOADING = re.compile(
 
 def purpose_of(frame: Frame) -> int:
     if frame.kind == DEVICE:
-        return Purpose.COLLECTIVE if _COLLECTIVE_KERNEL.search(frame.name) else Purpose.OTHER
+        return Purpose.COLLECTIVE if family_of(frame.name) == COMMUNICATION else Purpose.OTHER
+    if (wait := wait_of(frame)) in _BY_WAIT:
+        return _BY_WAIT[wait]
     if _ANY_NAME.match(frame.name):
         path = library_path(frame.file or "")
         for purpose, name, file in _PATTERNS:

@@ -1,7 +1,5 @@
 """The history of memory in a trace, from its `[memory]` events."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from ...model.aggregate import Charges
@@ -11,18 +9,16 @@ from ...model.keys import measure_of
 from ...model.memory import EARLIER, Blocks, MemoryHistory, pair_up
 from ...model.paths import UNCLAIMED_MEMORY
 from ...model.window import Window
+from ..memo import remembered
 from ..metrics import Metric
 from .moments import ON_DEVICE, ON_HOST, Moment, state_of
 
-_known: WeakKeyDictionary[Events, list[MemoryHistory]] = WeakKeyDictionary()
 
-
+@remembered
 def trace_histories(events: Events) -> list[MemoryHistory]:
     """The devices, the fullest first, and then the host."""
-    if events not in _known:
-        found = [_history(events, device) for device in np.unique(events.allocations.device).tolist()]
-        _known[events] = sorted(found, key=lambda each: (each.device == HOST_MEMORY, -int(each.live.max())))
-    return _known[events]
+    found = [_history(events, device) for device in np.unique(events.allocations.device).tolist()]
+    return sorted(found, key=lambda each: (each.device == HOST_MEMORY, -int(each.live.max())))
 
 
 def _history(events: Events, device: int) -> MemoryHistory:

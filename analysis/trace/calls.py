@@ -1,40 +1,21 @@
-"""What is worked out once for a recording: its threads' roles and the purpose of its calls."""
-
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+"""Picks out a trace's host calls: by their purpose, by their thread, and the main thread's."""
 
 import numpy as np
 
 from ...model.arrays import Ints
 from ...model.events import Events, Role
 from ..frames.purposes import Purpose, purpose_of
+from ..memo import remembered
 from .spans import Spans
 
-Answer = TypeVar("Answer")
 
-
-def once_per_trace(compute: Callable[[Events], Answer]) -> Callable[[Events], Answer]:
-    """The answer is kept as long as the events are, so it must not refer to them."""
-    answers: WeakKeyDictionary[Events, Answer] = WeakKeyDictionary()
-
-    @wraps(compute)
-    def remembered(events: Events) -> Answer:
-        if events not in answers:
-            answers[events] = compute(events)
-        return answers[events]
-
-    return remembered
-
-
-@once_per_trace
+@remembered
 def purposes(events: Events) -> Ints:
     """The purpose of each frame."""
     return np.array([purpose_of(frame) for frame in events.frames], np.int8)
 
 
-@once_per_trace
+@remembered
 def _purposeful(events: Events) -> tuple[Ints, Ints]:
     purpose = purposes(events)[events.frame[: events.host_count]]
     calls = np.flatnonzero(purpose).astype(np.int32)
@@ -64,7 +45,7 @@ def top_level(events: Events, thread: int) -> Ints:
     return tops
 
 
-@once_per_trace
+@remembered
 def main_thread(events: Events) -> int | None:
     """The thread that holds the steps. Without steps, the one with the most operators outside backward."""
     if len(events.steps):

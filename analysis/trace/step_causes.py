@@ -16,6 +16,7 @@ from ...model.tree import Tree
 from ...model.window import Window
 from ..frames.plumbing import nameless_mask
 from ..frames.purposes import Purpose, purpose_of
+from ..frames.waits import Wait, wait_of
 from .step_tree import StepTree
 
 _MOST_CAUSES = 3
@@ -25,8 +26,6 @@ _LITTLE_OF_STEP, _LITTLE_OF_EXCESS = 0.1, 0.25
 _MOST_OF_EXCESS = 0.7  # for a function that grew a little at many places
 # Whatever runs all along grows as the step does. A cause grows at least this many times faster.
 _FASTER_THAN_STEP = 1.25
-_WAITS = (Purpose.SYNC, Purpose.MEMCPY, Purpose.LOCK)
-_WAIT_NAME = re.compile(r"\b(?:acquire|wait|run_backward|try_to_block)\b")
 _BUILT_IN = re.compile(r"<built-in |\{|(?:time|builtins|posix)\.\w+$")
 
 
@@ -169,7 +168,7 @@ class StepComparison:
 
     def _waits(self, node: int) -> bool:
         frame = self._tree.frame_at(node)
-        return purpose_of(frame) in _WAITS or bool(_WAIT_NAME.search(frame.name))
+        return purpose_of(frame) == Purpose.MEMCPY or wait_of(frame) not in (None, Wait.SLEEP, Wait.READBACK)
 
     def _may_wait(self, node: int, window: Window) -> bool:
         """An annotation's own time is code that was not recorded, and a launch is held while the queue is full."""

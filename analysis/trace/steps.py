@@ -10,11 +10,11 @@ from ...model.aggregate import NANOSECONDS
 from ...model.arrays import Floats, Ints, Mask
 from ...model.events import Events, Steps
 from ...model.frames import Frame
+from ...model.statistics import OUTLIER_SCORE, deviation
 from ...model.steps import steps_of, with_cut_marked
 from ...model.window import Window
 from ..errors import NotAvailableError
 from ..frames.names import Grouper
-from ..statistics import OUTLIER_SCORE, deviation
 from .step_causes import StepCause, StepComparison
 
 _FEWEST_STEPS = 3

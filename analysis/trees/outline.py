@@ -3,15 +3,14 @@
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...model.arrays import Floats, Ints, Mask, add_up, run_starts
 from ...model.tree import Tree
+from ..memo import remembered
 
 _HOPS = 50  # from child to child, before a pass over the whole subtree is quicker
-_known_children: WeakKeyDictionary[Tree, dict[int, Ints]] = WeakKeyDictionary()
 
 
 def children_of(tree: Tree, node: int) -> Ints:
@@ -20,18 +19,16 @@ def children_of(tree: Tree, node: int) -> Ints:
     child, stop = node + 1, len(tree) if node < 0 else tree.end.item(node)
     while child < stop:
         if len(children) == _HOPS:
-            return _many_children(tree, node)
+            return _many_children(tree, node).copy()
         children.append(child)
         child = tree.end.item(child)
     return np.array(children, np.int64)
 
 
+@remembered
 def _many_children(tree: Tree, node: int) -> Ints:
     """Opening a tree asks for the same ones again and again."""
-    known = _known_children.setdefault(tree, {})
-    if node not in known:
-        known[node] = tree.children(node)
-    return known[node].copy()
+    return tree.children(node)
 
 
 class Siblings:

@@ -1,45 +1,59 @@
-"""Samples of threads that only sleep on a lock, a queue or a selector, while others work."""
+"""Sets aside the time of threads that only sleep on a lock, a queue or a selector, while others work."""
 
-import re
+from dataclasses import replace
 
 import numpy as np
 
 from ...model.arrays import Ints, Mask, add_up, nearest, zeroed
 from ...model.frames import THREAD, Frame, Interned, has_kind
-from ...model.keys import is_self, total_key
+from ...model.keys import is_sum, is_total, self_key_of, statistic_of, total_key
+from ...model.meta import without
+from ...model.profile import Profile, Table, tabulate
 from ...model.tree import Tree
 from ..frames.names import bare_name
 from ..frames.ownership import is_own_code
+from ..frames.waits import Wait, wait_of
+from ..memo import remembered
+from .thread_roles import MAIN_THREAD, thread_roles
 
-_ASLEEP = 0.9  # of a thread's samples
+_ASLEEP = 0.9  # of a thread's time
 _ENOUGH_WORK = 0.2  # of the longest thread. With less, the waiting itself is the story.
-# Where a sampler finds a sleeping thread. A wait in C shows as the Python function that made it.
-_BEDS = {
-    "threading.py": "wait wait_for join acquire _wait_for_tstate_lock _shutdown",
-    "queue.py": "get put",
-    "selectors.py": "select",
-    "socket.py": "accept",
-    "thread.py": "_worker",
-    "connection.py": "_recv wait poll",
-    "synchronize.py": "__enter__",
-    "pool.py": "_handle_tasks",
-    "popen_fork.py": "poll",
-    "resource_tracker.py": "main",
-    "subprocess.py": "_try_wait",
-}
-_SLEEPING_NAMES = frozenset(" ".join(_BEDS.values()).split())
-_BUILT_IN = re.compile(r"(?:lock|RLock)\.acquire$|SimpleQueue\.get$|^e?poll\.poll$|'acquire' of '_thread")
+_SLEEPS = (Wait.THREAD, Wait.IO, Wait.SLEEP, Wait.FOR_WORK)
+_HOST_TIMES = ("self", "self_waiting")
 
 
-def _file(frame: Frame) -> str:
-    return (frame.file or "").replace("\\", "/").rpartition("/")[2]
+def has_sleepers(profile: Profile) -> bool:
+    return bool(_sleeping(profile).any())
 
 
-def _sleeps(frame: Frame) -> bool:
-    name = bare_name(frame)
-    if name in _SLEEPING_NAMES and name in _BEDS.get(_file(frame), "").split():
-        return True
-    return (name in ("acquire", "get", "poll") or "'" in frame.name) and bool(_BUILT_IN.search(frame.name))
+def without_sleepers(profile: Profile) -> Profile:
+    """Only host time changes. A profile without sleepers comes back as it is."""
+    return _awake(profile) if has_sleepers(profile) else profile
+
+
+@remembered
+def _awake(profile: Profile) -> Profile:
+    asleep, meta = _sleeping(profile), without(profile.meta, "self_total")
+    if profile.tree is None:
+        return replace(profile, rows=profile.rows.take(np.flatnonzero(~asleep)), meta=meta)
+    tree = _awake_tree(profile.tree, asleep)
+    by_shape = profile.by_shape and without_sleepers(profile.by_shape)
+    return replace(profile, rows=_awake_rows(profile.rows, tree), tree=tree, meta=meta, by_shape=by_shape)
+
+
+@remembered
+def _sleeping(profile: Profile) -> Mask:
+    """The nodes, or in a flat report the rows, whose own time is such sleep."""
+    if profile.traits.sums_idle_threads:
+        calls = np.array([wait_of(frame) is Wait.SYSTEM_CALL for frame in profile.rows.frames], bool)
+        return calls if zeroed(profile.rows.column("self"))[~calls].any() else np.zeros(0, bool)
+    if profile.tree is None or "self" not in profile.tree.values or profile.traits.is_snapshot:
+        return np.zeros(0, bool)
+    return _sleeping_nodes(profile.tree)
+
+
+def _starts_thread(frame: Frame) -> bool:
+    return (frame.file or "").endswith("threading.py") and bare_name(frame) in ("run", "_bootstrap_inner")
 
 
 def _threads(tree: Tree) -> tuple[Ints, Ints]:
@@ -47,9 +61,7 @@ def _threads(tree: Tree) -> tuple[Ints, Ints]:
 
     Where threads are not labelled, each function that one starts in stands for a thread, whatever its line.
     """
-    runs = np.array(
-        [_file(f) == "threading.py" and bare_name(f) in ("run", "_bootstrap_inner") for f in tree.frames]
-    )
+    runs = np.array([_starts_thread(frame) for frame in tree.frames], bool)
     is_label = has_kind(tree.frames, THREAD)[tree.frame]
     is_start, label = is_label | np.append(runs[tree.frame], False)[tree.parent], nearest(tree.parent, is_label)
     threads: Interned[tuple[object, ...]] = Interned()
@@ -60,27 +72,49 @@ def _threads(tree: Tree) -> tuple[Ints, Ints]:
     return start, number[start]
 
 
-def sleeping(tree: Tree) -> Mask:
-    """The nodes whose own samples are such sleep. A busy thread's wait in the user's code is a real cost."""
+def _sleeping_nodes(tree: Tree) -> Mask:
+    """A busy thread's wait in the user's code is a real cost, and so is any wait of a trace's main thread."""
     none = np.zeros(len(tree), bool)
-    sleeps = np.array([_sleeps(frame) for frame in tree.frames], bool)[tree.frame]
-    if "self" not in tree.values or "calls" in tree.values or not sleeps.any():
+    start, thread = _threads(tree)
+    if not thread.any():
         return none
-    (start, thread), own = _threads(tree), zeroed(tree.values["self"])
+    sleeps = np.array([wait_of(frame) in _SLEEPS for frame in tree.frames], bool)[tree.frame]
+    if not sleeps.any():
+        return none
+    own, roles = zeroed(tree.values["self"]), thread_roles(tree)
     whole, asleep = (add_up(thread, weights, len(tree) + 1) for weights in (own, own * sleeps))
     is_mine = np.array([is_own_code(frame) for frame in tree.frames], bool)[tree.frame]
     is_idle = (start >= 0) & (nearest(tree.parent, is_mine) < start)
-    found: Mask = sleeps & (own > 0) & ((asleep >= _ASLEEP * whole)[thread] | is_idle)
+    is_main = np.array([roles.get(frame) == MAIN_THREAD for frame in tree.frames], bool)[tree.frame]
+    found: Mask = (
+        sleeps & (own > 0) & ((asleep >= _ASLEEP * whole)[thread] | is_idle) & (tree.covering(is_main) == 0)
+    )
     has_work = np.count_nonzero(whole) > 1 and own[~found].sum() >= _ENOUGH_WORK * whole.max()
     return found if has_work else none
 
 
-def without_sleep(tree: Tree) -> Tree:
-    asleep, values = sleeping(tree), dict(tree.values)
-    for key in filter(is_self, tree.values):
-        values[key] = np.where(asleep, 0, tree.values[key])
-        values[total_key(key)] = np.maximum(
-            tree.values[total_key(key)] - tree.subtree_sums(tree.values[key] * asleep), 0
-        )
-    kept = values["total"] > 1e-9 * values["total"].max()
+def _awake_tree(tree: Tree, asleep: Mask) -> Tree:
+    """A call that only led to sleep goes too."""
+    values = dict(tree.values)
+    for key in values.keys() & _HOST_TIMES:
+        slept = tree.subtree_sums(zeroed(values[key]) * asleep)
+        values[key] = np.where(asleep, 0, values[key])
+        values[total_key(key)] = np.maximum(values[total_key(key)] - slept, 0)
+    kept = tree.subtree_sums(asleep.astype(np.float64)) == 0
+    for total in (np.abs(zeroed(column)) for key, column in values.items() if is_total(key)):
+        kept |= total > 1e-9 * total.max()
+    kept = tree.subtree_sums(kept.astype(np.float64)) > 0
     return tree.keeping(kept).with_values({key: column[kept] for key, column in values.items()})
+
+
+def _awake_rows(rows: Table, tree: Tree) -> Table:
+    """The tree's sums, with what only the rows know: rates, and the statistics of calls that did not sleep."""
+    summed, place = tabulate(tree), {frame: row for row, frame in enumerate(rows.frames)}
+    before = rows.take(np.array([place[frame] for frame in summed.frames]))
+    is_same = np.isclose(before.column("total"), summed.column("total"), rtol=1e-6, atol=0)
+    values = {}
+    for key, column in before.values.items():
+        if statistic_of(key) and self_key_of(key) == "self":
+            column = np.where(is_same, column, np.nan)
+        values[key] = summed.values.get(key, column) if is_sum(key) else column
+    return Table(summed.frames, values)

@@ -15,9 +15,10 @@ from ...model.arrays import Columns, Floats, Ints, zeroed
 from ...model.frames import Frame, Interned
 from ...model.keys import FIGURES, SPREAD, Aspect, is_sum, statistic_of
 from ...model.profile import Table
+from ...model.statistics import OUTLIER_SCORE, Samples, median
 from ...model.tree import Tree, merge_paths
+from ..memo import remembered
 from ..metrics import Metric
-from ..statistics import OUTLIER_SCORE, Samples, median
 from ..trees.estimated.tree import ESTIMATED
 from ..trees.transforms import FOLDED
 from .columns import Column
@@ -125,7 +126,6 @@ class Pooled(Combined):
     def __init__(self, parts: Sequence[View]) -> None:
         super().__init__(parts)
         self.pooled = parts
-        self._totals: dict[Metric, float | None] = {}
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -133,11 +133,15 @@ class Pooled(Combined):
 
     @property
     def are_unlike(self) -> bool:
-        return self._has_row_over_the_whole
+        return self._are_unlike
 
     @cached_property
-    def _has_row_over_the_whole(self) -> bool:
-        metric = self.metrics[0]
+    def _are_unlike(self) -> bool:
+        if len({part.profile.meta.get("label") for part in self.parts}) > 1:
+            return True
+        return any(self._has_row_over_the_whole(metric) for metric in self.metrics if metric.name != "calls")
+
+    def _has_row_over_the_whole(self, metric: Metric) -> bool:
         whole = self.total(metric)
         if not whole or self.is_per_step:
             return False
@@ -177,12 +181,8 @@ class Pooled(Combined):
         first = make.with_share(make.plain(cost, self.pooling))
         return [*first, *spread, make.plain("runs"), *make.remaining([cost, "runs"])]
 
+    @remembered
     def total(self, metric: Metric) -> float | None:
-        if metric not in self._totals:
-            self._totals[metric] = self._total(metric)
-        return self._totals[metric]
-
-    def _total(self, metric: Metric) -> float | None:
         totals = np.array([part.total(metric) for part in self.parts], np.float64)
         return None if np.isnan(totals).all() else float(np.nanmedian(totals))
 
@@ -221,7 +221,7 @@ class Summed(Pooled):
     """Runs added up, as the parts of one job: a profile for each test, or a dump for each rank."""
 
     pooling = "sum"
-    _has_row_over_the_whole = _is_missing_zero = False
+    _are_unlike = _is_missing_zero = False
 
     def _combine_nodes(self, shape: Tree, by_part: Ragged) -> Columns:
         return self._combine(by_part)
@@ -235,7 +235,8 @@ class Summed(Pooled):
                 columns[key] = by_part.extremes(key, extreme)
         return columns | {"runs": by_part.listings.astype(np.float64)}
 
-    def _total(self, metric: Metric) -> float | None:
+    @remembered
+    def total(self, metric: Metric) -> float | None:
         totals = [total for part in self.parts if (total := part.total(metric)) is not None]
         return sum(totals) if totals else None
 

@@ -1,16 +1,21 @@
 """What a row can stand for."""
 
-from ...model.frames import DEVICE, OVERLAY, has_kind
+import numpy as np
+
+from ...model.arrays import zeroed
+from ...model.frames import DEVICE, OVERLAY, Frame, has_kind
 from ...model.keys import self_key_of
 from ...model.profile import Profile, Table
 from ..frames.names import COARSE_GROUPS
-from ..trace.periods import Trace
+from ..memo import remembered
 from ..trees.flat import is_self_sum
 
 # Functions of one kind. An operator's row repeats its kernels' time, so only apart do the shares add up.
 KIND_GROUPS = ("operator", "kernel")
 MODULE_GROUPS = ("module", "class")
 GROUPINGS = ("function", "line", "shape", *KIND_GROUPS, *MODULE_GROUPS, *COARSE_GROUPS)
+NO_OPERATOR = Frame("[no operator]")  # holds the device time that no recorded operator launched
+_ROUNDING = 0.002  # of the total, in a printed table
 WHAT_IS_NEEDED = {
     "shape": "input shapes; record them with record_shapes=True",
     **dict.fromkeys(KIND_GROUPS, "both operators and kernels, and this profile lacks one of them"),
@@ -24,7 +29,8 @@ def frame_grouping(group: str) -> str:
     return "function" if group in KIND_GROUPS or group in MODULE_GROUPS else group
 
 
-def groups_of(profile: Profile, trace: Trace | None) -> list[str]:
+@remembered
+def groups_of(profile: Profile, has_modules: bool) -> list[str]:
     """The groups that mean something for a profile, its default first."""
     groups, frames = ["function"], profile.rows.frames
     place = 0 if profile.tree is None else 1
@@ -34,10 +40,8 @@ def groups_of(profile: Profile, trace: Trace | None) -> list[str]:
         groups.insert(place, "shape")
     if 0 < has_kind(frames, DEVICE).sum() < len(frames):
         groups += KIND_GROUPS
-    if trace:
-        from ..trace.device.modules import has_modules
-
-        groups += MODULE_GROUPS if trace.ask(has_modules) else ()
+    if has_modules:
+        groups += MODULE_GROUPS
     if any(map(is_self_sum, profile.rows.values)):
         groups += COARSE_GROUPS
     return groups
@@ -54,3 +58,16 @@ def rows_of_kind(table: Table, group: str) -> Table:
         if self_key_of(key) in ("self_device", "calls") or not self_key_of(key)
     }
     return Table(table.frames, values).take(is_kernel.nonzero()[0])
+
+
+def with_unlaunched(operators: Table, kernels: Table, total: float | None) -> Table:
+    """With a row for the device time that is on no operator. Where a table is cut, that cannot be known."""
+    on_kernels, on_operators = (zeroed(rows.column("self_device")).sum() for rows in (kernels, operators))
+    rest = on_kernels - on_operators
+    if not total or on_kernels < (1 - _ROUNDING) * total or rest <= _ROUNDING * total:
+        return operators
+    values = {
+        key: np.append(column, rest if key in ("self_device", "total_device") else np.nan)
+        for key, column in operators.values.items()
+    }
+    return Table([*operators.frames, NO_OPERATOR], values)

@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from ...model.arrays import Mask, distinct
-from ...model.frames import Frame
+from ...model.arrays import Mask, distinct, nearest
+from ...model.frames import THREAD, Frame, has_kind
 from ...model.tree import Tree
 from ..frames.names import library_path
+from ..frames.plumbing import plumbing_mask
 from ..frames.short_names import short_name
-from .remembering import remembered
+from ..memo import remembered
 from .view import STACKS, View
 
 Namer = Callable[[Frame], str]
@@ -27,10 +28,27 @@ def _is_module(frame: Frame) -> bool:
     return frame.name in _MODULES and (file[0] != "<" or file.startswith("<frozen "))
 
 
-def _is_library(frame: Frame) -> bool:
+def _is_installed(frame: Frame) -> bool:
     file = (frame.file or "").replace("\\", "/")
-    is_installed = library_path(file) != file and not file.endswith("__main__.py")
-    return is_installed or file.endswith("__init__.py") or (file.startswith("<frozen ") and "runpy" not in file)
+    is_packaged = library_path(file) != file and not file.endswith("__main__.py")
+    return is_packaged or (file.startswith("<frozen ") and "runpy" not in file)
+
+
+def _is_library(frame: Frame) -> bool:
+    return _is_installed(frame) or (frame.file or "").endswith("__init__.py")
+
+
+def _scripts(tree: Tree) -> list[int]:
+    """The modules that nothing imported: runpy started them, or they are the first code on their stack."""
+    is_module = _where(tree.frames, _is_module)[tree.frame]
+    if not is_module.any():
+        return []
+    is_start = _where(tree.frames, lambda frame: frame.name == "_run_code")[tree.frame]
+    is_code = ~(plumbing_mask(tree.frames) | has_kind(tree.frames, THREAD))[tree.frame]
+    above = np.append(nearest(tree.parent, is_start | is_code | _where(tree.frames, is_loader)[tree.frame]), -1)[
+        tree.parent
+    ]
+    return list(np.flatnonzero(is_module & np.append(is_start, True)[above]).tolist())
 
 
 def _where(frames: Sequence[Frame], test: Callable[[Frame], bool]) -> Mask:
@@ -44,6 +62,10 @@ def _modules(view: View) -> dict[Frame, bool]:
         return {frame: True for frame in view.table.frames if _is_module(frame) and _is_library(frame)}
     tree = view.tree(folded=False)
     found = {frame: _is_library(frame) for frame in tree.frames if frame.name in _MODULES and _is_module(frame)}
+    has_package = any(not _is_installed(frame) for frame, is_imported in found.items() if is_imported)
+    for node in _scripts(tree) if has_package else ():
+        if tree.frame_at(node) in found and not _is_installed(tree.frame_at(node)):
+            found[tree.frame_at(node)] = False
     if all(found.values()):
         return found
     is_module = _where(tree.frames, found.__contains__)[tree.frame]
@@ -84,7 +106,7 @@ def _name(view: View, frame: Frame) -> str:
     if not _is_module(frame):
         return short_name(frame)
     is_imported = _modules(view).get(frame)
-    if is_imported or _is_library(frame):
+    if is_imported or (is_imported is None and _is_library(frame)):
         return f"import {module_name(frame)}"
     if is_imported is None:
         return frame.name

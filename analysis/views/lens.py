@@ -1,51 +1,61 @@
-"""What both the browser and the printing commands look through."""
+"""A query together with its study and its view: what the browser and the commands draw from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ...model.arrays import zeroed
 from ...model.frames import STEP, Frame
 from ...model.profile import Table
 from ...model.window import Window
 from ..metrics import Metric
-from ..trace.periods import Trace, no_events
+from ..trace.periods import no_events
 from ..trees.callers import places
 from .groups import KIND_GROUPS
-from .study import Query, Study
+from .query import Query
+from .study import Study
 from .view import STACKS, View
+
+if TYPE_CHECKING:
+    from ..trace.trace import Trace
 
 
 class Lens:
-    """A study as it is being looked at: one scope, one metric, and the plumbing folded or not."""
+    """Raises NotAvailableError where the study cannot answer the query."""
 
-    def __init__(
-        self,
-        study: Study,
-        query: Query,
-        metric: str | None = None,
-        folded: bool = True,
-        notices: Sequence[str] = (),
-    ) -> None:
-        self.study, self.query, self.folded = study, query, folded
+    def __init__(self, study: Study, query: Query, notices: Sequence[str] = ()) -> None:
+        self.study, self.query = study, query
         self.view: View = study.view(query)
-        self.metric_name = metric
         self.notices = notices  # about files that could not be read
+
+    def asking(self, query: Query) -> "Lens":
+        return Lens(self.study, query, self.notices)
 
     @property
     def metric(self) -> Metric:
         metrics = self.view.metrics
-        return next((metric for metric in metrics if metric.name == self.metric_name), metrics[0])
+        return next((metric for metric in metrics if metric.name == self.query.metric), metrics[0])
 
     @property
-    def unsplit_view(self) -> View:
-        """The view with operators and kernels together, for finding either."""
-        return (
-            self.study.view(replace(self.query, group="function"))
-            if self.query.group in KIND_GROUPS
-            else self.view
-        )
+    def folded(self) -> bool:
+        return self.query.folded
 
-    def traces(self) -> list[Trace]:
+    @property
+    def sets_sleepers_aside(self) -> bool:
+        return not self.query.sleepers and self.study.has_sleepers(self.query.all_runs)
+
+    @property
+    def changes(self) -> list[str]:
+        """What has been done to the profile's own numbers, in words."""
+        aside = ["sleeping threads set aside"] if self.sets_sleepers_aside else []
+        return aside + [transform.label for transform in self.query.transforms]
+
+    @property
+    def unsplit(self) -> "Lens":
+        """With operators and kernels together, for finding either."""
+        return self.asking(replace(self.query, group="function")) if self.query.group in KIND_GROUPS else self
+
+    def traces(self) -> "list[Trace]":
         """Of the runs on show. Raises NotAvailableError, with what to record, where there are none."""
         found = [trace for run in self.query.runs if (trace := self.study.trace(run))]
         if not found:
@@ -63,10 +73,10 @@ class Lens:
         return self.folded and view.structure == STACKS and len(places(view.tree(folded=True), frame)) > 0
 
     def whole_before_transforms(self) -> float | None:
-        return self.study.view(replace(self.query, transforms=())).total(self.metric)
+        return self.study.view(replace(self.query, transforms=(), sleepers=True)).total(self.metric)
 
     def warnings(self) -> list[str]:
-        runs = sorted({*self.query.runs, *(self.query.base or ())})
+        runs = sorted(set(self.query.all_runs))
         name = "Run {}: " if len(self.study.runs) > 1 else ""
         found = [name.format(run + 1) + text for run in runs for text in self.study.runs[run].profile.warnings]
         return [*self.notices, *found, *self._unequal_steps()]

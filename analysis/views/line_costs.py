@@ -7,9 +7,10 @@ import numpy as np
 from ...model.frames import Frame
 from ...model.keys import is_self, with_aspect
 from ...model.profile import values_at
+from ..frames.names import grouper_of
 from ..metrics import NOTABLE
 from .lens import Lens
-from .view import STACKS, grouper_of
+from .view import STACKS
 
 
 class LineCosts:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...model.details import HOST_MEMORY
 from ...model.memory import MemoryHistory
 from ..memory.moments import END, PEAK, START, state_of
-from ..memory.traces import is_measured_by, live_key, trace_histories
+from ..memory.traces import is_measured_by, live_key
 from ..metrics import Metric
 from .view import View
 
@@ -37,7 +37,7 @@ def usages(view: View, metric: Metric) -> list[Usage]:
 
 def _of_run(view: View, part: int | None, metric: Metric) -> list[Usage]:
     if view.trace:
-        histories = view.trace.ask(trace_histories)
+        histories = view.trace.histories
         on_devices = [each for each in histories if each.device != HOST_MEMORY]
         chosen = [each for each in histories if is_measured_by(each, metric)] or on_devices or histories
         return [_of_trace(view, part, history) for history in chosen]

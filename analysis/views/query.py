@@ -1,6 +1,6 @@
-"""Which runs are looked at, and how."""
+"""What is asked of a study. The browser and the commands make the same query, and so cannot disagree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...model.frames import Frame
@@ -13,25 +13,36 @@ Runs = tuple[int, ...]
 class Transform(NamedTuple):
     """A change to what is counted."""
 
-    verb: str  # focus, merge, drop, recursion, mine or sleepers
+    verb: str  # focus, merge, drop, recursion or mine
     targets: frozenset[Frame] = frozenset()
     group: str = "function"  # what the targets are
     label: str = ""
 
 
+MINE = Transform("mine", label="my code")
+
+
 @dataclass(frozen=True)
 class Query:
-    """All that decides a view. Without a period, a comparison of runs that have steps is of typical steps."""
+    """An empty `group`, `pooling` or `metric` is one that the user has not chosen: `with_defaults` fills it in."""
 
     runs: Runs
-    group: str
+    group: str = ""
     transforms: tuple[Transform, ...] = ()
     base: Runs | None = None  # the runs to compare against
-    period: Period | None = None
-    pooling: str | None = None  # median or sum. None: medians, but stack dumps are added up
+    period: Period | None = None  # Without one, a comparison of runs that have steps is of typical steps.
     base_period: Period | None = None  # of the base, where that is not `period`
+    pooling: str = ""  # median or sum
     moment: Moment = PEAK  # at which live memory is counted
+    sleepers: bool = False  # whether threads that only sleep are counted
+    metric: str = ""
+    folded: bool = True
 
+    @property
+    def all_runs(self) -> Runs:
+        return *(self.base or ()), *self.runs
 
-MINE = Transform("mine", label="my code")
-SLEEPERS = Transform("sleepers", label="sleeping threads set aside")
+    @property
+    def counted(self) -> "Query":
+        """Without the metric and the folding, since one view holds all of those."""
+        return replace(self, metric="", folded=True)

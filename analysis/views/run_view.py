@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,15 +13,18 @@ from ...model.profile import Edges, Profile, Table, tabulate
 from ...model.tree import Tree, regroup
 from ...model.window import Window
 from ..errors import NotAvailableError
-from ..frames.names import COARSE_GROUPS
+from ..frames.names import COARSE_GROUPS, grouper_of
 from ..frames.plumbing import plumbing_mask
-from ..metrics import Metric, metrics_of
-from ..trace.periods import Trace
+from ..memo import remembered
+from ..metrics import DEVICE_TIME, Metric, metrics_of
 from ..trees import callers, flat, transforms
 from ..trees.estimated.tree import can_be_estimated, estimated_tree
 from ..trees.printed_callers import has_printed_stacks, printed_callers
-from .groups import KIND_GROUPS, frame_grouping, rows_of_kind
-from .view import GROUPED, STACKS, WAITING, View, grouper_of
+from .groups import KIND_GROUPS, frame_grouping, rows_of_kind, with_unlaunched
+from .view import GROUPED, STACKS, WAITING, View
+
+if TYPE_CHECKING:
+    from ..trace.trace import Trace
 
 
 class RunView(View):
@@ -32,7 +36,7 @@ class RunView(View):
         group: str,
         patterns: Sequence[str],
         aliases: Mapping[Frame, Frame],
-        trace: Trace | None = None,
+        trace: "Trace | None" = None,
         window: Window | None = None,
     ) -> None:
         """`aliases` rename frames to what other runs call them."""
@@ -88,7 +92,11 @@ class RunView(View):
     @cached_property
     def _table(self) -> Table:
         rows = self._rows_and_edges[0]
-        return rows_of_kind(rows, self.group) if self.group in KIND_GROUPS else rows
+        if self.group != "operator":
+            return rows_of_kind(rows, self.group) if self.group in KIND_GROUPS else rows
+        return with_unlaunched(
+            rows_of_kind(rows, "operator"), rows_of_kind(rows, "kernel"), self.total(DEVICE_TIME)
+        )
 
     @property
     def table(self) -> Table:
@@ -102,16 +110,8 @@ class RunView(View):
     def edges(self) -> Edges | None:
         return self._rows_and_edges[1]
 
-    @cached_property
-    def _totals(self) -> dict[Metric, float | None]:
-        return {}
-
+    @remembered
     def total(self, metric: Metric) -> float | None:
-        if metric not in self._totals:
-            self._totals[metric] = self._total(metric)
-        return self._totals[metric]
-
-    def _total(self, metric: Metric) -> float | None:
         tree, own = self.profile.tree, self.profile.rows.column(metric.self_key)
         if metric.unit == "bytes" and (own < 0).any():
             return None  # Frees cancel allocations, so a share of the sum would mean nothing.
@@ -120,16 +120,8 @@ class RunView(View):
         totals = tree.values.get(metric.total_key)
         return None if totals is None else float(np.nansum(totals[tree.parent < 0]))
 
-    @cached_property
-    def _shares(self) -> dict[Metric, float | None]:
-        return {}
-
+    @remembered
     def covered(self, metric: Metric) -> float | None:
-        if metric not in self._shares:
-            self._shares[metric] = self._covered(metric)
-        return self._shares[metric]
-
-    def _covered(self, metric: Metric) -> float | None:
         if not self.has_true_stacks and self.group in COARSE_GROUPS:
             return RunView(self.profile, "shape", (), {}).covered(metric)
         return super().covered(metric)

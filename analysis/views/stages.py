@@ -1,7 +1,7 @@
 """What becomes of one run's profile before it is grouped: its window of time, then the transforms."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,18 @@ from ...model.profile import Profile, Table, tabulate
 from ...model.tree import Tree
 from ...model.window import Window
 from ..errors import NotAvailableError
+from ..frames.names import grouper_of
 from ..memory.moments import NO_HISTORY, PEAK, Moment, state_of
-from ..trace.periods import Trace
 from ..trees import flat
 from ..trees.estimated.tree import ESTIMATED, can_be_estimated, edges_in, estimated_tree
 from ..trees.mine import only_mine
-from ..trees.sleepers import without_sleep
 from ..trees.transforms import drop, focus, fold_recursion, merge
 from .groups import frame_grouping
 from .query import Transform
 from .run_view import RunView
-from .view import grouper_of
+
+if TYPE_CHECKING:
+    from ..trace.trace import Trace, TraceSummary
 
 
 def at_moment(profile: Profile, moment: Moment) -> Profile:
@@ -36,16 +37,24 @@ def at_moment(profile: Profile, moment: Moment) -> Profile:
 
 
 def in_window(
-    profile: Profile, trace: Trace, window: Window | None, modules: str, moment: Moment = PEAK
+    profile: Profile, trace: "Trace", window: Window | None, modules: str, moment: Moment = PEAK
 ) -> Profile:
     """The profile of a window, or of everything, with what only events can tell. `modules` is a group or empty."""
-    if trace.is_digested and not window and not modules and moment == PEAK:
+    if trace.is_summarised and not window and not modules and moment == PEAK:
         return profile
     found = _from_events(replace(profile, events=trace.events), trace, window, modules, moment)
     return replace(found, events=profile.events)  # A cached profile must not keep shelved events alive.
 
 
-def _from_events(profile: Profile, trace: Trace, window: Window | None, modules: str, moment: Moment) -> Profile:
+def summarised(profile: Profile) -> "tuple[Profile, TraceSummary]":
+    """What is kept of a run whose events are shelved: its whole profile, and what else is asked of it."""
+    from ..trace.trace import Trace
+
+    trace = Trace(0, profile)
+    return in_window(profile, trace, None, ""), trace.summarised()
+
+
+def _from_events(profile: Profile, trace: "Trace", window: Window | None, modules: str, moment: Moment) -> Profile:
     from ..memory.traces import live_charges
     from ..trace.device.efficiency import with_efficiency
     from ..trace.device.idle import idle_charges
@@ -91,14 +100,14 @@ def apply(before: Transformed, transform: Transform, aliases: dict[Frame, Frame]
         if profile.meta.get("running_lines") and by != "line":
             tree = RunView(profile, "function", (), {}).tree(folded=False)
         tree = fold_recursion(tree)
-    elif verb in ("mine", "sleepers"):
-        tree = only_mine(tree) if verb == "mine" else without_sleep(tree)
+    elif verb == "mine":
+        tree = only_mine(tree)
     else:
         if verb == "drop" and is_estimated:
             tree = _doubting_callers(tree, chosen)
         tree = {"focus": focus, "merge": merge, "drop": drop}[verb](tree, chosen)
     meta, rows, edges = profile.meta, tabulate(tree), None
-    if verb in ("focus", "drop", "sleepers"):
+    if verb in ("focus", "drop"):
         meta = without(meta, "self_total", "device_time", "duration")
     if is_estimated:
         rows = Table(rows.frames, {key: column for key, column in rows.values.items() if key != ESTIMATED})

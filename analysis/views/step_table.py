@@ -1,16 +1,20 @@
 """A recording's steps as a table."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ...model.arrays import Columns
-from ..trace.periods import Trace
 from .columns import Column
+
+if TYPE_CHECKING:
+    from ..trace.trace import Trace
 
 
 class StepTable:
     """A row for each step, in time order. Raises NotAvailableError where there are none."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: "Trace") -> None:
         from ..trace.device.partition import step_parts
 
         self.steps = trace.step_list

@@ -1,35 +1,41 @@
 """The loaded runs, and the views of them.
 
-The order is fixed: runs, then the window of time, then transforms, then grouping, then folding.
+The order is fixed: runs, the window of time, sleeping threads, transforms, grouping, folding.
 """
 
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ...model import cancelling
 from ...model.frames import Frame
 from ...model.profile import Profile, Run
 from ...model.window import Window
+from ..frames.names import grouper_of
+from ..memo import remembered
 from ..memory.moments import PEAK, Moment
 from ..metrics import metrics_of
-from ..trace.periods import TYPICAL, Period, Trace, no_events
+from ..trace.periods import TYPICAL, Period, no_events
 from ..trees import flat
-from ..trees.sleepers import sleeping
+from ..trees.sleepers import has_sleepers, without_sleepers
 from .combined import Pooled, Summed, TypicalStep
 from .compared import Compared
 from .groups import MODULE_GROUPS, frame_grouping, groups_of
 from .matching import shared_names
-from .query import Query, Runs, Transform
+from .query import Query, Runs
 from .run_view import RunView
 from .stages import Transformed, apply, at_moment, in_window
-from .view import View, grouper_of
+from .view import View
 
-__all__ = ["Query", "Runs", "Study", "Transform"]
+if TYPE_CHECKING:
+    from ..trace.trace import Trace
+
 
 Value = TypeVar("Value")
 _CACHED_SCOPES = 4
@@ -50,7 +56,6 @@ class Study:
         self.originals = list(runs)
         self.runs = [run._replace(profile=flat.with_edge_costs(run.profile)) for run in runs]
         self.fold_patterns, self._step_functions = fold_patterns, step_functions or {}
-        self._groups: dict[int, list[str]] = {}
         self._traces: dict[int, Trace] = {}
         self._opened: list[Trace] = []
         self._cache: dict[Hashable, Any] = {}
@@ -60,31 +65,32 @@ class Study:
         """What is known of the earlier runs is not worked out again."""
         added, study = Study(runs), Study([], self.fold_patterns, self._step_functions)
         study.originals, study.runs = self.originals + added.originals, self.runs + added.runs
-        study._groups, study._traces = self._groups.copy(), self._traces.copy()
+        study._traces = self._traces.copy()
         study._pools, study._run_views = self._pools + added._pools, self._run_views
         return study
 
     def with_steps_by(self, step_functions: Mapping[int, Collection[Frame]]) -> "Study":
         return Study(self.originals, self.fold_patterns, step_functions)
 
-    def trace(self, run: int) -> Trace | None:
+    def trace(self, run: int) -> "Trace | None":
         profile = self.runs[run].profile
         if (profile.events or profile.shelved) and run not in self._traces:
-            functions = self._step_functions.get(run, ())
-            self._traces[run] = Trace(run, profile, functions, grouper_of(profile))
+            from ..trace.trace import Trace  # A plain report starts sooner without it.
+
+            self._traces[run] = Trace(run, profile, self._step_functions.get(run, ()))
         return self._traces.get(run)
 
     def open(self, run: int) -> None:
         """Have a run's events at hand. Of the shelved runs that were opened so, only the last few keep theirs."""
         if (trace := self.trace(run)) and trace.is_shelved:
-            Trace.fetch([trace])
+            trace.fetch([trace])
             self._opened.append(trace)
             while len(self._opened) > _OPEN_RUNS:
                 self._opened.pop(0).shelve()
 
-    def has_sleepers(self, runs: Sequence[int]) -> bool:
-        profiles = (self.runs[run].profile for run in runs)
-        return any(p.tree and not p.traits.is_snapshot and sleeping(p.tree).any() for p in profiles)
+    @remembered
+    def has_sleepers(self, runs: Runs) -> bool:
+        return any(has_sleepers(self.runs[run].profile) for run in runs)
 
     def has_steps(self, runs: Sequence[int]) -> bool:
         return all((trace := self.trace(run)) and len(trace.steps) for run in runs)
@@ -111,7 +117,8 @@ class Study:
         if len(self.runs) == 1:
             return parts[0]
         parts.append([f"rank {meta['rank']}" if "rank" in meta else "" for meta in metas])
-        parts.append([run.profile.memory.name if run.profile.memory else "" for run in self.runs])
+        parts.append([meta.get("device", "") if "memory" in meta else "" for meta in metas])
+        parts.append([meta.get("label", "") for meta in metas])
         parts.append([f"step {meta['step']}" if "step" in meta else "" for meta in metas])
         lines = [f"line {meta['line']}" if "line" in meta else "" for meta in metas]
         telling = [part for part in parts if len(set(part)) > 1]
@@ -128,9 +135,8 @@ class Study:
 
     def groups(self, run: int) -> list[str]:
         """The groupings that mean something for a run, its default first."""
-        if run not in self._groups:
-            self._groups[run] = groups_of(self.runs[run].profile, self.trace(run))
-        return self._groups[run]
+        trace = self.trace(run)
+        return groups_of(self.runs[run].profile, trace is not None and trace.has_modules)
 
     @cached_property
     def _aliases(self) -> list[dict[Frame, Frame]]:
@@ -156,9 +162,10 @@ class Study:
         return {group(a, by): group(b, by) for a, b in self._aliases[query.runs[0]].items()}
 
     def view(self, query: Query) -> View:
-        return self._cached(query, lambda: self._make_view(query))
+        return self._cached(query.counted, lambda: self._make_view(query))
 
     def _cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        cancelling.check()
         value: Value = self._cache.pop(key) if key in self._cache else make()
         self._cache[key] = value
         while len(self._cache) > _CACHED_SCOPES * (len(self.runs) + len(self._traces) + 1):
@@ -179,8 +186,8 @@ class Study:
         traces = [trace for run in runs if (trace := self.trace(run))]
         if period and len(traces) < len(runs):
             raise no_events(self.runs[runs[0]].profile)
-        if period or query.group in MODULE_GROUPS or query.moment != PEAK:
-            Trace.fetch(traces)
+        if traces and (period or query.group in MODULE_GROUPS or query.moment != PEAK):
+            traces[0].fetch(traces)
         if period and period.is_typical:
             most = max(_POOLED_STEPS // len(runs), 3)
             steps = [(each.run, each.steps.window(i)) for each in traces for i in each.step_list.sample(most)]
@@ -190,14 +197,13 @@ class Study:
         views = [self._run_view(query, run, windows.get(run)) for run in runs]
         if len(views) == 1:
             return views[0]
-        adds_up = query.pooling == "sum" if query.pooling else views[0].profile.traits.is_snapshot
-        return Summed(views) if adds_up else Pooled(views)
+        return Summed(views) if query.pooling == "sum" else Pooled(views)
 
     def _run_view(self, query: Query, run: int, window: Window | None) -> RunView:
         if len(query.runs) == 1 and not query.base:
             return self._new_run_view(query, run, window, {})
         aliases = self._aliases[run]
-        key = self.runs[run].profile, run, window, query.group, query.transforms, query.moment
+        key = self.runs[run].profile, run, window, query.group, query.transforms, query.moment, query.sleepers
         view = self._run_views.get(key)
         if view is None or view.aliases != aliases:
             view = self._run_views[key] = self._new_run_view(query, run, window, aliases)
@@ -207,21 +213,20 @@ class Study:
         source = query.group if query.group in MODULE_GROUPS else ""
         if "shape" in (query.group, *(transform.group for transform in query.transforms)):
             source = "shape"
-        profile = self._transformed(run, window, source, query.transforms, query.moment).profile
+        profile = self._transformed(run, window, source, query).profile
         return RunView(profile, query.group, self.fold_patterns, aliases, self.trace(run), window)
 
-    def _transformed(
-        self, run: int, window: Window | None, source: str, transforms: tuple[Transform, ...], moment: Moment
-    ) -> Transformed:
+    def _transformed(self, run: int, window: Window | None, source: str, query: Query) -> Transformed:
         """`source` is the group that has a profile of its own, or empty."""
-        if not transforms:
-            profile = self._in_window(run, window, source if source in MODULE_GROUPS else "", moment)
+        if not query.transforms:
+            profile = self._in_window(run, window, source if source in MODULE_GROUPS else "", query.moment)
+            profile = profile if query.sleepers else without_sleepers(profile)
             return Transformed(profile.by_shape if source == "shape" and profile.by_shape else profile)
+        *earlier, last = query.transforms
+        before = replace(query, transforms=tuple(earlier))
         return self._cached(
-            (run, window, source, transforms, moment),
-            lambda: apply(
-                self._transformed(run, window, source, transforms[:-1], moment), transforms[-1], self._aliases[run]
-            ),
+            (run, window, source, query.transforms, query.moment, query.sleepers),
+            lambda: apply(self._transformed(run, window, source, before), last, self._aliases[run]),
         )
 
     def _in_window(self, run: int, window: Window | None, modules: str, moment: Moment) -> Profile:

@@ -1,10 +1,9 @@
 """A view answers every question that a screen or a command asks of some runs."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,24 +13,18 @@ from ...model.keys import Aspect, short_label_of, unit_of
 from ...model.profile import Edges, Profile, Table
 from ...model.tree import Tree
 from ...model.window import Window
-from ..frames.names import Grouper
+from ..memo import remembered
 from ..metrics import Metric, amount, with_share
-from ..trace.periods import Trace
 from ..trees import flat
 from .columns import Column, ColumnMaker
 from .groups import KIND_GROUPS
 
+if TYPE_CHECKING:
+    from ..trace.trace import Trace
+
 # What the tree of a view is made from.
 STACKS, GROUPED = "stacks", "groups"
 WAITING = "self_waiting"  # the part of `self` in which a thread only waits for another, or for the device
-_SLEEPING_CALL = (
-    r"p?poll|p?select|epoll_p?wait|futex|accept4?|(?:u|nano|clock_nano)?sleep"
-    r"|(?:sem|pthread_cond)_(?:timed|clock)?wait|pthread_join|wait(?:pid|4)?|sigwait"
-)
-
-
-def grouper_of(profile: Profile) -> Grouper:
-    return Grouper(bool(profile.meta.get("running_lines")), profile.traits.names_are_modules)
 
 
 class View(ABC):
@@ -41,9 +34,10 @@ class View(ABC):
     group: str
     structure: str
     base: "View | None" = None  # what it is compared against
+    parts: Sequence["View"] = ()  # the runs or the two sides that it is made of
     pooled: Sequence["View"] = ()  # the runs that its values are the medians of
     pooling = "median"  # or "sum"
-    trace: Trace | None = None  # of a single run that has events
+    trace: "Trace | None" = None  # of a single run that has events
     window: Window | None = None  # the part of that recording, if not all
     is_estimated = False  # its tree is worked out from edges
     is_per_step = False  # its values are medians over steps
@@ -70,15 +64,12 @@ class View(ABC):
     @abstractmethod
     def _stack_tree(self, folded: bool) -> Tree: ...
 
-    @cached_property
-    def _trees(self) -> dict[bool, Tree]:
-        return {}
-
     def tree(self, folded: bool) -> Tree:
-        folded = folded and self.structure == STACKS
-        if folded not in self._trees:
-            self._trees[folded] = self._stack_tree(folded) if self.structure == STACKS else self.grouping_tree()
-        return self._trees[folded]
+        return self._tree(folded and self.structure == STACKS)
+
+    @remembered
+    def _tree(self, folded: bool) -> Tree:
+        return self._stack_tree(folded) if self.structure == STACKS else self.grouping_tree()
 
     @property
     def edges(self) -> Edges | None:
@@ -119,18 +110,10 @@ class View(ABC):
     def work(self, values: Table | Tree, metric: Metric) -> Floats:
         """Each row's or node's own cost, less the time in which it only waits."""
         own = self.weights(values, metric, own=True)
-        if metric.name != "host" or not (waiting := self.waiting(values, metric)).any():
+        if metric.name != "host" or WAITING not in values.values:
             return own
-        work: Floats = np.maximum(own - waiting, 0)
+        work: Floats = np.maximum(own - zeroed(values.values[WAITING]), 0)
         return work
-
-    def waiting(self, values: Table | Tree, host: Metric) -> Floats:
-        if WAITING in values.values:
-            return zeroed(values.values[WAITING])
-        if isinstance(values, Table) and self.profile.traits.sums_idle_threads:
-            is_asleep = np.array([bool(re.fullmatch(_SLEEPING_CALL, frame.name)) for frame in values.frames], bool)
-            return np.where(is_asleep, self.weights(values, host, own=True), 0.0)
-        return np.zeros(len(values))
 
     @property
     def times_every_call(self) -> bool:

@@ -12,7 +12,7 @@ from ..loading import read_input
 from ..streams.members import is_zip, natural_order
 from ..streams.packing import packing_of
 from ..unreadable import is_uftrace_folder
-from .shelf import Digester, read_and_shelve
+from .shelf import Summariser, read_and_shelve
 from .workers import Task, Workers, can_fork, processors
 
 STDIN = "-"
@@ -64,11 +64,11 @@ class Loader:
         stdin: int = 0,
         is_busy: bool = False,
         keep_events: bool = False,
-        digester: Digester | None = None,
+        summariser: Summariser | None = None,
     ) -> None:
         """With `is_busy`, this process has urgent work, and a long load holds back until `may_go_on` is set.
 
-        With a `digester`, the events of many large files are shelved.
+        With a `summariser`, the events of many large files are shelved.
         """
         self.may_go_on = threading.Event()
         if not is_busy:
@@ -83,10 +83,10 @@ class Loader:
         self.argument_of_run: list[int] = []
         self.errors: list[str] = []
         self.finished = threading.Event()
-        self._start_workers(is_busy, digester)
+        self._start_workers(is_busy, summariser)
         threading.Thread(target=self._collect, daemon=True).start()
 
-    def _start_workers(self, is_busy: bool, digester: Digester | None) -> None:
+    def _start_workers(self, is_busy: bool, summariser: Summariser | None) -> None:
         sizes = [_likely_size(file, size) for (_, file), size in zip(self._files, self._sizes, strict=True)]
         on_disk = [index for index, size in enumerate(sizes) if size]
         is_large = sum(sizes) >= PARALLEL_BYTES
@@ -98,11 +98,11 @@ class Loader:
             elsewhere = [index for index in on_disk if sizes[index] == self._sizes[index] >= _FORKED_BYTES]
         # Where this process reads, it takes a core too, and the workers get parts of its file.
         self._workers = Workers(processors()) if elsewhere else Workers(processors() - 1, depth=2)
-        self._digester = digester if len(elsewhere) > 2 and sum(sizes) >= SHELVED_BYTES else None
+        self._summariser = summariser if len(elsewhere) > 2 and sum(sizes) >= SHELVED_BYTES else None
         for index in elsewhere:
             file = self._files[index][1]
-            if self._digester:
-                work = partial(read_and_shelve, file, self._format, self._digester)
+            if self._summariser:
+                work = partial(read_and_shelve, file, self._format, self._summariser)
             else:
                 work = partial(read_input, file, self._format, keep_events=self._keep_events)
             self._jobs[index] = self._workers.submit(work)
@@ -153,7 +153,7 @@ class Loader:
             if self._cancelled:
                 raise _CancelledError
 
-        if self._digester and index in self._jobs:
+        if self._summariser and index in self._jobs:
             return self._jobs[index].work(note)
         spread = self._workers.map if processors() > 1 else None
         if file != STDIN:

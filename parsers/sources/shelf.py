@@ -1,15 +1,15 @@
-"""Reads one of many large files so that it costs a digest, and reads its events again when they are wanted."""
+"""Reads one of many large files so that it costs a summary, and reads its events again when needed."""
 
 import os
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...model import cancelling
 from ...model.errors import ProfileError
 from ...model.profile import Profile
-from ...model.shelved import Digest, Shelved
+from ...model.shelved import Shelved
 from ..loading import read_input
 from .workers import Report, Workers, processors
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ...model.events import Events
 
 # From a profile with events to the one that is shown of it, and what else will be asked of those events.
-Digester = Callable[[Profile], tuple[Profile, Digest]]
+Summariser = Callable[[Profile], tuple[Profile, object]]
 _Stamp = tuple[int, int] | None
 
 
@@ -29,14 +29,14 @@ def _stamp(path: str) -> _Stamp:
     return found.st_size, found.st_mtime_ns
 
 
-def read_and_shelve(path: str, input_format: str | None, digester: Digester, report: Report) -> list[Profile]:
+def read_and_shelve(path: str, input_format: str | None, summariser: Summariser, report: Report) -> list[Profile]:
     """A file of several runs keeps their events, since it would be read whole again for each."""
     stamp = _stamp(path)
     profiles = read_input(path, input_format, report, keep_events=True)
     if len(profiles) > 1 or not profiles[0].events:
         return profiles
-    profile, digest = digester(profiles[0])
-    shelved = Shelved(digest, partial(_read_again, path, input_format, stamp), _fetch)
+    profile, summary = summariser(profiles[0])
+    shelved = Shelved(summary, partial(_read_again, path, input_format, stamp), _fetch)
     return [replace(profile, events=None, shelved=shelved)]
 
 
@@ -56,8 +56,8 @@ def _fetch(wanted: Sequence[Shelved]) -> None:
         jobs = [workers.submit(each.read) for each in wanted]
         workers.start(len(jobs))
         for each, job in zip(wanted, jobs, strict=True):
-            while not job.ended.is_set():
-                time.sleep(0.02)  # A thread that waits on a lock cannot be cancelled.
-            each.events = job.wait() or each.read(lambda _: None)
+            while not job.ended.wait(0.02):
+                cancelling.check()
+            each.events = job.wait() or each.read(lambda _: cancelling.check())
     finally:
         workers.close()

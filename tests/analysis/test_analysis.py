@@ -4,7 +4,7 @@ from profwalk.analysis.frames.names import Grouper
 from profwalk.analysis.frames.plumbing import plumbing_mask
 from profwalk.analysis.metrics import amount, metrics_of
 from profwalk.analysis.trees.flat import flat_total
-from profwalk.analysis.views.study import Transform
+from profwalk.analysis.views.query import Transform
 from profwalk.model.profile import Profile, Table, columns_from
 from profwalk.parsers import Frame
 from pytest import approx

@@ -10,9 +10,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from profwalk.analysis.findings import findings
+from profwalk.analysis.findings.ranking import ranked
 from profwalk.analysis.views.lens import Lens
-from profwalk.analysis.views.study import Query, Run, Study
+from profwalk.analysis.views.query import Query
+from profwalk.analysis.views.study import Run, Study
 from profwalk.model import limits
 from profwalk.parsers import FORMATS, ProfileError, load
 from profwalk.parsers.formats.pyinstrument import report as pyinstrument_text
@@ -69,7 +70,7 @@ def test_fuzzed_input(data, input_format):
         lens = Lens(study, Query(study.pool(range(len(profiles))), "function"))
         view = lens.view
         assert len(view.tree(folded=True)) and recorded_facts(view, view.metrics[0])
-        assert all(worded(finding, lens).text for finding in findings(view, view.metrics[0]))
+        assert all(worded(finding, lens).text for finding in ranked(view, view.metrics[0]))
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """The browser as the terminal sees it: keys and clicks in, lines out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ...analysis.errors import NotAvailableError
-from ...analysis.frames.names import printable
 from ...analysis.views.study import Study
+from ...model.cancelling import CancelledError
 from ...model.profile import Run
+from ...model.text import printable
 from ..text.lines import Line, clip
 from ..text.styles import BOLD, DIM, PLAIN
 from .footer import footer
@@ -38,10 +39,9 @@ class Browser(Workspace):
 
     def press(self, key: str) -> None:
         """`key` is a printable character, or Textual's name for another key."""
-        self.state.message = ""
         front, name = self.overlay or self.panes[self.tab], "space" if key == " " else key
         own = next((action for action in front.actions if name in action.keys.split()), None)
-        with self._explaining():
+        with self._attempt():
             if front.prompt() and key not in _NEVER_TYPED:
                 front.type_key(key)
             elif action := own or ACTION_OF.get(name):
@@ -59,14 +59,15 @@ class Browser(Workspace):
         if y == 1:
             for tab, label in self.tab_labels().items():
                 if 0 <= x < len(label):
-                    self.close_overlay()
-                    self.show(tab)
+                    with self._attempt():
+                        self.close_overlay()
+                        self.show(tab)
                 x -= len(label)
         elif y >= top:
             self.front.click(x, y - top)
             self.note_choice()
         elif top - y <= len(self.headlines()) and (finding := self.headlines()[y - top].finding):
-            with self._explaining():
+            with self._attempt():
                 self.go(evidence(finding, self.state))
 
     def scroll(self, by: int) -> None:
@@ -74,38 +75,24 @@ class Browser(Workspace):
 
     def add_runs(self, runs: Sequence[Run]) -> None:
         """A followed log's runs join the others; a feed's take their place."""
-        study = self.state.study
-        self.state.is_growing = True
-        with self._explaining():
+        study, message = self.state.study, self.state.message
+        with self._attempt():
+            self.state.message = message
             self.state.add_runs(Study(runs, study.fold_patterns) if self.state.feed else study.extended(runs))
+        self.state.is_growing = True
         self.pane.sync()
         self.state.is_growing = False
 
-    def checkpoint(self) -> Callable[[], None]:
-        """Returns what puts the browser back as it is now, from wherever a key's work was broken off."""
-        state = self.state
-        holders = [self, state, self.search, *self.panes.values(), *filter(None, [self.overlay])]
-        saved = [(holder, vars(holder).copy()) for holder in holders]
-        # The state's lists and the rows of up-to-date panes are changed in place; all else is replaced.
-        lists = [(each, each.copy()) for each in vars(state).values() if isinstance(each, list)]
-        panes, signature = self.panes.copy(), state.signature
-        bookmarks = [pane.bookmark() for pane in panes.values() if pane._signature == signature]
-
-        def go_back() -> None:
-            for holder, attributes in saved:
-                holder.__dict__ = attributes.copy()
-            for each, items in lists:
-                each[:] = items
-            self.panes.update(panes)
-            for restore in bookmarks:
-                restore()
-
-        return go_back
-
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _attempt(self) -> Iterator[None]:
+        """One key or click. A refusal becomes a message, and a cancellation is passed on."""
+        overlay, message, self.state.message = self.overlay, self.state.message, ""
+        self.state.cancel.begin_key()
         try:
             yield
+        except CancelledError:
+            self.overlay, self.state.message = overlay, message  # Only these go before the work begins.
+            raise
         except NotAvailableError as error:
             first, *rest = str(error).split("\n")
             if rest or len(first) > self.width:

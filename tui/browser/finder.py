@@ -14,7 +14,9 @@ from .workspace import Workspace
 def open_search(space: Workspace) -> None:
     state, search = space.state, space.search
     if search.catalogue is None or search.catalogue.signature != (state.view, state.metric):
-        search.catalogue = Catalogue(state)
+        with state.cancel.aside():
+            catalogue = Catalogue(state)
+        search.catalogue = catalogue
     space.overlay = SearchPicker(state, space, search.catalogue, partial(_show_results, space))
 
 
@@ -32,26 +34,25 @@ def next_place(space: Workspace, by: int) -> None:
             space.pane.go_to(int(places[search.place]))
             _say_where(space, len(places))
             return
-    _reveal(space, (search.result + by) % len(search.results))
+    _reveal(space, search.results, (search.result + by) % len(search.results))
     _say_where(space, 1)
 
 
 def _show_results(space: Workspace, results: list[Result], chosen: int) -> None:
-    space.search.results = results
+    _reveal(space, results, chosen)
     space.state.matches = frozenset(result.frame for result in results)
-    _reveal(space, chosen)
 
 
-def _reveal(space: Workspace, index: int) -> None:
+def _reveal(space: Workspace, results: list[Result], index: int) -> None:
     state, search = space.state, space.search
-    search.result, search.place = index, 0
-    frame, _, run = search.results[index]
+    frame, _, run, metric = results[index]
     if run is not None and frame not in state.view.table.frames:
         state.look_at(replace(state.query, runs=(run,), base=None, transforms=()))
     tab = space.tab
     if not space.panes[tab].shows_functions:
         tab = "table" if state.view.structure == GROUPED else "tree"
-    space.arrive(Destination(tab, frame))
+    space.arrive(Destination(tab, frame, metric=metric.name if space.panes[tab].shows_costs else None))
+    search.results, search.result, search.place = results, index, 0
     if space.pane.shows_places:
         _say_where(space, len(space.pane.places(frame)))
     else:

@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 
 from ...analysis.errors import NotAvailableError
-from ...analysis.findings.foremost import foremost
-from ...analysis.frames.names import printable
-from ...analysis.views.query import MINE, SLEEPERS
-from ...analysis.views.remembering import remembered
+from ...analysis.findings.ranking import findings
+from ...analysis.memo import remembered
+from ...analysis.views.query import MINE
 from ...analysis.views.view import GROUPED, View
+from ...model.text import printable
 from ..source.files import find_source
 from ..text.lines import Line, clip, spread, width_of
 from ..text.styles import ACCENT, BOLD, DIM
@@ -47,7 +47,7 @@ def _hints(space: Workspace, pane: Pane) -> list[Hint]:
         (True, Hint("search", "search")),
         *((True, hint) for hint in own[:3]),
         (state.view.are_unlike, Hint("combine", "add up")),
-        (SLEEPERS in state.query.transforms, Hint("sleepers", "sleepers")),
+        (state.sets_sleepers_aside, Hint("sleepers", "sleepers")),
         (_is_in_libraries(state), Hint("mine", "mine")),
         (is_timed and pane.shows_costs and pane.selection(), Hint("slowest_call", "timeline")),
         (_has_source(state.view, tuple(space.source_roots)), Hint("source", "source")),
@@ -64,7 +64,7 @@ def _is_in_libraries(state: State) -> bool:
     """Whether the headline leads from the user's code into a library."""
     if state.view.base or MINE in state.query.transforms:
         return False
-    return any(finding.kind == "mine" for finding in foremost(state.view, state.metric, state.folded))
+    return any(each.kind == "mine" and each.is_headline for each in findings(state))
 
 
 @remembered

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.findings.own_code import own_hotspot
-from ...analysis.frames.names import location, printable
+from ...analysis.frames.names import location
 from ...model.frames import THREAD, Frame
+from ...model.text import printable
 from ..source.costed import CostedSource
 from ..text.facts import value_text
 from .overlays.pages import details_page, text_page
@@ -40,7 +41,7 @@ def transform(verb: str) -> Handler:
 
 def hot_path(space: Workspace) -> None:
     if not space.pane.hot_path():
-        space.tab = "tree"
+        space.show("tree")
         space.pane.hot_path()
     space.note_choice()
 
@@ -85,7 +86,10 @@ def _with_source(space: Workspace) -> Frame:
 
 
 def source(space: Workspace) -> None:
-    space.overlay = SourcePage(space.state, space, _with_source(space))
+    function = _with_source(space)
+    with space.state.cancel.aside():
+        page = SourcePage(space.state, space, function)
+    space.overlay = page
 
 
 def edit(space: Workspace) -> None:

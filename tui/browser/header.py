@@ -1,9 +1,9 @@
 """The lines that say what is on show: the title, the tabs and the transforms."""
 
-from ...analysis.frames.names import printable
 from ...analysis.metrics import amount, quantity
 from ...analysis.trees.printed_callers import has_printed_stacks
 from ...analysis.views.view import STACKS
+from ...model.text import printable
 from ..text.facts import comparison_title, counted, files_title, period_text, total_text
 from ..text.lines import Line, clip, clip_start, spread, text_width, width_of
 from ..text.styles import ACCENT, BOLD, DIM, PLAIN, TAB, WARNING
@@ -68,7 +68,7 @@ def _notes(state: State, room: int) -> str:
 
 
 def transforms(state: State, width: int) -> list[Line]:
-    labels = [transform.label for transform in state.query.transforms]
+    labels = state.changes
     if state.threshold:
         labels.append(f"threshold {state.threshold:.1%}")
     if not labels:

@@ -1,16 +1,16 @@
 """The answer, above the pane."""
 
-from ...analysis.frames.names import printable
+from ...model.text import printable
 from ..text.labels import fit
 from ..text.lines import Line, clip, text_width, width_of
 from ..text.sentence import Sentence
 from ..text.styles import BOLD, DIM, FIGURE, PLAIN
 
 
-def headline(sentence: Sentence, width: int, indent: str = "") -> Line:
+def headline(sentence: Sentence, width: int) -> Line:
     """The cost comes first, so no width can cut it. A long name gives way to what is said about it."""
     if sentence.figure:
-        start = [(" ".join(filter(None, sentence.figure)), FIGURE), (f"  {indent}", DIM)]
+        start = [(" ".join(filter(None, sentence.figure)), FIGURE), ("  ", DIM)]
     elif sentence.name:
         start = [(sentence.lead, DIM), (printable(sentence.cost), FIGURE), ("  ", PLAIN)]
     else:

@@ -8,14 +8,16 @@ from ...analysis.errors import NotAvailableError
 from ...analysis.frames.names import describe
 from ...analysis.memory.moments import PEAK, Moment
 from ...analysis.trace.periods import Period
+from ...analysis.views.defaults import default_pooling
 from ...analysis.views.groups import KIND_GROUPS, MODULE_GROUPS
 from ...analysis.views.lens import Lens
-from ...analysis.views.query import SLEEPERS
-from ...analysis.views.study import Query, Runs, Study, Transform
+from ...analysis.views.query import Query, Runs, Transform
+from ...analysis.views.study import Study
 from ...analysis.views.view import STACKS
 from ...model.frames import DEVICE, GROUP, OVERLAY, Frame
 from ...model.window import Window
 from ..session.feed import Feed
+from .cancel import CancelFlag
 
 THRESHOLDS = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1)
 
@@ -29,10 +31,13 @@ class _Earlier(NamedTuple):
 
 
 class State(Lens):
-    """A lens that keys can change. A change that cannot be made raises NotAvailableError, and changes nothing."""
+    """A lens that keys can change. A change that cannot be made, or is cancelled, raises and changes nothing."""
 
     def __init__(self, lens: Lens) -> None:
-        super().__init__(lens.study, lens.query, lens.metric_name, lens.folded, lens.notices)
+        super().__init__(lens.study, lens.query, lens.notices)
+        self.cancel = CancelFlag()
+        # Works out what a tab will draw of a lens; None is the tab on show. Whoever shows the state sets it.
+        self.prepare: Callable[[Lens, str | None], None] = lambda *_: None
         self.threshold = 0.0
         self.is_growing = False  # True while runs from a followed log are being taken in
         self.feed: Feed | None = None  # set where the run is still being recorded
@@ -42,11 +47,7 @@ class State(Lens):
         # Gives what puts the screen back as it is now. Whoever shows the state sets it.
         self.bookmark: Callable[[], Callable[[], object]] = lambda: lambda: None
         transforms = self.query.transforms
-        self._undo = [
-            _Earlier(replace(self.query, transforms=transforms[:n]))
-            for n, each in enumerate(transforms)
-            if each != SLEEPERS
-        ]
+        self._undo = [_Earlier(replace(self.query, transforms=transforms[:n])) for n in range(len(transforms))]
         if self.query.period:
             self._undo.insert(0, _Earlier(replace(self.query, transforms=(), period=None)))
 
@@ -59,92 +60,97 @@ class State(Lens):
     def can_undo(self) -> bool:
         return bool(self._undo)
 
-    def look_at(self, query: Query) -> None:
-        groups = self.study.groups(query.runs[-1])
-        before = self.study.groups(self.query.runs[-1])
-        if query.group not in groups or (groups != before and query.group == before[0]):
-            query = replace(query, group=groups[0])
-        if len(query.runs) == 1:
-            self.study.open(query.runs[0])
-        view = self.study.view(query)
-        if not len(view.table):
-            raise NotAvailableError("Nothing would be left")
-        self.query, self.view = query, view
+    def look_at(self, query: Query, tab: str | None = None, study: Study | None = None) -> None:
+        """Builds the new view aside, with all that the tab will draw of it, and only then takes it."""
+        study = study or self.study
+        with self.cancel.aside():
+            groups, before = study.groups(query.runs[-1]), self.study.groups(self.query.runs[-1])
+            if query.group not in groups or (groups != before and query.group == before[0]):
+                query = replace(query, group=groups[0])
+            if len(query.runs) == 1:
+                study.open(query.runs[0])
+            lens = Lens(study, query, self.notices)
+            if not len(lens.view.table):
+                raise NotAvailableError("Nothing would be left")
+            self.prepare(lens, tab)
+        self.cancel.note_change()
+        self.study, self.query, self.view = study, query, lens.view
 
-    def change(self, query: Query) -> None:
-        """Look at another scope, so that `undo` comes back."""
+    def change(self, query: Query, tab: str | None = None) -> None:
+        """Look at another query, so that `undo` comes back."""
         earlier = _Earlier(self.query, self.threshold, self.bookmark())
-        self.look_at(query)
+        self.look_at(query, tab)
         self._undo.append(earlier)
 
-    def show_period(self, period: Period | None) -> None:
+    def move_to(self, wanted: Query, tab: str | None = None) -> None:
+        """Look at other runs, another time or another grouping. `undo` comes back only from another time."""
         query, last = self.query, self._undo[-1] if self._undo else None
-        wanted = replace(query, period=period)
-        if wanted == query:
-            return
-        is_from_step_to_step = all(each and each.step is not None for each in (period, query.period))
-        if last and last.query == wanted and last.threshold == self.threshold:
-            self.undo()
-        elif is_from_step_to_step:  # However many steps were passed, one `u` leaves them.
-            self.look_at(wanted)
+        if query.transforms and (wanted.group in MODULE_GROUPS) != (query.group in MODULE_GROUPS):
+            raise NotAvailableError("Modules and functions do not share transforms: undo them first, with u")
+        is_from_step_to_step = all(each and each.step is not None for each in (wanted.period, query.period))
+        if _undoable(wanted) == _undoable(query):
+            self._show_runs(wanted, tab)
+        elif last and _undoable(last.query) == _undoable(wanted) and last.threshold == self.threshold:
+            self.look_at(wanted, tab)
+            self._undo.pop().restore_screen()
+        elif (
+            is_from_step_to_step and wanted.moment == query.moment
+        ):  # However many were passed, one `u` leaves them.
+            self.look_at(wanted, tab)
         else:
-            self.change(wanted)
+            self.change(wanted, tab)
+
+    def show_period(self, period: Period | None) -> None:
+        self.move_to(replace(self.query, period=period))
 
     def show_moment(self, moment: Moment) -> None:
-        wanted, last = replace(self.query, moment=moment), self._undo[-1] if self._undo else None
-        if last and last.query == wanted != self.query and last.threshold == self.threshold:
-            self.undo()
-        elif wanted != self.query:
-            self.change(wanted)
+        self.move_to(replace(self.query, moment=moment))
 
     def show_step(self, index: int) -> None:
-        """`index` is the step's place among those of the first recording."""
+        """`index` is the step's place among those of the first trace."""
         self.show_period(Period(step=int(self.traces()[0].steps.number[index])))
 
     def narrow(self, window: Window) -> None:
-        """`window` is on the clock of the first recording."""
+        """`window` is on the clock of the first trace."""
         self.show_period(self.traces()[0].period(window))
 
-    def show_group(self, group: str) -> None:
-        if self.query.transforms and (group in MODULE_GROUPS) != (self.query.group in MODULE_GROUPS):
-            raise NotAvailableError("Modules and functions do not share transforms: undo them first, with u")
-        self.look_at(replace(self.query, group=group))
+    def listing(self, query: Query, frame: Frame) -> Query:
+        """Where operators and kernels are apart, the query that lists a function's kind."""
+        if query.group not in KIND_GROUPS or frame in self.study.view(query).table.frames:
+            return query
+        if frame not in self.study.view(replace(query, group="function")).table.frames:
+            return query
+        return replace(query, group="function" if frame.kind == OVERLAY else KIND_GROUPS[frame.kind == DEVICE])
 
-    def make_listed(self, frame: Frame) -> None:
-        """Where operators and kernels are apart, turn to the kind that a function is of."""
-        group = self.query.group
-        if (
-            group in KIND_GROUPS
-            and frame not in self.view.table.frames
-            and frame in self.unsplit_view.table.frames
-        ):
-            self.show_group("function" if frame.kind == OVERLAY else KIND_GROUPS[frame.kind == DEVICE])
+    def with_runs(self, runs: Runs) -> Query:
+        query = replace(self.query, runs=runs, base=runs if self.query.base_period else self.query.base)
+        formats = {self.study.runs[each[0]].profile.format for each in (runs, self.query.runs)}
+        return replace(query, pooling=default_pooling(self.study, Query(runs))) if len(formats) > 1 else query
 
     def show_runs(self, runs: Runs) -> None:
-        query = self.query
-        if query.period and runs != query.runs and not self._have_period(runs):
-            self.look_at(
-                replace(query, period=None, base_period=None, base=None if query.base_period else query.base)
-            )
-            self._undo = [earlier for earlier in self._undo if not earlier.query.period]
-            self.message = f"All of the run is shown: it has no {query.period.label}"
-        if query.moment != PEAK and runs != query.runs and not self._have_period(runs):
-            self.look_at(replace(self.query, moment=PEAK))
-            self._undo = [earlier for earlier in self._undo if earlier.query.moment == PEAK]
-        try:
-            self.look_at(replace(self.query, runs=runs, base=runs if self.query.base_period else self.query.base))
-        except NotAvailableError as error:
-            if not self.query.transforms:
-                raise
-            self.look_at(replace(self.query, runs=runs, transforms=()))
-            self._undo.clear()
-            self.message = f"The transforms do not apply here, and were removed. {error}"
+        self._show_runs(self.with_runs(runs))
 
-    def _have_period(self, runs: Runs) -> bool:
-        try:
-            return len(self.study.view(replace(self.query, runs=runs, transforms=())).table) > 0
-        except NotAvailableError:
-            return False
+    def _show_runs(self, wanted: Query, tab: str | None = None, study: Study | None = None) -> None:
+        """Other runs may lack the time or the stacks that are on show. They are then shown without."""
+        whole = replace(
+            wanted, period=None, base_period=None, moment=PEAK, base=None if wanted.base_period else wanted.base
+        )
+        choices = [wanted, replace(wanted, transforms=()), whole, replace(whole, transforms=())]
+        refusals = []
+        for query in dict.fromkeys(choices if wanted.runs != self.query.runs or study else [wanted]):
+            try:
+                self.look_at(query, tab, study)
+                break
+            except NotAvailableError as refusal:
+                refusals.append(refusal)
+        else:
+            raise refusals[0]
+        if query.transforms != wanted.transforms:
+            self._undo.clear()
+            self.message = f"The transforms do not apply here, and were removed. {refusals[-1]}"
+        elif query != wanted:
+            self._undo = [each for each in self._undo if not each.query.period and each.query.moment == PEAK]
+            self.message = f"All of the run is shown: it has no {wanted.period.label}" if wanted.period else ""
 
     def next_run(self, by: int) -> None:
         count, runs = len(self.study.runs), self.query.runs
@@ -155,16 +161,17 @@ class State(Lens):
         else:
             self.show_runs(runs[:1] if by > 0 else runs[-1:])
 
-    def all_runs(self) -> None:
+    def _pool(self) -> Runs:
         everything = range(len(self.study.runs))
-        pool = self.study.pool(
-            [run for run in everything if (run,) != self.query.base] or everything, self.query.runs[0]
-        )
-        if len(pool) < 2:
+        others = [run for run in everything if (run,) != self.query.base]
+        if len(pool := self.study.pool(others or everything, self.query.runs[0])) < 2:
             raise NotAvailableError("There is no other run of this format")
-        self.show_runs(pool)
-        if len(pool) + bool(self.query.base) < len(everything):
-            self.message = f"{len(pool)} of {len(everything)} runs: different formats are never pooled"
+        return pool
+
+    def all_runs(self) -> None:
+        self.show_runs(pool := self._pool())
+        if len(pool) + bool(self.query.base) < len(self.study.runs):
+            self.message = f"{len(pool)} of {len(self.study.runs)} runs: different formats are never pooled"
 
     def toggle_diff(self, base: Runs) -> None:
         study, count = self.study, len(self.study.runs)
@@ -205,14 +212,13 @@ class State(Lens):
         )
 
     def toggle_sleepers(self) -> None:
-        if SLEEPERS not in self.query.transforms and not self.study.has_sleepers(self.query.runs):
+        if not self.study.has_sleepers(self.query.all_runs):
             raise NotAvailableError("No thread here only sleeps")
-        self.toggle(SLEEPERS)
+        self.change(replace(self.query, sleepers=not self.query.sleepers))
 
     def toggle_pooling(self) -> None:
-        if len(self.query.runs) == 1:
-            self.all_runs()
-        self.look_at(replace(self.query, pooling="median" if self.view.pooling == "sum" else "sum"))
+        query = self.query if len(self.query.runs) > 1 else self.with_runs(self._pool())
+        self._show_runs(replace(query, pooling="median" if query.pooling == "sum" else "sum"))
 
     def change_threshold(self, by: int) -> None:
         index = THRESHOLDS.index(self.threshold) + by
@@ -223,31 +229,46 @@ class State(Lens):
     def undo(self) -> None:
         if not self._undo:
             raise NotAvailableError("Nothing to undo")
-        earlier, self.threshold, restore_screen = self._undo.pop()
-        query = replace(self.query, transforms=earlier.transforms, period=earlier.period, moment=earlier.moment)
+        earlier, threshold, restore_screen = self._undo[-1]
+        query = replace(
+            self.query,
+            transforms=earlier.transforms,
+            period=earlier.period,
+            moment=earlier.moment,
+            sleepers=earlier.sleepers,
+        )
         if earlier.base_period or query.base_period:
             base = query.runs if earlier.base_period else earlier.base
             query = replace(query, base=base, base_period=earlier.base_period)
         self.look_at(query)
+        self._undo.pop()
+        self.threshold = threshold
         restore_screen()
 
     def next_metric(self) -> None:
-        self.metric_name = _after(self.metric.name, [metric.name for metric in self.view.metrics], "metric")
+        name = _after(self.metric.name, [metric.name for metric in self.view.metrics], "metric")
+        self.look_at(replace(self.query, metric=name))
 
     def next_group(self) -> None:
         groups = self.study.groups(self.query.runs[-1])
         if self.query.transforms:
             groups = [each for each in groups if (each in MODULE_GROUPS) == (self.query.group in MODULE_GROUPS)]
         group = self.query.group
-        while (group := _after(group, groups, "grouping")) != self.query.group:
-            if len(self.study.view(replace(self.query, group=group)).table):  # A range may hold no kernel.
-                self.show_group(group)
-                return
+        with self.cancel.aside():
+            while (group := _after(group, groups, "grouping")) != self.query.group:
+                if len(self.study.view(replace(self.query, group=group)).table):  # A range may hold no kernel.
+                    break
+        self.look_at(replace(self.query, group=group))
 
     def toggle_fold(self) -> None:
         if self.view.structure != STACKS:
             raise NotAvailableError("Folding needs call stacks, and this report has none")
-        self.folded = not self.folded
+        self.look_at(replace(self.query, folded=not self.folded))
+
+    def unfold_to_show(self) -> None:
+        self.cancel.note_change()  # A pane calls this halfway through its key.
+        self.look_at(replace(self.query, folded=False))
+        self.message = "Plumbing unfolded to show it; z folds it again"
 
     def toggle_pause(self) -> None:
         if not self.feed or self.feed.has_ended:
@@ -259,8 +280,12 @@ class State(Lens):
         runs, known = self.query.runs, range(len(self.study.runs))
         if not self.query.base and runs == self.study.pool(known, runs[0]):
             runs = study.pool(range(len(study.runs)), runs[0])
-        self.study = study
-        self.show_runs(runs)
+        self._show_runs(self.with_runs(runs), study=study)
+
+
+def _undoable(query: Query) -> tuple[object, ...]:
+    """The part of a query that `undo` puts back."""
+    return query.transforms, query.period, query.base_period, query.moment, query.sleepers
 
 
 def _after(current: str, choices: Sequence[str], what: str) -> str:

@@ -1,11 +1,17 @@
 """Which pane is on show, how much room it has, and the way from one to another."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from ...analysis.errors import NotAvailableError
+from ...analysis.findings.ranking import findings
 from ...analysis.trace.periods import Period
 from ...analysis.views.lens import Lens
-from ...analysis.views.view import STACKS
+from ...analysis.views.query import Query
+from ...analysis.views.view import STACKS, View
+from ...model.cancelling import CancelledError
 from ...model.frames import Frame
 from ..text.lines import Line, by_size
 from ..text.sentence import Sentence
@@ -30,7 +36,7 @@ class Workspace:
         self.width, self.height = 80, 24
         self.panes = {pane.name: pane(self.state) for pane in PANES}
         self.tab = self._first_tab()
-        self.state.bookmark = self._bookmark
+        self.state.bookmark, self.state.prepare = self._bookmark, self._prepare
         self.overlay: Pane | None = None
         self.search = LastSearch()
         self._chosen: Frame | None = None  # the function that the user last chose, which the panes follow
@@ -44,7 +50,7 @@ class Workspace:
         if view.base:
             return "table"
         trace = (view.pooled[0] if view.pooled else view).trace
-        return "summary" if trace and trace.has_device else self._home()
+        return "summary" if trace and trace.has_device else _home(view)
 
     def _bookmark(self) -> Callable[[], object]:
         tab, restore = self.tab, self.pane.bookmark()
@@ -55,8 +61,13 @@ class Workspace:
 
         return restore_pane
 
-    def _home(self) -> str:
-        return "tree" if self.state.view.structure == STACKS else "table"
+    def _prepare(self, lens: Lens, tab: str | None) -> None:
+        pane = self.panes[tab or self.tab]
+        if pane.has_headline:
+            findings(lens)
+        if lens.changes:
+            lens.whole_before_transforms()
+        pane.prepare(lens)
 
     def tab_labels(self) -> dict[str, str]:
         return header.tab_labels({name: pane.tab for name, pane in self.panes.items()}, self.width, self.tab)
@@ -130,6 +141,9 @@ class Workspace:
 
     def show(self, tab: str) -> None:
         """Switch tabs, and select there the function that was chosen here."""
+        with self.state.cancel.aside():
+            self._prepare(self.state, tab)
+        self.state.cancel.note_change()
         self._chosen = self._chosen and self.panes[self.tab].handed_on(self._chosen)
         self.tab = tab
         if self._chosen:
@@ -139,50 +153,54 @@ class Workspace:
         """Arrive somewhere, and let Esc come back."""
         self.close_overlay()
         state, tab, restore = self.state, self.tab, self._bookmark()
-        query, metric = state.query, state.metric_name
+        left = state.query
         self.arrive(destination)
-        reached = state.query
+        changed = {name: value for name, value in vars(left).items() if value != vars(state.query)[name]}
+        changed.pop("folded", None)
 
         def come_back() -> None:
             """Undoes only what going there changed."""
+            state.move_to(replace(state.query, **changed), tab)
             self.tab = tab
-            if reached.period != query.period:
-                state.show_period(query.period)
-            if reached.moment != query.moment:
-                state.show_moment(query.moment)
-            if reached.runs != query.runs:
-                state.show_runs(query.runs)
-            if reached.group != query.group:
-                state.show_group(query.group)
-            if destination.metric:
-                state.metric_name = metric
             restore()
             self._chosen = self.pane.subject()
 
         state.trail.append(come_back)
 
     def arrive(self, destination: Destination) -> None:
-        state = self.state
-        state.metric_name = destination.metric or state.metric_name
-        if destination.runs:
-            state.show_runs(destination.runs)
-        if destination.step is not None:
-            state.show_period(Period(step=destination.step))
-        if destination.moment:
-            state.show_moment(destination.moment)
-        if destination.group:
-            state.show_group(destination.group)
-        tab = destination.pane or self._home()
-        if destination.frame and not (self.panes[tab].shows_places and state.view.structure == STACKS):
-            state.make_listed(destination.frame)
-        if destination.frame:
-            self.tab, self._chosen = tab, destination.frame
+        state, frame = self.state, destination.frame
+        query = state.with_runs(destination.runs) if destination.runs else state.query
+        query = replace(
+            query,
+            metric=destination.metric or query.metric,
+            period=query.period if destination.step is None else Period(step=destination.step),
+            moment=destination.moment or query.moment,
+            group=destination.group or query.group,
+        )
+        with state.cancel.aside():
+            view = state.study.view(Query(query.runs[-1:], "function")) if destination.runs else state.view
+            tab = destination.pane or _home(view)
+            if frame and not (self.panes[tab].shows_places and view.structure == STACKS):
+                with suppress(NotAvailableError):  # `move_to` knows what to show instead.
+                    query = state.listing(query, frame)
+        state.move_to(query, tab)
+        if frame:
+            self.tab, self._chosen = tab, frame
         elif tab != self.tab:
             self.show(tab)
         self.pane.arrive(destination)
 
     def back(self) -> None:
         if self.state.trail:
-            self.state.trail.pop()()
+            way_back = self.state.trail.pop()
+            try:
+                way_back()
+            except CancelledError:
+                self.state.trail.append(way_back)
+                raise
         else:
             self.search.results, self.state.matches = [], frozenset()
+
+
+def _home(view: View) -> str:
+    return "tree" if view.structure == STACKS else "table"

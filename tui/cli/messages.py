@@ -1,6 +1,6 @@
 import sys
 
-from ...analysis.frames.names import printable
+from ...model.text import printable
 
 
 def say(message: str) -> None:

@@ -20,7 +20,6 @@ DEFAULTS: dict[str, object] = {
     "source_root": [],
     "fail_above": None,
     "ascii": False,
-    "needs_events": False,
 }
 _NANOSECONDS_IN = {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9, "min": 60e9}
 _TIME = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+) ?(ns|us|µs|ms|s|min)?")
@@ -84,7 +83,7 @@ def add_profile_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="a profile, a folder of them, or - for standard input")
     add("--demo", action="store_true", help="use the bundled profiles")
-    add("--run", type=partial(at_least, 1), metavar="K", help="only run K, from 1 (default: medians of all)")
+    add("--run", type=partial(at_least, 1), metavar="K", help="only run K, from 1 (default: all together)")
     add("--metric", help="host, device, idle, memory, device-memory, calls, or another that the profile has")
     add("--group", choices=GROUPINGS, help="what a row stands for")
     add("--step", type=partial(at_least, 0), metavar="N", help="only step N of a trace")
@@ -104,7 +103,12 @@ def add_profile_options(parser: ArgumentParser) -> None:
         help="also fold frames whose name or file matches",
     )
     add("--mine", action="store_true", help="charge the time in libraries to your own functions")
-    add("--combine", choices=("median", "sum"), help="how several runs are pooled (default: median)")
+    add(
+        "--combine",
+        choices=("median", "sum"),
+        help="how several runs are pooled (default: median, or sum if they are unlike)",
+    )
+    add("--sleepers", action="store_true", help="also count the threads that only sleep")
     add("--no-fold", action="store_true", help="show plumbing frames")
     add("--input-format", type=_input_format, metavar="FORMAT", help="read as this format, and do not detect it")
     add("--ascii", action="store_true", help="draw with ASCII only")

@@ -21,6 +21,7 @@ _MOST_WARNINGS = 20
 class Printed(NamedTuple):
     """A command's answer: sheets for people and for CSV, and the document that is its JSON."""
 
+    lens: Lens  # what was answered
     sheets: list[Sheet]
     document: Callable[[], dict[str, Any]]
     remarks: Sequence[str] = ()  # for stderr
@@ -56,7 +57,9 @@ def printing(answer: Callable[[Lens, Namespace], Printed]) -> Callable[[Namespac
 
 def _formatted(printed: Printed, options: Namespace) -> Iterator[str]:
     if options.format == "json":
-        yield json.dumps(printed.document()) + "\n"
+        lens = printed.lens
+        chosen = {"metric": lens.metric.name, "group": lens.query.group, "combine": lens.query.pooling}
+        yield json.dumps(chosen | printed.document()) + "\n"
         return
     sheets = printed.sheets
     if options.format == "csv":  # One table, under one header.
@@ -87,6 +90,11 @@ def _report_problems(lens: Lens, options: Namespace, takes_all_runs: bool) -> No
         say(text if text in lens.notices else f"warning: {text}")
     if len(warnings) > _MOST_WARNINGS:
         say(f"{len(warnings) - _MOST_WARNINGS} more warnings; `export --format json` has them all")
-    shown, count = len(lens.query.runs), len(lens.study.runs)
-    if shown < count and not (takes_all_runs or options.run or options.diff or options.demo):
-        say(f"this is {shown} of {count} runs, since different formats are never pooled; --run picks another")
+    study, shown = lens.study, lens.query.runs
+    if takes_all_runs or options.run or options.diff or options.demo:
+        return
+    if len(pool := study.pool(range(len(study.runs)))) > len(shown):
+        say(f"the snapshot has {len(pool)} devices, and this is {study.run_names(shown)[0]}; --run picks another")
+    elif len(shown) < len(study.runs):
+        share = f"{len(shown)} of {len(study.runs)} runs"
+        say(f"this is {share}, since different formats are never pooled; --run picks another")

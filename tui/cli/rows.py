@@ -7,7 +7,6 @@ from typing import Any
 from ...analysis.export import frame_fields, number, plain_values
 from ...analysis.findings.finding import Cause
 from ...analysis.frames.names import describe, library_path, location
-from ...analysis.trace.device.efficiency import input_types
 from ...analysis.trees.estimated.tree import ESTIMATED
 from ...analysis.trees.transforms import FOLDED
 from ...analysis.views.columns import Column
@@ -39,14 +38,13 @@ def title(lens: Lens) -> list[str]:
     name = runs_title(lens.study, query.runs)
     if query.base:
         name = comparison_title(lens.study, query)
-    label = metric.label if metric != lens.view.metrics[0] or len(lens.view.metrics) > 2 else ""
     parts = [
         name,
         lens.view.profile.format,
         period_text(lens),
-        label,
+        f"{metric.label} by {query.group}",
         total_text(lens),
-        *(transform.label for transform in query.transforms),
+        *lens.changes,
     ]
     return [" · ".join(filter(None, parts))]
 
@@ -80,7 +78,7 @@ def records(table: Table, rows: Sequence[int], types: Mapping[Frame, str] | None
 def rate_types(view: View) -> dict[Frame, str]:
     """The input type of each row that has FLOP/s. Pooled runs go by the first."""
     trace = (view.pooled[0] if view.pooled else view).trace
-    return trace.ask(input_types) if trace and "flops" in view.table.values else {}
+    return trace.input_types if trace and "flops" in view.table.values else {}
 
 
 def cause_records(causes: Sequence[Cause]) -> list[dict[str, Any]]:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...analysis.export import number
-from ...analysis.frames.names import printable
 from ...analysis.views.columns import Column
+from ...model.text import printable
 from ..text.lines import text_width
 
 

@@ -6,17 +6,18 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ...analysis.frames.names import printable
 from ...analysis.metrics import amount
-from ...analysis.views.digests import digested
 from ...analysis.views.lens import Lens
-from ...analysis.views.study import Runs, Study
+from ...analysis.views.query import Runs
+from ...analysis.views.stages import summarised
+from ...analysis.views.study import Study
 from ...model.profile import Run
+from ...model.text import printable
 from ...parsers import ProfileError
 from ...parsers.sources.inputs import STDIN, Loader
 from ..errors import UsageError
 from ..text.lines import bar
-from .choices import chosen_lens, digests_will_do, for_first_screen, needs_events
+from .choices import chosen_lens, needs_events, summaries_will_do
 from .feed import Feed
 
 _DEMO = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
@@ -32,7 +33,7 @@ class Opening:
     feed: Feed | None = None
 
     def __init__(self, options: Namespace, stdin: int = 0, is_for_browser: bool = False) -> None:
-        self._options, self._is_for_browser = options, is_for_browser
+        self._options = options
         self.source_roots: Sequence[str] = [*options.source_root, _DEMO] if options.demo else options.source_root
         self.is_following: bool = options.follow
         files = demo_files() if options.demo else options.files
@@ -48,14 +49,14 @@ class Opening:
 
             self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
         else:
-            keep_events = is_for_browser or needs_events(options)
+            keep_events = needs_events(options)
             self._loader = Loader(
                 self._paths[:1] if self._is_one_file else self._paths,
                 options.input_format,
                 stdin,
                 is_busy=is_for_browser,
                 keep_events=keep_events,
-                digester=digested if keep_events and digests_will_do(options) else None,
+                summariser=summarised if keep_events and summaries_will_do(options) else None,
             )
 
     def wait(self, seconds: float) -> bool:
@@ -125,8 +126,7 @@ class Opening:
         else:
             everything = list(range(len(study.runs)))
             base, runs = None, _choose(study, everything, options.run or (1 if options.demo else None), self.title)
-        lens = chosen_lens(study, runs, base, options, self.errors)
-        return for_first_screen(lens, options) if self._is_for_browser else lens
+        return chosen_lens(study, runs, base, options, self.errors)
 
     def _side(self, study: Study, argument: int) -> Runs:
         assert self._loader

@@ -103,6 +103,8 @@ class ProfwalkApp(LeanApp):
         is_loading = self.engine.frame is None
         if key in ("escape", "ctrl+c") and self._shows_progress and self.engine.cancel():
             self._shows_progress = False
+        elif key == "escape" and self._shows_progress:
+            return  # It came too late to cancel, and was not meant to go back.
         elif key == "ctrl+c" or (key == "q" and is_loading and not {"/", ":"} & self._typed_ahead):
             self.exit()
         elif key == "ctrl+z" and (is_loading or self._shows_progress):

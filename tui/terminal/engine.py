@@ -1,29 +1,20 @@
 """Runs the browser on a thread of its own, so that no key can freeze the terminal."""
 
-import ctypes
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, auto
 
+from ...model.cancelling import CancelledError
 from ...model.profile import Run
 from ..browser.browser import Browser
 from ..text.lines import Line
 
 Change = Callable[[Browser], object]
 _REST = 2  # after new runs were taken in, in multiples of the time that it took
-
-
-class Cancelled(BaseException):
-    """Raised in the engine's thread wherever it is, as Ctrl+C is in a program's."""
-
-
-def _unless_cancelled(problem: "sys.UnraisableHookArgs") -> None:
-    """A finalizer swallows the exception. The work then runs to its end, and is undone all the same."""
-    if problem.exc_type is not Cancelled:
-        sys.__unraisablehook__(problem)
 
 
 class _Doing(Enum):
@@ -34,8 +25,8 @@ class _Doing(Enum):
 class Engine:
     """The only one to touch the browser. It does all that waits, in order, and then draws one `frame`.
 
-    Input can be cancelled, and new runs give way to input and are taken in later. Either way the browser
-    goes back to the last frame, so the work itself needs to know nothing of this.
+    Input can be cancelled, and new runs give way to input and are taken in later. Either happens only while the
+    browser builds a view aside, so the last frame is then still true.
     """
 
     browser: Browser
@@ -44,16 +35,13 @@ class Engine:
         """Both are called on the engine's thread."""
         self.frame: list[Line] | None = None
         self._on_frame, self._on_error = on_frame, on_error
-        # Entered directly: a Condition's `with` runs Python code, where Cancelled could leave it locked.
-        self._lock = threading.Lock()
-        self._turn = threading.Condition(self._lock)
+        self._turn = threading.Condition()
         self._input: deque[Change] = deque()
         self._chores: deque[Change] = deque()
         self._runs: list[Run] = []
         self._rested_at = 0.0
         self._busy_since: float | None = None
-        self._doing: _Doing | None = None  # only while it may be interrupted
-        self._thread_id = 0
+        self._doing: _Doing | None = None
 
     def start(self, open_browser: Callable[[], Browser]) -> None:
         self._busy_since = time.monotonic()
@@ -69,28 +57,29 @@ class Engine:
         self._queue(self._chores, change)
 
     def _queue(self, queue: deque[Change], change: Change) -> None:
-        with self._lock:
+        with self._turn:
             queue.append(change)
             self._busy_since = self._busy_since or time.monotonic()
             self._interrupt(_Doing.GROWTH)
             self._turn.notify_all()
 
     def take_runs(self, runs: list[Run], in_place_of_others: bool) -> None:
-        with self._lock:
+        with self._turn:
             self._runs = runs if in_place_of_others else self._runs + runs
             self._turn.notify_all()
 
     def cancel(self) -> bool:
         """Give up the input that is being worked on, and what was typed behind it. False if there is none."""
-        with self._lock:
+        with self._turn:
             if is_cancelled := self._interrupt(_Doing.INPUT):
                 self._input.clear()
-                self._busy_since = time.monotonic()
+                self._busy_since = time.monotonic() if self._chores else None
+                self._turn.notify_all()
             return is_cancelled
 
     @property
     def can_cancel(self) -> bool:
-        return self._doing is _Doing.INPUT
+        return self._doing is _Doing.INPUT and self.browser.state.cancel.can_cancel
 
     @property
     def waited(self) -> float | None:
@@ -100,91 +89,55 @@ class Engine:
 
     def wait(self, seconds: float) -> bool:
         """Until the frame has caught up."""
-        with self._lock:
+        with self._turn:
             return self._turn.wait_for(lambda: self._busy_since is None, seconds)
 
     def _interrupt(self, doing: _Doing) -> bool:
-        if self._doing is not doing:
-            return False
-        self._doing = None
-        self._raise_cancelled()
-        return True
-
-    def _raise_cancelled(self) -> None:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread_id), ctypes.py_object(Cancelled))
+        return self._doing is doing and self.browser.state.cancel.set()
 
     def _run(self, open_browser: Callable[[], Browser]) -> None:
-        self._thread_id, sys.unraisablehook = threading.get_ident(), _unless_cancelled
         try:
             self.browser = open_browser()
             # A key takes the terminal's thread many turns, and by default each waits 5 ms behind this one.
             sys.setswitchinterval(0.001)
-            frame: list[Line] | None = self._work_off(self._chores)
+            self._show(self._work_off(self._chores))
             while True:
-                go_back = self.browser.checkpoint()
-                self._show(frame)
-                frame = self._next_frame(go_back)
+                self._show(self._next_frame())
         except Exception as error:
             self._on_error(error)
 
     def _show(self, frame: list[Line] | None) -> None:
-        with self._lock:
+        with self._turn:
             self.frame = frame or self.frame
             self._busy_since = time.monotonic() if self._input or self._chores else None
             self._turn.notify_all()
         self._on_frame()
 
-    def _next_frame(self, go_back: Callable[[], None]) -> list[Line] | None:
-        with self._lock:
+    def _next_frame(self) -> list[Line] | None:
+        with self._turn:
             while not (self._chores or self._input or (self._runs and time.monotonic() >= self._rested_at)):
                 self._turn.wait(self._rested_at - time.monotonic() if self._runs else None)
-        if self._chores:
-            return self._work_off(self._chores)
-        if self._input:
-            if frame := self._attempt(_Doing.INPUT, lambda: self._work_off(self._input)):
-                return frame
-            go_back()
-            self.browser.state.message = "Cancelled"
-            return self.browser.render()
-        runs, started = self._runs, time.monotonic()
-        if frame := self._attempt(_Doing.GROWTH, lambda: self._grow(runs)):
-            taken = set(map(id, runs))
-            with self._lock:
-                self._runs = [run for run in self._runs if id(run) not in taken]
-        else:
-            go_back()
-        self._rested_at = time.monotonic() + _REST * min(time.monotonic() - started, 2)
-        return frame
+            self._doing = None if self._chores else _Doing.INPUT if self._input else _Doing.GROWTH
+        if self._doing is _Doing.GROWTH:
+            return self._grow()
+        return self._work_off(self._input if self._doing else self._chores)
 
     def _work_off(self, queue: deque[Change]) -> list[Line]:
-        while change := self._pop(queue):
-            change(self.browser)
+        with suppress(CancelledError):
+            while change := self._pop(queue):
+                change(self.browser)
         return self.browser.render()
 
-    @staticmethod
-    def _pop(queue: deque[Change]) -> Change | None:
-        try:
-            return queue.popleft()
-        except IndexError:  # Asking first would race with `cancel`.
-            return None
+    def _pop(self, queue: deque[Change]) -> Change | None:
+        with self._turn:
+            return queue.popleft() if queue else None
 
-    def _grow(self, runs: list[Run]) -> list[Line]:
-        self.browser.add_runs(runs)
-        return self.browser.render()
-
-    def _attempt(self, doing: _Doing, work: Callable[[], list[Line]]) -> list[Line] | None:
-        """None if it was interrupted."""
-        try:
-            with self._lock:
-                if doing is _Doing.GROWTH and self._busy_since:
-                    return None
-                self._doing = doing
-            frame = work()
-            with self._lock:
-                was_interrupted, self._doing = self._doing is None, None
-            while was_interrupted:
-                # It may still be on its way, and must land here. Withdrawing it hangs a traced Python 3.11.
-                self._raise_cancelled()
-        except Cancelled:
-            return None
+    def _grow(self) -> list[Line] | None:
+        runs, started, frame = self._runs, time.monotonic(), None
+        with suppress(CancelledError):
+            self.browser.add_runs(runs)
+            frame, taken = self.browser.render(), set(map(id, runs))
+            with self._turn:
+                self._runs = [run for run in self._runs if id(run) not in taken]
+        self._rested_at = time.monotonic() + _REST * min(time.monotonic() - started, 2)
         return frame

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from ...analysis.frames.names import printable
+from ...model.text import printable
 from .lines import Line
 from .styles import PLAIN
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from ...analysis.findings.devices import device_verdicts, stragglers
 from ...analysis.findings.finding import Finding
 from ...analysis.frames.names import describe
 from ...analysis.metrics import amount, quantity
@@ -91,12 +90,6 @@ DIAGNOSES: dict[str, Callable[[Finding, Lens], tuple[str, str]]] = {
     "device": _on_device,
     "busy": _busy,
 }
-
-
-def leading_diagnosis(lens: Lens) -> list[Finding]:
-    """For a headline: a straggler explains the verdict of the other ranks, so it comes first."""
-    view, metric = lens.view, lens.metric
-    return [*stragglers(view, metric), *device_verdicts(view, metric)][:1]
 
 
 def lines_under(finding: Finding, width: int) -> list[Line]:

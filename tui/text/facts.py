@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from ...analysis.findings.steps import step_causes
-from ...analysis.frames.names import printable
 from ...analysis.memory.moments import PEAK, is_live
 from ...analysis.metrics import Metric, amount, quantity
-from ...analysis.trace.periods import Trace
 from ...analysis.trees.estimated.tree import ESTIMATED
 from ...analysis.trees.transforms import FOLDED
 from ...analysis.views.lens import Lens
-from ...analysis.views.study import Query, Runs, Study
+from ...analysis.views.query import Query, Runs
+from ...analysis.views.study import Study
 from ...analysis.views.view import GROUPED, View
 from ...model.keys import Aspect, label_of, with_aspect
+from ...model.text import printable
 from .wording import excesses
+
+if TYPE_CHECKING:
+    from ...analysis.trace.trace import Trace
+
 
 ESTIMATE_NOTE = "Stacks are estimated from the measured calls; ~ marks what those do not settle"
 STRUCTURE_NOTES = {
@@ -70,7 +75,7 @@ def total_text(lens: Lens) -> str:
     return f"{view.pooling} {after}" if after and view.pooled else after
 
 
-def step_note(trace: Trace, index: int) -> str:
+def step_note(trace: "Trace", index: int) -> str:
     if trace.steps.is_cut[index]:
         return "cut short"
     if not trace.step_list.is_outlier[index]:

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ...analysis.frames.names import is_vague, location, printable
+from ...analysis.frames.names import is_vague, location
 from ...analysis.views.imports import Namer
 from ...model.frames import GROUP, THREAD, Frame
+from ...model.text import printable
 from .lines import Line, clip, clip_start, plain, text_width, width_of
 from .styles import BOLD, DIM, MATCH, PLAIN
 

@@ -6,8 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from ...analysis.frames.names import printable
 from ...model.arrays import Floats
+from ...model.text import printable
 from .styles import BAR, CURSOR, MATCH, PLAIN
 
 Span = tuple[str, str]  # text, style

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from ...analysis.findings import memory
 from ...analysis.findings.finding import Finding
-from ...analysis.frames.names import describe, location, printable
+from ...analysis.frames.names import describe, location
 from ...analysis.frames.short_names import short_name
 from ...analysis.memory.allocator import Reason
-from ...analysis.memory.moments import OUT_OF_MEMORY, PEAK
 from ...analysis.metrics import amount, quantity, with_share
 from ...analysis.views.lens import Lens
 from ...model.frames import Frame
+from ...model.text import printable
 from .lines import Line, wrap
 from .sentence import Sentence
 from .styles import DIM, PLAIN
@@ -119,19 +118,3 @@ MEMORY_WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "fragmentation": _fragmentation,
     "oom": _failure,
 }
-
-
-def leading_memory(lens: Lens, room: int) -> list[Finding]:
-    """For the headlines, in order. There are none unless the metric is of memory, and its peak is known."""
-    view, metric = lens.view, lens.metric
-    if not (peak := list(memory.peak(view, metric))):
-        return []
-    failure = list(memory.failure(view, metric))
-    alarm = [*memory.growth(view, metric), *(() if failure else memory.fragmentation(view, metric))][:1]
-    first, holders = [*failure, *peak, *alarm], list(memory.holders(view, metric))
-    if lens.query.moment != PEAK:  # Whoever chose it asks who held the memory then.
-        first = failure if lens.query.moment == OUT_OF_MEMORY else peak
-    # A line of the user's has a place among them, however much is in blocks without one.
-    line = next((each for each in holders if each.subject and each.subject.file), None)
-    chosen = sorted(holders, key=lambda each: each is not line)[: max(room - len(first), 0)]
-    return first + sorted(chosen, key=lambda each: -each.cost)

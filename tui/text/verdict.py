@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from ...analysis.frames.names import describe, location, printable
+from ...analysis.frames.names import describe, location
 from ...analysis.metrics import quantity
 from ...analysis.trace.device.causes import Bound
 from ...analysis.trace.device.idle import OUTSIDE, QUEUED
 from ...analysis.trace.device.partition import Partition
 from ...analysis.trace.device.verdict import Verdict
 from ...model.frames import STEP, Frame
+from ...model.text import printable
 from .labels import fit
 from .lines import Line
 from .styles import ACCENT, BETTER, DIM, PLAIN, WORSE

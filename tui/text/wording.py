@@ -1,23 +1,17 @@
 """Findings in words."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import islice
 
-from ...analysis.findings import leading
-from ...analysis.findings.changes import hidden_change, odd_runs
 from ...analysis.findings.finding import Cause, Finding
-from ...analysis.findings.foremost import foremost
-from ...analysis.findings.hangs import odd_stacks
-from ...analysis.findings.steps import odd_steps
+from ...analysis.findings.ranking import findings
 from ...analysis.frames.names import describe, location
 from ...analysis.metrics import amount, quantity, with_share
 from ...analysis.views.imports import namer
 from ...analysis.views.lens import Lens
 from ...model.frames import Frame
 from ...model.keys import label_of
-from .diagnosis import DIAGNOSES, leading_diagnosis, lines_under
+from .diagnosis import DIAGNOSES, lines_under
 from .sentence import Sentence, aligned
 
 _MOST_HEADLINES = 3
@@ -33,7 +27,11 @@ def _called(frame: Frame, lens: Lens) -> str:
 
 
 def _name(finding: Finding, lens: Lens) -> str:
-    return _called(finding.subject, lens) if finding.subject else ""
+    """With its line, where a row is a line."""
+    if not (subject := finding.subject):
+        return ""
+    line = f":{subject.line}" if lens.query.group == "line" and subject.line else ""
+    return _called(subject, lens).removesuffix(line) + line
 
 
 def _cost(finding: Finding) -> str:
@@ -69,15 +67,16 @@ def _any_kind(finding: Finding, lens: Lens) -> Sentence:
 
 def _own_cost(finding: Finding, lens: Lens) -> Sentence:
     name, metric, because = _name(finding, lens), finding.metric, _because(finding, lens)
-    if lens.query.group == "line" and finding.subject and finding.subject.line:
-        name = name.removesuffix(f":{finding.subject.line}") + f":{finding.subject.line}"
     if metric.name in ("memory", "device-memory") and lens.view.profile.traits.sums_allocations:
         return _costed(finding, "Allocated", name, ", added up over its calls and not live at once")
+    is_hottest = finding.figures["place"] == 1 and metric.unit != "bytes"
     if metric.cost_key == metric.self_key:
-        return _costed(finding, "Own cost", name, because)
+        return _costed(finding, "Hottest" if is_hottest else "Own cost", name, because)
     if metric.cost_key == metric.total_key:
-        return _costed(finding, "Total", name, f", with what it calls{because}")
-    return _costed(finding, "Per call", name, f", {label_of(metric.cost_key)}{because}")
+        return _costed(finding, "Hottest" if is_hottest else "Total", name, f", with what it calls{because}")
+    return _costed(
+        finding, "Hottest" if is_hottest else "Per call", name, f", {label_of(metric.cost_key)}{because}"
+    )
 
 
 def _spread(finding: Finding, lens: Lens) -> Sentence:
@@ -132,17 +131,20 @@ def _slow_step(finding: Finding, _: Lens) -> Sentence:
     return Sentence("Slow step", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
 
 
+def _at_line(finding: Finding, lens: Lens) -> str:
+    line = f":{finding.figures['line']}"
+    return _name(finding, lens).removesuffix(line) + line
+
+
 def _apart(finding: Finding, lens: Lens) -> Sentence:
     run = lens.study.run_names(lens.query.runs)[finding.place.part or 0]
     usual, figures = finding.causes[0], finding.figures
-    own, other = f"{_name(finding, lens)}:{figures['line']}", f"{describe(usual.frame)}:{figures['usual_line']}"
+    own, other = _at_line(finding, lens), f"{describe(usual.frame)}:{figures['usual_line']}"
     return Sentence("Odd one", cost=f"{run} is in {own}", rest=f"; {usual.cost} of {finding.whole} in {other}")
 
 
 def _together(finding: Finding, lens: Lens) -> Sentence:
-    return Sentence(
-        "No odd one", cost=f"all {finding.cost} are in {_name(finding, lens)}:{finding.figures['line']}"
-    )
+    return Sentence("No odd one", cost=f"all {finding.cost} are in {_at_line(finding, lens)}")
 
 
 def _change(finding: Finding, lens: Lens) -> Sentence:
@@ -150,7 +152,9 @@ def _change(finding: Finding, lens: Lens) -> Sentence:
         return Sentence("Not listed", cost=excesses(finding.causes, finding.metric.unit))
     change = quantity(finding.figures.get("change"), finding.metric.unit, signed=True)
     status = f"({finding.status})" if finding.status else ""
-    return Sentence(name=_name(finding, lens), cost=f"{change} {status}".strip())
+    return Sentence(
+        "Largest change" if finding.is_headline else "", _name(finding, lens), cost=f"{change} {status}".strip()
+    )
 
 
 # A kind that has no line here is worded from its subject, cost and causes.
@@ -179,45 +183,22 @@ def worded(finding: Finding, lens: Lens) -> Sentence:
     return wording(finding, lens)._replace(finding=finding)
 
 
+def subject_name(sentence: Sentence, lens: Lens) -> str:
+    """What a finding is about: its function by the recorded name, or else what its sentence begins with."""
+    finding = sentence.finding
+    assert finding
+    if finding.kind == "imports" and finding.causes:
+        return finding.causes[0].frame.name
+    if finding.subject is None or finding.kind == "peak":
+        return sentence.title
+    return (
+        namer(lens.view)(finding.subject) if finding.subject.name.startswith("<module") else finding.subject.name
+    )
+
+
 def headlines(lens: Lens) -> list[Sentence]:
-    """The answer before any key is pressed, and what to keep in mind about it. The most important comes first."""
-    view, metric = lens.view, lens.metric
-    if metric.unit == "bytes" and (said := _about_memory(lens)):
-        return aligned((said if any(each.figure for each in said) else said + _costliest(lens))[:_MOST_HEADLINES])
-    answers = [worded(odd, lens) for odd in odd_stacks(view, metric)][:2] or _costliest(lens)
-    outliers = odd_runs(view, metric) if view.pooling == "median" else ()
-    remarks = [worded(odd, lens) for odd in (*outliers, *hidden_change(view, metric))][:1]
-    first = [] if view.base else [*leading_diagnosis(lens), *islice(odd_steps(view, metric), 1)]
-    if coverage := view.coverage(metric):
-        remarks.append(Sentence("Cut list", aside=coverage))
-    room = _MOST_HEADLINES - len(first) - len(remarks)
-    return aligned([worded(each, lens) for each in first] + answers[: max(room, 1)] + remarks)
-
-
-def _about_memory(lens: Lens) -> list[Sentence]:
-    from .memory import leading_memory
-
-    return [worded(each, lens) for each in leading_memory(lens, _MOST_HEADLINES)]
-
-
-def _is_same(finding: Finding, other: Finding | None) -> bool:
-    return other is not None and replace(finding, causes=other.causes) == other
-
-
-def _costliest(lens: Lens) -> list[Sentence]:
-    view, metric = lens.view, lens.metric
-    top = leading(view, metric, lens.folded)
-    if view.base:
-        return [worded(top, lens)._replace(title="Largest change")] if top else []
-    found = foremost(view, metric, lens.folded)
-    device = next((other for other in view.metrics if other.name == "device"), None)
-    if device and metric.name == "host" and (there := leading(view, device, lens.folded)):
-        found = [*found[:1], there]
-    sentences: list[Sentence] = []
-    for finding in found:
-        sentence = worded(finding, lens)
-        if finding.metric == device and (metric != device or not sentences):
-            sentence = sentence._replace(aside=", on the device")
-        is_hottest = _is_same(finding, top) and metric.unit != "bytes"
-        sentences.append(sentence._replace(title="Hottest") if is_hottest else sentence)
-    return sentences
+    """The head of the findings, and last whether the report lists only a part of what was recorded."""
+    coverage = lens.view.coverage(lens.metric)
+    notes = [Sentence("Cut list", aside=coverage)] if coverage else []
+    head = [finding for finding in findings(lens) if finding.is_headline]
+    return aligned([worded(finding, lens) for finding in head[: _MOST_HEADLINES - len(notes)]] + notes)

@@ -7,7 +7,8 @@ import numpy as np
 from ....model.arrays import Ints
 from ....model.events import Events
 from ...frames.purposes import Purpose
-from ..calls import calls_for, on_thread, once_per_trace, spans_of
+from ...memo import remembered
+from ..calls import calls_for, on_thread, spans_of
 from ..spans import NEVER, Spans
 from .idle import Blame, blame
 from .partition import Device, devices
@@ -43,7 +44,7 @@ class Causes:
     idle: dict[str, Spans]  # by bound, and STALLED; no instant is in two
 
 
-@once_per_trace
+@remembered
 def causes(events: Events) -> list[Causes]:
     """In the order of `devices`."""
     return [_causes(events, device) for device in devices(events)]

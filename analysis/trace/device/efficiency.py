@@ -11,7 +11,7 @@ from ....model.events import Events, Role
 from ....model.frames import Frame
 from ....model.profile import Profile, Table
 from ....model.window import Window
-from ..calls import once_per_trace
+from ...memo import remembered
 from .arithmetic import flops_of, has_formula, input_type
 
 _TENSOR_CORES = re.compile(r"(?i)tf32|tensorop|s1688|s16816|884|wmma|xf32|nvjet|bf16|f16|_MI\d+x\d+")
@@ -58,7 +58,7 @@ class _Calls:
     plain_float_seconds: Floats
 
 
-@once_per_trace
+@remembered
 def _calls(events: Events) -> _Calls:
     notes = events.details.inputs
     known = np.array([has_formula(frame.name) for frame in events.frames], bool)[events.frame[notes.event]]

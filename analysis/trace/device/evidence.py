@@ -7,7 +7,7 @@ from ....model.events import Events, Role
 from ....model.frames import THREAD
 from ...frames.ownership import is_own_code
 from ...frames.purposes import purpose_of
-from ..calls import once_per_trace
+from ...memo import remembered
 
 _OPERATOR = "aten::"
 
@@ -17,7 +17,7 @@ def nodes_of(events: Events, chosen: Ints) -> Ints:
     return events.paths.plain_node[events.paths.node[chosen]]
 
 
-@once_per_trace
+@remembered
 def _node_kinds(events: Events) -> tuple[Mask, Mask]:
     """For each node, whether a kernel is launched under it, and whether it is an annotation."""
     tree = events.paths.plain

@@ -15,7 +15,8 @@ from ....model.profile import Profile, tabulate
 from ....model.tree import Tree, depths_of, merge_paths, regroup
 from ....model.window import Window
 from ...frames.purposes import MODULE_PREFIX, Purpose
-from ..calls import calls_for, once_per_trace
+from ...memo import remembered
+from ..calls import calls_for
 
 _INSTANCE_NUMBER = re.compile(r"_\d+$")
 
@@ -50,7 +51,7 @@ class _Scopes:
     of_device: Ints  # for each device event, the scope of its launch, or -1
 
 
-@once_per_trace
+@remembered
 def _scopes(events: Events) -> _Scopes:
     calls, links = calls_for(events, Purpose.MODULE), events.details.forward
     event = np.union1d(np.union1d(calls, calls_for(events, Purpose.BACKWARD)), links.event)

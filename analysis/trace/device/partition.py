@@ -9,7 +9,8 @@ from ....model.arrays import Columns, Ints
 from ....model.events import Events, Role, Steps
 from ....model.window import Window
 from ...frames.purposes import Purpose
-from ..calls import once_per_trace, purposes
+from ...memo import remembered
+from ..calls import purposes
 from ..spans import Spans
 from ..windows import trace_window
 
@@ -52,7 +53,7 @@ class Device:
         return Spans.between(window.start, window.end) - self.busy
 
 
-@once_per_trace
+@remembered
 def devices(events: Events) -> list[Device]:
     """The busiest first. A trace of the host alone has none."""
     streams: dict[str, list[Ints]] = {}

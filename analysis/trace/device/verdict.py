@@ -11,6 +11,7 @@ from ....model.events import Events, Role
 from ....model.frames import Frame
 from ....model.window import Window
 from ...frames.purposes import Purpose
+from ...memo import remembered
 from ..calls import purposes, spans_of
 from ..spans import NEVER, Spans
 from ..windows import trace_window
@@ -63,11 +64,17 @@ class Verdict:
         return self.bound == Bound.DEVICE and not (self.evidence and self.evidence.frame == QUEUED)
 
     @property
+    def is_on_device(self) -> bool:
+        """Whether the device's own time shows what holds the job back."""
+        return self.bound in (Bound.DEVICE, Bound.COMMUNICATION, Bound.COPY)
+
+    @property
     def is_in_idle_tree(self) -> bool:
         """Whether the idle tree shows the evidence. A sync is felt after the call, so the timeline shows that."""
         return self.time is not None and self.bound in (*_MARKS, Bound.LAUNCH, Bound.HOST)
 
 
+@remembered
 def verdicts(events: Events, window: Window | None = None) -> list[Verdict]:
     """One for each device, the busiest first."""
     window = window or trace_window(events)

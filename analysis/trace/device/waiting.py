@@ -9,13 +9,13 @@ from ....model.arrays import Ints, Mask, add_up, look_up, run_starts
 from ....model.events import Events, Role
 from ....model.window import Window
 from ...frames.purposes import Purpose
-from ..calls import calls_for, main_thread, on_thread, once_per_trace, spans_of, top_level
+from ...frames.waits import BLOCKING_RATIO, SLOW_CALL
+from ...memo import remembered
+from ..calls import calls_for, main_thread, on_thread, spans_of, top_level
 from ..spans import NEVER, Spans
 from .idle import own_time
 from .partition import devices
 
-SLOW_CALL = 100_000  # nanoseconds; a call that only queues work takes a tenth of this
-BLOCKING_RATIO = 4  # of a copy's time on the host to its time on the device
 _WAKING = 1_000_000  # how long a thread may take to notice that its wait is over, or a tenth of the wait
 
 
@@ -32,7 +32,7 @@ def copy_lengths(events: Events, calls: Ints) -> Ints:
     return np.maximum(look_up(events.launcher[copies], events.end[copies] - events.start[copies], calls), 0)
 
 
-@once_per_trace
+@remembered
 def sync_calls(events: Events) -> Ints:
     """The runtime calls that wait for the device. A copy does if it is long on the host and short there."""
     copies = calls_for(events, Purpose.MEMCPY)
@@ -86,7 +86,7 @@ def _behind_collectives(events: Events, main: int) -> Spans:
     return Spans.covering(np.maximum(edges[after - 1], events.start[calls])[wakes], events.end[calls][wakes])
 
 
-@once_per_trace
+@remembered
 def waiting(events: Events) -> Waiting:
     for_device = _by_thread(events, np.union1d(sync_calls(events), _held_launches(events)))
     for_threads, main = _by_thread(events, calls_for(events, Purpose.LOCK)), main_thread(events)

@@ -16,8 +16,9 @@ from ....model.tree import Tree, regroup
 from ....model.window import Window
 from ...frames.names import without_address
 from ...frames.purposes import Purpose, purpose_of
+from ...memo import remembered
 from ...trees.thread_roles import thread_roles
-from ..calls import once_per_trace, purposes
+from ..calls import purposes
 from ..device.partition import Partition, partition
 from ..device.waiting import waiting_charges
 from ..windows import trace_window
@@ -51,20 +52,12 @@ class Digest:
     work: Tree  # `host` and `device` seconds with callees, without any waiting; threads go by their roles
 
 
+@remembered
 def digest(events: Events, window: Window | None = None) -> Digest | None:
     """None for a trace that does not say which rank it is."""
     if events.details.rank is None:
         return None
-    return _whole_digest(events) if window in (None, trace_window(events)) else _digest(events, window)
-
-
-@once_per_trace
-def _whole_digest(events: Events) -> Digest:
-    return _digest(events, None)
-
-
-def _digest(events: Events, chosen: Window | None) -> Digest:
-    steps, window = events.steps, chosen or trace_window(events)
+    steps, window = events.steps, window or trace_window(events)
     event = np.flatnonzero((purposes(events) == Purpose.COLLECTIVE)[events.frame])
     launch = np.where(event < events.host_count, event, events.launcher[event])
     if (launch >= 0).any():  # The others were launched before the recording began.
@@ -79,7 +72,7 @@ def _digest(events: Events, chosen: Window | None) -> Digest:
     kept = [index for index in inside if keys[index].name not in _POINT_TO_POINT]
     whole_steps = np.flatnonzero(~steps.is_cut & (steps.start >= window.start) & (steps.end <= window.end))
     return Digest(
-        events.details.rank or 0,
+        events.details.rank,
         window,
         partition(events, window),
         {int(steps.number[index]): steps.window(index) for index in whole_steps.tolist()},

@@ -1,13 +1,12 @@
 """The estimated tree. Each function's self times add up to its measured one, and no child exceeds its parent."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from ....model.arrays import Columns, Floats, Ints, Mask, add_up, nearest, run_starts, sum_known, zeroed
 from ....model.keys import is_self, is_sum, is_total, total_key
 from ....model.profile import Edges, Profile, Table
 from ....model.tree import Tree, from_preorder
+from ...memo import remembered
 from .graph import CLOSE, LOST, Graph, graph_of
 from .growing import GrowingTree
 from .walk import Walk
@@ -15,7 +14,6 @@ from .walk import Walk
 ESTIMATED = "estimated"  # a column: above 0 where the edges do not settle a node
 _LARGE = 0.01  # of the whole: a node this large is held to its total
 _ROUNDS = 10
-_known: WeakKeyDictionary[Edges, Tree] = WeakKeyDictionary()
 
 
 def can_be_estimated(profile: Profile) -> bool:
@@ -26,12 +24,11 @@ def can_be_estimated(profile: Profile) -> bool:
 
 def estimated_tree(profile: Profile) -> Tree:
     assert profile.edges is not None
-    if profile.edges not in _known:
-        _known[profile.edges] = _estimate(profile.rows, profile.edges, profile.meta.get("self_total"))
-    return _known[profile.edges]
+    return _estimate(profile.edges, profile.rows, profile.meta.get("self_total"))
 
 
-def _estimate(rows: Table, edges: Edges, stated_total: float | None) -> Tree:
+@remembered
+def _estimate(edges: Edges, rows: Table, stated_total: float | None) -> Tree:
     graph = graph_of(rows, edges)
     paths = Walk(graph, [frame.file or "" for frame in rows.frames]).paths
     paths.add_the_rest()

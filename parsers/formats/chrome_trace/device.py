@@ -1,13 +1,10 @@
 """How busy the devices of a trace were."""
 
-import re
-
 import numpy as np
 
 from ....model.arrays import add_up, distinct
 from ....model.events import Events, Role
-
-_COMMUNICATION = re.compile(r"[nrh]ccl|oneccl|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all", re.IGNORECASE)
+from ....model.kernels import COMMUNICATION, family_of
 
 
 def device_time(events: Events) -> dict[str, float]:
@@ -33,7 +30,6 @@ def device_time(events: Events) -> dict[str, float]:
     }
     by_frame = add_up(frame[~is_copy], (end - start)[~is_copy], len(events.frames))
     for index in np.flatnonzero(by_frame).tolist():
-        times["communication" if _COMMUNICATION.search(events.frames[index].name) else "compute"] += int(
-            by_frame[index]
-        )
+        communicates = family_of(events.frames[index].name) == COMMUNICATION
+        times["communication" if communicates else "compute"] += int(by_frame[index])
     return {key: nanoseconds / 1e9 for key, nanoseconds in times.items()}

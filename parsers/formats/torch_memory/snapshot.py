@@ -75,6 +75,8 @@ def _meta(history: MemoryHistory) -> Meta:
     sizes = {"peak": live.max(), "end": live[-1], "reserved": history.reserved.max(), "start": live[0]}
     meta: Meta = {"device": history.name, "running_lines": True}
     meta["memory"] = {key: int(size) for key, size in sizes.items()}
+    if history.refusals:
+        meta["failures"] = len(history.refusals)
     if history.is_timed:
         meta["duration"] = int(history.time[-1]) / 1e9
     elif not history.blocks.born.any():

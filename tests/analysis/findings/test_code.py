@@ -1,10 +1,11 @@
-from profwalk.analysis.findings import findings
+from profwalk.analysis.findings.ranking import ranked
+from profwalk.analysis.metrics import HOST_TIME
 from pytest import approx
 from support import GPU_EVENTS, trace, view_of
 
 
 def found(view):
-    return {(f.kind, f.subject and f.subject.name): f for f in findings(view, view.metrics[0])}
+    return {(f.kind, f.subject and f.subject.name): f for f in ranked(view, view.metrics[0])}
 
 
 def test_a_cost_that_only_adds_up_is_found_at_the_head_of_its_chain():
@@ -63,7 +64,8 @@ def nsys(calls, on_device):
 def test_the_sleep_of_helper_threads_is_no_hotspot_in_nsys(browse):
     report = nsys({"cudaMalloc": 300_000_000}, {"gemm": 200_000_000})
     assert [name for kind, name in found(view_of(report)) if kind == "self"] == ["cudaMalloc"]
-    assert "gemm" in browse(report).lines[2]
+    assert view_of(report).total(HOST_TIME) < 0.31 < view_of(report, sleepers=True).total(HOST_TIME)
+    assert "gemm" in browse(report).lines[3]
 
 
 def test_a_copy_that_blocks_is_a_wait_in_nsys_too():

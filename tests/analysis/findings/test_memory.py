@@ -64,7 +64,7 @@ def test_fragmentation_before_anything_fails(summary):
     gpu = Allocator()
     for _ in range(12):
         gpu.alloc(11 * MIB, BUILD)
-    assert named(summary(dumped(gpu)), "fragmentation") == [(None, 12 * 9 * MIB)]
+    assert named(summary(dumped(gpu)), "fragmentation") == [("Fragmented", 12 * 9 * MIB)]
 
 
 def test_a_limit_on_the_process_is_named_and_is_no_spare_room(cli, saved):

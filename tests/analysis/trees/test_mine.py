@@ -2,7 +2,7 @@
 
 import pytest
 from profwalk.analysis.findings.own_code import library_calls, own_caller
-from profwalk.analysis.trees.sleepers import sleeping
+from profwalk.analysis.trees.sleepers import without_sleepers
 from profwalk.parsers import Frame
 from support import one, trace, view_of
 from traces import calls
@@ -59,21 +59,21 @@ def test_the_users_function_is_named_above_a_library_hotspot():
     ids=["a logger", "main joins", "idle pool worker", "contention", "all asleep", "one thread"],
 )
 def test_only_sleep_beside_real_work_is_set_aside(stacks, asleep):
-    tree = one(stacks).tree
-    assert tree.values["self"][sleeping(tree)].sum() == asleep
+    profile = one(stacks)
+    assert profile.rows.values["self"].sum() - without_sleepers(profile).rows.values["self"].sum() == asleep
 
 
 def test_a_step_is_no_library_call(cli, saved):
     step = ("ProfilerStep#1", 1, ("torch/_tensor.py(9): backward", 80), ("aten::add", 10))
     job = saved(trace(calls(0, ("train.py(1): main", 1, step))[0]))
-    assert "main  92 us (100.0%) → backward _tensor.py:9 80 us" in cli("summary", job).out
+    assert "main  82 us (89.1%) → backward _tensor.py:9 80 us" in cli("summary", job, "--format", "csv").out
     listed = cli("tree", job, "--mine", "--format", "json").json["tree"]
     assert [node["name"] for node in listed] == ["main", "backward", "aten::add"]
 
 
 @pytest.mark.parametrize("call", ["save", "__getitem__"])
 def test_a_library_call_whose_name_says_too_little_has_its_file(cli, saved, call):
-    out = cli("summary", saved(f"save (job.py:1);{call} ({LIB}/io.py:7) 9\n")).out
+    out = cli("summary", saved(f"save (job.py:1);{call} ({LIB}/io.py:7) 9\n"), "--format", "csv").out
     assert f"→ {call} io.py" in out
 
 

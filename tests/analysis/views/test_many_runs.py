@@ -5,9 +5,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from many_runs import tables
-from profwalk.analysis.statistics import Samples
+from profwalk.analysis.views.query import Query
 from profwalk.analysis.views.ragged import Ragged
-from profwalk.analysis.views.study import Query
+from profwalk.model.statistics import Samples
 from support import rows, study_of
 
 

@@ -17,7 +17,7 @@ def test_a_sum_adds_up_rows_and_totals(cli, saved):
 
 
 def test_no_median_exceeds_the_whole_or_its_parent(cli, saved):
-    files = list(map(saved, PER_TEST))
+    files = [*map(saved, PER_TEST), "--combine", "median"]
     answer = cli("top", *files, "--format", "json").json
     assert max(row["values"]["total"] for row in answer["rows"]) == answer["total"] == 3
     tree = cli("tree", *files, "--format", "json").json["tree"]

@@ -46,7 +46,7 @@ def test_a_warm_up_is_an_outlier_and_ordinary_spread_is_not(cli, saved):
     path = saved(warm_up + usual)
     odd = [run for run in cli("runs", path, "--format", "json").json["runs"] if run["outlier"]]
     assert [(run["run"], run["causes"][0]["name"], run["values"]["self"]) for run in odd] == [(1, "mm", 0.803)]
-    assert cli("summary", path, "--format", "json").json["findings"][0]["kind"] == "outlier"
+    assert cli("summary", path, "--format", "json").json["findings"][1]["kind"] == "outlier"
 
 
 @pytest.mark.parametrize("parallel_from", [0, 1 << 30])
@@ -161,7 +161,9 @@ def test_fail_above_and_one_run_of_a_file(cli, saved):
 
 def test_device_time_can_be_compared(cli, saved):
     slower = [{**e, "dur": 80} if e["name"] == "gemm" else e for e in GPU_EVENTS]
-    found = changes(cli, saved(trace(GPU_EVENTS)), saved(trace(slower)), "--metric", "device")
+    found = changes(
+        cli, saved(trace(GPU_EVENTS)), saved(trace(slower)), "--metric", "device", "--group", "function"
+    )
     assert {row["name"] for row in found[:2]} == {"gemm", "aten::mm"} and found[0]["delta"]["self_device"] == 30e-6
 
 

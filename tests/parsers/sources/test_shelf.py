@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import timelines
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
-from profwalk.analysis.views.digests import digested
+from profwalk.analysis.views.stages import summarised
 from profwalk.parsers.sources import inputs, shelf
 from support import FIXTURES
 
@@ -108,6 +108,6 @@ def test_events_are_shelved_even_where_no_process_can_start(job, shelve, monkeyp
     shelve()
     monkeypatch.setattr(sys, "platform", "other")
     monkeypatch.setattr(sys, "executable", "/no/such/python")
-    loader = inputs.Loader([str(job)], keep_events=True, digester=digested)
+    loader = inputs.Loader([str(job)], keep_events=True, summariser=summarised)
     assert loader.finished.wait(30)
     assert [(bool(run.profile.shelved), run.profile.events) for run in loader.runs] == [(True, None)] * 3

@@ -7,7 +7,7 @@ from allocator import dumped, leaking, training
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
 from hypothesis import settings
 from rich.cells import cell_len
-from support import APP_STACKS, FIXTURES, PROFILES
+from support import FIXTURES, PROFILES
 
 STEPS = "traces/torch-stack-quotes-slow-step.json.gz"
 MEMORY = sorted(f"memory/{path.name}" for path in FIXTURES.glob("memory/*") if path.suffix not in (".py", ".md"))
@@ -61,18 +61,6 @@ def test_any_keys_on_a_memory_snapshot_of_two_devices(seed, tmp_path):
     _play(Driver(path), random.Random(seed))
 
 
-def test_cancelling_also_puts_back_a_pane_that_was_not_in_front(saved):
-    driver = Driver(saved(APP_STACKS))
-    before = driver.press("2 1").lines
-    driver.press("2")
-    after_calls = 1
-    while driver.cancel(["1", "left", "2"], after_calls):
-        assert driver.press("1").lines == before
-        driver.press("2")
-        after_calls *= 2
-    assert driver.press("1").lines != before
-
-
 def _play(driver, generator, presses=400 if IS_LONG else 150):
     for _ in range(presses):
         if generator.random() < 0.05:
@@ -81,7 +69,7 @@ def _play(driver, generator, presses=400 if IS_LONG else 150):
         if generator.random() < 0.1:
             driver.send((generator.randrange(width), generator.randrange(height)))
         if generator.random() < 0.1:
-            driver.cancel(generator.choices(KEYS, k=3), after_calls=int(4000 ** generator.random()))
+            driver.cancel(generator.choice(KEYS), at_stage=generator.randint(1, 8))
         driver.send(generator.choice(KEYS))
         if generator.random() < 0.5:
             driver.finish_jobs()

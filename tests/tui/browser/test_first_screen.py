@@ -80,9 +80,9 @@ def test_by_line_the_flame_chart_has_line_numbers(browse):
     assert "main:3" in screen and "main:4" in screen
 
 
-def test_the_summary_leads_with_findings_and_hangs_a_part_from_its_whole(browse):
-    lines = browse(TWO_COSTS, "6").lines
-    assert lines[2].endswith("  linear, over 4 call sites") and lines[3].endswith("└ quantize, over 4 call sites")
+def test_the_summary_begins_with_the_headlines_and_leaves_out_a_caller_that_only_leads_to_one(browse):
+    first, lines = (screen.lines for screen in browse(TWO_COSTS, "", "6"))
+    assert lines[2:4] == first[2:4] and not any("linear, over" in line for line in lines)
     assert lines.index("Recorded: collapsed") > max(
         y for y, line in enumerate(lines[:-3]) if "samples" in line[:12]
     )

@@ -16,9 +16,9 @@ def test_top_sorts_limits_and_groups(cli, saved):
     def names(*options):
         return [row["name"] for row in cli("top", saved(CUDA_TABLE), "--format", "json", *options).json["rows"]]
 
-    assert names("-n", 2) == ["aten::addmm", "cudaLaunchKernel"]
+    assert names("-n", 2) == ["aten::addmm", "aten::copy_"]
     assert names("--sort", "total")[0] == "aten::linear"
-    assert names("--group", "package") == ["aten", "[other]", "[device]"]
+    assert names("--group", "package", "--metric", "host") == ["aten", "[other]", "[device]"]
 
 
 def test_tree_folds_and_cuts(cli, saved):
@@ -36,7 +36,7 @@ def test_tree_folds_and_cuts(cli, saved):
 
 def test_callers(cli, saved):
     found = cli("callers", "load", saved(STACKS), "--format", "json").json
-    assert [(r["name"], r["values"]["total"]) for side in found.values() for r in side] == [
+    assert [(r["name"], r["values"]["total"]) for side in ("callers", "callees") for r in found[side]] == [
         ("main", 6),
         ("read", 6),
     ]

@@ -103,7 +103,7 @@ def test_runs_name_the_straggler(cli):
 
 def test_a_warm_up_on_the_host_is_an_outlier_beside_the_device(summary):
     log = "".join(torch_table([("mm", host, host, 1, 5, 5)], device_total=5) for host in (90, 10, 10, 10))
-    assert summary(log, "--metric", "device")["findings"][0]["kind"] == "outlier"
+    assert summary(log, "--metric", "device")["findings"][1]["kind"] == "outlier"
 
 
 def test_the_list_of_ranks_marks_the_straggler(browse):

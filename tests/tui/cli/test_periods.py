@@ -93,7 +93,7 @@ def test_a_gate_judges_the_step_and_not_the_length_of_the_recording(ask):
 def test_a_steps_time_is_by_the_clock_and_not_by_threads(ask, cli, saved):
     threaded = with_waiting_thread(stepped_trace(10, 10, 10))
     assert ask("diff", stepped_trace(10, 10, 10), threaded).json["total"] == {"before": 0.01, "after": 0.01}
-    title, note, *_ = cli("top", saved(threaded)).out.splitlines()
+    title, _, _, note, *_ = cli("top", saved(threaded)).out.splitlines()
     assert title.endswith("30 ms") and "Shares are of 60 ms" in note
 
 

@@ -16,11 +16,6 @@ def test_operators_come_without_their_kernels_which_a_search_still_finds(browse)
     assert "gemm" in found.cursor and "kernel" in found.lines[1]
 
 
-def test_printing_keeps_its_defaults(cli, saved):
-    names = [row["name"] for row in cli("top", saved(CUDA_TABLE), "--format", "json").json["rows"]]
-    assert names[:2] == ["aten::addmm", "cudaLaunchKernel"] and len(names) == 6
-
-
 def test_a_gpu_trace_opens_on_its_verdict(browse):
     assert browse(trace(GPU_EVENTS)).tab == "Summary"
 

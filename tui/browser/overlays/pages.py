@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from ....analysis.frames.names import location, printable
+from ....analysis.frames.names import location
 from ....model.frames import Frame
+from ....model.text import printable
 from ...text.facts import value_parts
 from ...text.lines import Line, as_cursor, clip, clip_start, wrap
 from ...text.styles import BOLD, DIM, PLAIN

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ....analysis.frames.names import printable
 from ....analysis.search import SearchIndex
+from ....model.text import printable
 from ...text.lines import Line
 from ...text.styles import ACCENT, BOLD, PLAIN
 from ..action import Hint

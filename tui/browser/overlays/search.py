@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from ....analysis.frames.names import library_path, location
-from ....analysis.metrics import amount
-from ....analysis.search import SearchIndex, matched_letters
-from ....analysis.views.searchable import as_searched, search_costs
-from ....analysis.views.study import Query
+from ....analysis.frames.short_names import short_name
+from ....analysis.metrics import Metric, amount
+from ....analysis.search import SearchIndex, matched_letters, shows_match
+from ....analysis.views.query import Query
+from ....analysis.views.searchable import SearchCosts, as_searched
 from ....model.arrays import zeroed
 from ....model.frames import Frame
 from ....model.keys import Aspect, aspect_of, plain_key, short_label_of, unit_of
 from ....model.profile import values_at
+from ....model.text import printable
 from ...text.facts import counted
-from ...text.lines import Line, marked, width_of
+from ...text.labels import Label, labelled
+from ...text.lines import Line, marked, plain, width_of
 from ...text.styles import ACCENT, DIM, PLAIN
 from ..state import State
 from .picker import MOST_RESULTS, Picker, Stage
@@ -28,6 +32,7 @@ class Result(NamedTuple):
     frame: Frame
     values: dict[str, float]
     run: int | None  # another run, if those on show do not have it
+    metric: Metric  # in which it costs something
 
 
 class Catalogue:
@@ -35,9 +40,9 @@ class Catalogue:
 
     def __init__(self, state: State) -> None:
         self.signature = state.view, state.metric
-        view, study, query = state.unsplit_view, state.study, state.query
-        self._table = view.table
-        frames, cost = list(view.table.frames), [search_costs(state, view)]
+        view, study, query = state.unsplit.view, state.study, state.query
+        self._table, self._costs = view.table, SearchCosts(state.unsplit)
+        frames, cost = list(view.table.frames), [self._costs.ranks]
         self._elsewhere: list[Result] = []
         others = sorted(set(range(len(study.runs))) - {*query.runs, *(query.base or ())})
         seen = {study.shared(frame, query) for frame in frames} if others else set()
@@ -46,7 +51,7 @@ class Catalogue:
             for frame, values in study.view(there).table:
                 if (shared := study.shared(frame, there)) not in seen:
                     seen.add(shared)
-                    self._elsewhere.append(Result(frame, values, run))
+                    self._elsewhere.append(Result(frame, values, run, state.metric))
         cost.append(zeroed(np.array([r.values.get(state.metric.total_key, 0.0) for r in self._elsewhere])))
         self.searched = as_searched(view, frames + [result.frame for result in self._elsewhere])
         self.index = SearchIndex(self.searched, np.concatenate(cost))
@@ -54,7 +59,9 @@ class Catalogue:
     def __getitem__(self, item: int) -> Result:
         if item >= len(self._table):
             return self._elsewhere[item - len(self._table)]
-        return Result(self._table.frames[item], values_at(self._table.values, item), None)
+        return Result(
+            self._table.frames[item], values_at(self._table.values, item), None, self._costs.metric_of(item)
+        )
 
 
 @dataclass
@@ -78,7 +85,6 @@ class SearchPicker(Picker):
         """`show` gets all results, and the index of the one chosen."""
         super().__init__(state, stage, catalogue.index)
         self.catalogue, self._show = catalogue, show
-        self._keys = state.view.brief_keys(state.metric)
 
     def choose(self) -> None:
         self._show([self.catalogue[item] for item in self.found], self.cursor)
@@ -95,26 +101,45 @@ class SearchPicker(Picker):
             return [[("Type part of a name or a path. Initials and small typos work too.", DIM)]]
         if not self.found:
             return [[("No match.", DIM)]]
-        labels = "".join(_label(key).rjust(_CELL) for key in self._keys)
+        metric = self._metric
+        labels = "".join(_label(key).rjust(_CELL) for key in self.state.view.brief_keys(metric))
         is_cut = len(self.found) == MOST_RESULTS
         count = f"{MOST_RESULTS}+ matches" if is_cut else counted(len(self.found), "match", "matches")
-        return [[(f"{labels}  {count}", DIM)]]
+        other = "" if metric == self.state.metric else f" by {printable(metric.label)}"
+        return [[(f"{labels}  {count}", DIM), (other, ACCENT)]]
 
-    def row(self, index: int) -> Line:
-        _, values, run = self.catalogue[self.found[index]]
-        frame = self.catalogue.searched[self.found[index]]
-        profile = self.state.view.profile if run is None else self.state.study.runs[run].profile
-        units = profile.meta.get("units", {})
-        amounts = (
-            amount(values.get(key), unit_of(key, units), aspect_of(key) is Aspect.DELTA) for key in self._keys
-        )
-        costs = "".join(text.rjust(_CELL) for text in amounts)
+    @property
+    def _metric(self) -> Metric:
+        """That of the best match. A row of another one says so."""
+        return self.catalogue[self.found[0]].metric
+
+    def draw(self, page: range) -> list[Line]:
+        starts = [self._start(self.catalogue[self.found[index]]) for index in page]
+        frames = [self.catalogue.searched[self.found[index]] for index in page]
+        labels = [Label(frame, self.width - width_of(start)) for frame, start in zip(frames, starts, strict=True)]
+        shortened = map(plain, labelled(labels, short_name))
+        return list(map(add, starts, map(self._name, labels, shortened)))
+
+    def _start(self, result: Result) -> Line:
+        _, values, run, metric = result
+        view = self.state.view
+        units = (view.profile if run is None else self.state.study.runs[run].profile).meta.get("units", {})
+        keys, width = view.brief_keys(metric), _CELL * len(view.brief_keys(self._metric))
+        amounts = (amount(values.get(key), unit_of(key, units), aspect_of(key) is Aspect.DELTA) for key in keys)
+        costs = "".join(text.rjust(_CELL) for text in amounts).rjust(width)[:width]
+        tag = f"run {run + 1} " if run is not None else "" if metric == self._metric else f"{metric.name} "
+        return [(costs + "  ", PLAIN), (printable(tag), ACCENT)]
+
+    def _name(self, label: Label, shortened: str) -> Line:
+        """As the table has it, if the match shows there. Otherwise in full."""
+        frame, room = label.frame, label.room
+        if short_name(frame) != frame.name and shows_match(shortened, self.answered):
+            return marked(shortened, PLAIN, matched_letters(Frame(shortened), self.answered))
         letters, place = matched_letters(frame, self.answered), location(frame)
-        line = [(costs + "  ", PLAIN), *([] if run is None else [(f"run {run + 1} ", ACCENT)])]
         # A long name starts where its match can be seen.
-        room, first = self.width - width_of(line), min(letters, default=0)
+        first = min(letters, default=0)
         skipped = first - room // 3 if room - len(self.answered) <= first < len(frame.name) else 0
-        line += [("…" if skipped else "", PLAIN), *marked(frame.name[skipped:][:500], PLAIN, letters, skipped)]
+        line = [("…" if skipped else "", PLAIN), *marked(frame.name[skipped:][:500], PLAIN, letters, skipped)]
         start = len(frame.name) + 2
         if place:
             # The install prefix is shown only if the match is in it.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
 from ....analysis.errors import NotAvailableError
-from ....analysis.frames.names import printable
 from ....analysis.metrics import amount
 from ....analysis.views.view import STACKS
 from ....model.frames import Frame
+from ....model.text import printable
 from ...source.costed import CostedSource
 from ...text.colouring import Colouring
 from ...text.lines import Line, bar, clip_start

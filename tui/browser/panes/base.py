@@ -5,12 +5,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ....analysis.frames.names import location, printable
+from ....analysis.frames.names import location
 from ....analysis.memory.moments import Moment
 from ....analysis.views.imports import Namer, namer
-from ....analysis.views.study import Runs
+from ....analysis.views.lens import Lens
+from ....analysis.views.query import Runs
 from ....model.arrays import Ints
 from ....model.frames import Frame
+from ....model.text import printable
 from ....model.window import Window
 from ...text.facts import value_text
 from ...text.labels import crumbs, fit
@@ -66,6 +68,9 @@ class Pane:
     def loaded(self) -> "Pane":
         """The pane that can draw, where this one only stands in for it."""
         return self
+
+    def prepare(self, lens: Lens) -> None:
+        """Work out the slow part of what `rebuild` will ask. It must change nothing, since it can be cancelled."""
 
     def sync(self) -> None:
         if self._signature != self.state.signature:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....analysis.errors import NotAvailableError
-from ....analysis.findings import leading
+from ....analysis.findings.code import costliest_rows
 from ....analysis.trees.callers import own_values
 from ....analysis.views.columns import Column, neighbour_columns
 from ....model.frames import Frame
@@ -127,8 +127,8 @@ class CallersPane(Pane):
 
     def rebuild(self) -> None:
         if self.centre is None or not self.select(self.centre):
-            top = leading(self.state.view, self.state.metric, self.state.folded)
-            self.select((top and top.subject) or self.state.view.table.frames[0])
+            row, _ = next(costliest_rows(self.state.view, self.state.metric, 1), (0, 0.0))
+            self.select(self.state.view.table.frames[row])
 
     def select(self, frame: Frame) -> bool:
         view = self.state.view

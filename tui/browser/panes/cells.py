@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ....analysis.frames.names import printable
 from ....analysis.views.columns import Column
 from ....analysis.views.combined import change_status
+from ....model.text import printable
 from ...text.lines import Line
 from ...text.styles import BETTER, DIM, PLAIN, SORTED, WORSE
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.frames.names import printable
+from ....analysis.frames.names import grouper_of
 from ....analysis.trees.outline import Siblings
-from ....analysis.views.view import STACKS, grouper_of
+from ....analysis.views.view import STACKS
 from ....model.frames import GROUP, Frame
 from ....model.keys import Aspect
 from ....model.profile import values_at
+from ....model.text import printable
 from ...text.labels import fit
 from ...text.lines import Line, clip, pad, plain
 from ...text.styles import DIM, FLAME_CURSOR, FLAME_MATCH, FLAME_OTHER, FLAME_PACKAGES, PLAIN

@@ -1,19 +1,18 @@
 """What the fifth pane lists: the runs, or the steps of one."""
 
 from collections.abc import Collection
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from ....analysis.findings.run_list import RunList
 from ....analysis.findings.steps import step_causes
-from ....analysis.frames.names import printable
 from ....analysis.metrics import quantity
-from ....analysis.trace.periods import Trace
 from ....analysis.views.columns import Column
 from ....analysis.views.step_table import StepTable
 from ....model.arrays import Floats
 from ....model.profile import values_at
+from ....model.text import printable
 from ...text.facts import counted, step_note
 from ...text.lines import Line
 from ...text.runs import job_note, run_note
@@ -21,6 +20,9 @@ from ...text.styles import BOLD, DIM, PLAIN, WORSE
 from ...text.wording import excesses
 from ..state import State
 from .base import Destination
+
+if TYPE_CHECKING:
+    from ....analysis.trace.trace import Trace
 
 
 class Listing(Protocol):
@@ -50,7 +52,7 @@ class RunListing:
 
     def __init__(self, state: State) -> None:
         self._state, study, shown = state, state.study, state.query.runs
-        self._runs = RunList(study, state.query, state.metric.name)
+        self._runs = RunList(study, state.query)
         number = np.arange(1.0, len(study.runs) + 1)
         self.columns = [Column("run", "run", "runs", number, rank=-number), *self._runs.columns()]
         self.charted = list(study.pool(range(len(study.runs)), shown[0]))
@@ -96,8 +98,8 @@ class RunListing:
 class StepListing:
     noun, unit = "step", "seconds"
 
-    def __init__(self, state: State, trace: Trace) -> None:
-        self._state, self._recording, self._table = state, trace, StepTable(trace)
+    def __init__(self, state: State, trace: "Trace") -> None:
+        self._state, self._trace, self._table = state, trace, StepTable(trace)
         listed, period = trace.step_list, state.query.period
         self.columns, self.heights = self._table.columns(), listed.duration
         self.charted = list(range(len(listed)))
@@ -105,13 +107,13 @@ class StepListing:
         self.on_show = listed.index_of(period.step) if period and period.step is not None else None
 
     def _number(self, item: int) -> int:
-        return int(self._recording.steps.number[item])
+        return int(self._trace.steps.number[item])
 
     def name(self, item: int) -> str:
         return f"step {self._number(item)}"
 
     def label(self, item: int) -> Line:
-        line = [("  " + printable(step_note(self._recording, item)), WORSE if item in self.odd else DIM)]
+        line = [("  " + printable(step_note(self._trace, item)), WORSE if item in self.odd else DIM)]
         base = self._state.query.base_period
         if base and base.step == self._number(item):
             line.append(("  base", BOLD))
@@ -124,12 +126,12 @@ class StepListing:
             if time
         )
         first = [(self.name(item), BOLD), ("  " + " · ".join(parts), PLAIN)]
-        median = f"median {quantity(self._recording.step_list.median, self.unit)}"
-        if causes := step_causes(self._recording, item):
+        median = f"median {quantity(self._trace.step_list.median, self.unit)}"
+        if causes := step_causes(self._trace, item):
             return [first, [(printable(f"Over the {median}: {excesses(causes, self.unit)}"), DIM)]]
         return [first, [(f"{_odd_count(self)}, {median}", DIM)]]
 
     def destination(self, item: int) -> Destination:
-        causes = step_causes(self._recording, item)
+        causes = step_causes(self._trace, item)
         frame = causes[0].frame if causes else None
-        return Destination(frame=frame, runs=(self._recording.run,), step=self._number(item))
+        return Destination(frame=frame, runs=(self._trace.run,), step=self._number(item))

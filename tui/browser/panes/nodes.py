@@ -1,11 +1,13 @@
 """What the tree and the flame chart share: finding a function's places, and a place again in a new tree."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ....analysis.trees.callers import places
 from ....analysis.trees.outline import children_of
+from ....analysis.views.lens import Lens
 from ....analysis.views.view import GROUPED, STACKS
 from ....model.arrays import Floats, Ints
 from ....model.frames import Frame
@@ -62,6 +64,9 @@ class NodePane(Pane):
     tree: Tree
     weight: Floats
 
+    def prepare(self, lens: Lens) -> None:
+        lens.view.tree(lens.folded)
+
     def zoom_in(self) -> None:
         raise NotImplementedError
 
@@ -87,7 +92,7 @@ class NodePane(Pane):
             self.zoom_in()
         elif frame:
             if not len(self.places(frame)) and state.folded and frame in state.view.table.frames:
-                state.folded, state.message = False, "Plumbing unfolded to show it; z folds it again"
+                state.unfold_to_show()
                 self.sync()
             if len(nodes := self.places(frame)):
                 self.go_to(int(nodes[0]))
@@ -98,7 +103,7 @@ class NodePane(Pane):
 
     def bookmark(self) -> Callable[[], object]:
         def subject() -> object:
-            return self.state.query, self.state.folded, self.state.threshold, len(self.tree), self.state.study
+            return replace(self.state.query, metric=""), self.state.threshold, len(self.tree), self.state.study
 
         before, path, put_back = subject(), self.zoom_path(), self.exact_bookmark()
 

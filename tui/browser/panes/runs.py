@@ -1,12 +1,12 @@
 """A row for each run or step, under a chart of them all."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ....analysis.metrics import amount
-from ....analysis.trace.periods import Trace
-from ....analysis.views.study import Runs
+from ....analysis.views.query import Runs
 from ....model.arrays import Ints
 from ...text.lines import Line, buckets, chart
 from ...text.styles import ACCENT, DIM, WORSE
@@ -16,6 +16,10 @@ from .base import Destination
 from .cells import cells, header_cells
 from .listings import Listing, RunListing, StepListing
 from .lists import SortedPane
+
+if TYPE_CHECKING:
+    from ....analysis.trace.trace import Trace
+
 
 _AXIS = 10
 
@@ -33,19 +37,19 @@ class RunsPane(SortedPane):
         self._opened: int | None = 0 if len(state.study.runs) == 1 else None  # the run whose steps are listed
         self._noun = ""
 
-    def _recording(self) -> Trace | None:
+    def _trace(self) -> "Trace | None":
         study = self.state.study
         return study.trace(self._opened) if self._opened is not None and study.has_steps([self._opened]) else None
 
     @property
     def tab(self) -> str:
-        return "Steps" if self._recording() else "Runs"
+        return "Steps" if self._trace() else "Runs"
 
     def rebuild(self) -> None:
         state = self.state
         if self._opened is not None and len(state.query.runs) == 1:
             self._opened = state.query.runs[0]
-        trace, kept = self._recording(), self.item if len(self.order) else None
+        trace, kept = self._trace(), self.item if len(self.order) else None
         self.listing = listing = StepListing(state, trace) if trace else RunListing(state)
         if listing.noun != self._noun or kept is None or kept >= len(listing.heights):
             kept = next(iter(listing.odd), 0)
@@ -135,7 +139,7 @@ class RunsPane(SortedPane):
         labels = header_cells(self.shown, self.sort_key, self.descending != is_numbered)
         return [
             *(self._chart() if self._chart_height() else []),
-            labels if self._recording() else [*labels, ("  label", DIM)],
+            labels if self._trace() else [*labels, ("  label", DIM)],
         ]
 
     def row(self, index: int) -> Line:
@@ -147,7 +151,7 @@ class RunsPane(SortedPane):
 
     def hints(self) -> list[Hint]:
         study, opens, sort = self.state.study, Hint("enter", "open"), Hint("sort", "sort")
-        if self._recording():
+        if self._trace():
             back = [Hint("left", "runs")] if len(study.runs) > 1 else []
             return [opens, Hint("diff", "against typical"), *back, sort]
         steps = [Hint("right", "steps")] if study.has_steps([self.item]) else []

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from ....analysis.findings import findings
 from ....analysis.findings.finding import Finding
-from ....analysis.findings.foremost import nested, without_repeats
-from ....analysis.frames.names import printable
+from ....analysis.findings.ranking import findings, told
 from ....analysis.metrics import Metric, quantity
+from ....analysis.views.lens import Lens
 from ....model.frames import Frame
 from ....model.profile import values_at
+from ....model.text import printable
 from ...text.facts import recorded_facts
 from ...text.lines import Line, as_cursor, clip, wrap, wrap_line
 from ...text.sentence import Sentence, aligned
@@ -21,10 +21,10 @@ from .base import Destination, Pane
 from .evidence import evidence
 
 
-def _paragraph(sentence: Sentence, depth: int, width: int) -> list[Line]:
-    """A cost takes one line, and hangs from the one above if it is part of that."""
+def _paragraph(sentence: Sentence, width: int) -> list[Line]:
+    """A cost takes one line."""
     if sentence.figure:
-        return [headline(sentence, width, "  " * (depth - 1) + "└ " if depth else "")]
+        return [headline(sentence, width)]
     return wrap_line([(sentence.lead, BOLD), (printable(sentence.body[:600]), PLAIN)], width, "  ")
 
 
@@ -43,16 +43,17 @@ class SummaryPane(Pane):
         self.findings: list[Finding] = []
         self.facts: list[str] = []
         self.cursor = self.top = 0
-        self._worded: list[tuple[Sentence, int]] = []  # each with its depth
+        self._worded: list[Sentence] = []
         self._owners: list[int] = []  # the finding on each line, or -1
+
+    def prepare(self, lens: Lens) -> None:
+        findings(lens)
 
     def rebuild(self) -> None:
         state, view = self.state, self.state.view
         self.facts = recorded_facts(view, state.metric)
-        rows = nested(view, state.metric, without_repeats(findings(view, state.metric)))
-        self.findings = [finding for finding, _ in rows]
-        sentences = aligned([worded(finding, state) for finding in self.findings])
-        self._worded = [(sentence, depth) for sentence, (_, depth) in zip(sentences, rows, strict=True)]
+        self.findings = told(findings(state))
+        self._worded = aligned([worded(finding, state) for finding in self.findings])
         self.move(0)
 
     @property
@@ -65,17 +66,17 @@ class SummaryPane(Pane):
     def values(self) -> dict[str, float]:
         if self.finding and self.finding.verdict:  # It is about the steps, and the table about the whole.
             return {}
-        table, frame = self.state.unsplit_view.table, self.selection()
+        table, frame = self.state.unsplit.view.table, self.selection()
         return values_at(table.values, table.frames.index(frame)) if frame in table.frames else {}
 
     def render(self) -> list[Line]:
         lines: list[Line] = [] if self.findings else [[("Nothing stands out.", PLAIN)]]
         self._owners = [-1] * len(lines)
-        for index, (sentence, depth) in enumerate(self._worded):
-            between = self._between(self._worded[index - 1][0] if index else None, sentence)
+        for index, sentence in enumerate(self._worded):
+            between = self._between(self._worded[index - 1] if index else None, sentence)
             lines += between
             self._owners += [-1] * len(between)
-            first, *rest = _paragraph(sentence, depth, self.width)
+            first, *rest = _paragraph(sentence, self.width)
             rest += sentence.below(self.width) if sentence.below else []
             lines += [as_cursor(first, self.width) if index == self.cursor else first, *rest]
             self._owners += [index] * (1 + len(rest))

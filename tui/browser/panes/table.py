@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.frames.names import printable
 from ....analysis.views.columns import Column
 from ....analysis.views.view import GROUPED
 from ....model.arrays import Ints, zeroed
 from ....model.frames import Frame
 from ....model.keys import Aspect, aspect_of, plain_key, statistic_of
 from ....model.profile import Table, values_at
+from ....model.text import printable
 from ...text.labels import Label, labelled
 from ...text.lines import Line, by_size, sparkline, spread, width_of
 from ...text.styles import ACCENT, BAR, DIM, PLAIN, SORTED
@@ -69,9 +69,7 @@ class TablePane(SortedPane):
         trace = self.state.view.trace
         self._types = {}
         if trace and "flops" in self.table.values:
-            from ....analysis.trace.device.efficiency import input_types
-
-            self._types = trace.ask(input_types)
+            self._types = trace.input_types
         if selected and (rows := self._rows_of(selected)):
             self.place_cursor(min(rows, key=lambda row: abs(row - self.cursor)))
 

@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="exit 3 if the total, or the step, grows by more than this",
     )
     parser.add_argument("--sort", metavar="KEY", help="the value whose change orders the rows, such as total")
-    parser.set_defaults(diff=True, needs_events=True)
+    parser.set_defaults(diff=True)
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
@@ -67,7 +67,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         }
 
     failed = options.fail_above is not None and _grew_too_much(lens, options.fail_above)
-    return Printed([sheet], document, status=3 if failed else 0)
+    return Printed(lens, [sheet], document, status=3 if failed else 0)
 
 
 def _columns(lens: Lens, key: str | None) -> list[Column]:

@@ -22,11 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--format", choices=("json", "collapsed", "speedscope"), default="json", help="default: json")
     add("-o", "--output", metavar="OUT", help="write to this file, whole or not at all")
+    parser.set_defaults(sleepers=True)  # A conversion leaves nothing out unasked.
 
 
 def run(options: Namespace) -> int:
     lens = load(options, takes_all_runs=options.format == "json")
-    write(_exported(lens, options), options.output, [each.source for each in lens.study.runs])
+    write(_exported(lens, options), options.output, [*options.files, *(each.source for each in lens.study.runs)])
     return 0
 
 
@@ -40,14 +41,16 @@ def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
         runs = query.runs if options.run else range(len(study.runs))
         if not query.transforms and not options.group and not query.period:
             return export.as_json([study.originals[run].profile for run in runs])
-        views = [study.view(replace(query, runs=(run,))) for run in query.runs]
+        group = options.group or study.groups(query.runs[-1])[0]
+        runs = query.runs if options.run else study.pool(runs, query.runs[0])
+        views = [study.view(replace(query, runs=(run,), group=group)) for run in runs]
         return export.as_json([each.as_profile() for each in views if len(each.table)])
     if view.structure != STACKS:
         raise NotAvailableError(NO_STACKS)
     # An export is the whole tree: nothing is folded, and lines stay apart unless --group merges them.
     has_lines = bool(view.profile.meta.get("running_lines"))
     view = study.view(replace(query, group=options.group or ("line" if has_lines else "function")))
-    tree, metric = view.tree(folded=False), lens.metric
+    tree, metric = view.tree(folded=False), lens.metric if options.metric or options.at else view.metrics[0]
     if options.format == "collapsed":
         return export.as_collapsed(tree, view.weights(tree, metric), metric.unit, has_lines, _warn)
     name = os.path.basename(study.runs[query.runs[0]].source)

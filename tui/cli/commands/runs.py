@@ -13,7 +13,8 @@ from ....analysis.findings.run_list import RunList
 from ....analysis.metrics import quantity
 from ....analysis.views.columns import Column
 from ....analysis.views.lens import Lens
-from ....analysis.views.study import Query, Study
+from ....analysis.views.query import Query
+from ....analysis.views.study import Study
 from ...errors import UsageError
 from ...session.opening import Opening
 from ...text.runs import job_note, run_note
@@ -21,7 +22,7 @@ from ..command import Command
 from ..messages import say
 from ..options import add_printing_options
 from ..printing import Printed, load, print_answer
-from ..rows import cause_records
+from ..rows import cause_records, title
 from ..sheets import Sheet, Texts
 
 
@@ -30,7 +31,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--follow", action="store_true", help="watch a growing log or a pipe, and print each new run"
     )
-    parser.set_defaults(needs_events=True)
 
 
 def run(options: Namespace) -> int:
@@ -42,7 +42,7 @@ def run(options: Namespace) -> int:
 
 def answer(lens: Lens, options: Namespace) -> Printed:
     study = lens.study
-    listed = RunList(study, lens.query, lens.metric.name)
+    listed = RunList(study, lens.query)
     count = len(study.runs)
     rows = list(lens.query.runs if options.run else range(count))[: options.n or None]
     notes = [run_note(listed, run) for run in rows]
@@ -63,7 +63,9 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         }
 
     remarks = list(dict.fromkeys(map(job_note, listed.jobs.values())))
-    return Printed([Sheet(numbers, rows, texts, remarks)], lambda: {"runs": list(map(record, rows))})
+    return Printed(
+        lens, [Sheet(numbers, rows, texts, title(lens) + remarks)], lambda: {"runs": list(map(record, rows))}
+    )
 
 
 def _print_runs_as_they_come(opening: Opening, options: Namespace) -> int:

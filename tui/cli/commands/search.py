@@ -1,14 +1,15 @@
 """`profwalk search`: fuzzy matches."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from ....analysis.search import SearchIndex
 from ....analysis.views.lens import Lens
-from ....analysis.views.searchable import search_costs
+from ....analysis.views.searchable import SearchCosts
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
-from ..rows import records, row_limit, table_sheet
+from ..rows import records, row_limit, table_sheet, title
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,12 +18,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
-    view = lens.view
-    index = SearchIndex(view.table.frames, search_costs(lens, view))
+    lens = lens if options.group else lens.unsplit
+    view, costs = lens.view, SearchCosts(lens)
+    index = SearchIndex(view.table.frames, costs.ranks)
     rows = [match.item for match in index.search(options.query, row_limit(options))]
-    sheet = table_sheet(lens, options, view.table_columns(lens.metric), rows, [])
+    if rows and not options.metric:
+        lens = lens.asking(replace(lens.query, metric=costs.metric_of(rows[0]).name))
+    sheet = table_sheet(lens, options, view.table_columns(lens.metric), rows, title(lens))
     remarks = [] if rows else [f"nothing matches {options.query!r}"]
-    return Printed([sheet], lambda: {"rows": records(view.table, rows)}, remarks)
+    return Printed(lens, [sheet], lambda: {"rows": records(view.table, rows)}, remarks)
 
 
 COMMAND = Command("QUERY FILE...", "fuzzy search, best match first", add_arguments, printing(answer))

@@ -52,7 +52,12 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         ]
         return {"name": function.name, "file": path, "lines": records}
 
-    return Printed([Sheet(numbers, range(len(lines)), words, [f"{function.name} · {path}"])], document, remarks)
+    return Printed(
+        lens,
+        [Sheet(numbers, range(len(lines)), words, [f"{function.name} · {path} · {lens.metric.label}"])],
+        document,
+        remarks,
+    )
 
 
 COMMAND = Command("NAME FILE...", "a function's lines, with their costs", add_arguments, printing(answer))

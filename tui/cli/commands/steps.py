@@ -1,6 +1,6 @@
 """`profwalk steps`: a line for each step."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 from ....analysis.export import number, plain_values
@@ -15,11 +15,6 @@ from ..options import add_printing_options
 from ..printing import Printed, printing
 from ..rows import cause_records
 from ..sheets import Sheet, Texts
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_printing_options(parser)
-    parser.set_defaults(needs_events=True)
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
@@ -43,9 +38,9 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         }
 
     sheet = Sheet(table.columns(), rows, [Texts("note", [step_note(trace, i) for i in rows])], [title])
-    return Printed([sheet], lambda: {"steps": list(map(record, rows))}, remarks)
+    return Printed(lens, [sheet], lambda: {"steps": list(map(record, rows))}, remarks)
 
 
 COMMAND = Command(
-    "FILE", "a line for each step of a trace, with odd ones explained", add_arguments, printing(answer)
+    "FILE", "a line for each step of a trace, with odd ones explained", add_printing_options, printing(answer)
 )

@@ -1,57 +1,49 @@
 """`profwalk summary`: the findings."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 import numpy as np
 
 from ....analysis.export import number, plain_values
-from ....analysis.findings import findings
 from ....analysis.findings.devices import judged
 from ....analysis.findings.finding import Finding
-from ....analysis.findings.foremost import without_repeats
 from ....analysis.findings.memory import failure
+from ....analysis.findings.ranking import findings, told
 from ....analysis.trace.device.verdict import Verdict
 from ....analysis.views.columns import Column
 from ....analysis.views.lens import Lens
 from ....analysis.views.memory_usage import usages
-from ....analysis.views.query import SLEEPERS
-from ...session.choices import with_sleepers_aside
+from ....analysis.views.query import Query
 from ...text.diagnosis import lines_under
 from ...text.facts import recorded_facts
 from ...text.lines import Line, plain
 from ...text.memory import failure_lines
 from ...text.verdict import explanation
-from ...text.wording import worded
+from ...text.wording import subject_name, worded
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
+from ..rows import is_for_reading, title
 from ..sheets import Sheet, Texts
 
+_FOR_READING = 5  # findings
 _WIDTH = 200  # A terminal wraps long lines by itself.
 _OF_A_FAILURE = ("requested", "live", "reserved", "unused", "largest_free", "device_free", "failures")
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_printing_options(parser)
-    parser.set_defaults(needs_events=True)
-
-
 def answer(lens: Lens, options: Namespace) -> Printed:
-    lens = with_sleepers_aside(lens)
-    found = findings(lens.view, lens.metric)
-    found = (found if options.format in ("json", "csv") else without_repeats(found))[: options.n or None]
+    found = findings(lens)
+    if is_for_reading(options):
+        found = told(found)[: _FOR_READING if options.n is None else None]
+    found = found[: options.n or None]
     facts = recorded_facts(lens.view, lens.metric)
-    if SLEEPERS in lens.query.transforms:
+    if lens.sets_sleepers_aside:
         facts.append("Note: threads that only sleep are set aside")
+    sentences = [worded(finding, lens) for finding in found]
     records = [
-        {
-            "kind": f.kind,
-            "text": worded(f, lens).text,
-            "name": f.subject.name if f.subject else None,
-            "value": number(float(f.cost)),
-        }
-        for f in found
+        {"kind": f.kind, "text": said.text, "name": subject_name(said, lens), "value": number(float(f.cost))}
+        for f, said in zip(found, sentences, strict=True)
     ]
     ranks: list[float] = []
     lines = []
@@ -65,8 +57,9 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         numbers = [Column("value", "value", "", np.array([f.cost for f in found], float))]
         texts = [Texts(key, [str(record[key] or "") for record in records]) for key in ("kind", "name", "text")]
     return Printed(
-        [Sheet(numbers, range(len(numbers[0].values)), texts, facts)],
-        lambda: {"findings": records, "recording": facts, **_diagnosis(lens), **_memory(lens)},
+        lens,
+        [Sheet(numbers, range(len(numbers[0].values)), texts, title(lens) + facts)],
+        lambda: {"findings": records, "recording": facts, **_diagnosis(lens), **_memory(lens, options)},
     )
 
 
@@ -76,8 +69,11 @@ def _under(finding: Finding) -> list[Line]:
     return lines_under(finding, _WIDTH)[1:]  # without the bar
 
 
-def _memory(lens: Lens) -> dict[str, Any]:
+def _memory(lens: Lens, options: Namespace) -> dict[str, Any]:
     """Of the device that ran out or else is fullest, and where there are several, of each."""
+    study = lens.study
+    if len(lens.query.runs) == 1 and "memory" in lens.view.profile.meta and not options.run:
+        lens = lens.asking(Query(study.pool(range(len(study.runs)), lens.query.runs[0]), lens.query.group))
     found = usages(lens.view, lens.metric)
     if not found:
         return {}
@@ -119,4 +115,4 @@ def _verdict_record(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-COMMAND = Command("FILE...", "what was recorded, and what stands out", add_arguments, printing(answer))
+COMMAND = Command("FILE...", "what was recorded, and what stands out", add_printing_options, printing(answer))

@@ -30,6 +30,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     rows = next(c for c in columns if c.key == (options.sort or keys[0])).order()[: row_limit(options)].tolist()
     total = view.total(lens.metric)
     return Printed(
+        lens,
         [table_sheet(lens, options, columns, rows, title(lens) + _notes(lens))],
         lambda: {
             "rows": records(view.table, rows, rate_types(view)),
@@ -39,15 +40,11 @@ def answer(lens: Lens, options: Namespace) -> Printed:
 
 
 def _notes(lens: Lens) -> list[str]:
-    """Only events tell a thread's work from its waiting, so without them no hotspot is named among threads."""
-    view, metric = lens.view, lens.metric
-    if lens.study.has_sleepers(lens.query.runs):
-        return ["Shares include threads that only sleep. `profwalk summary` sets those aside"]
+    view, metric, notes = lens.view, lens.metric, [sentence.text for sentence in headlines(lens)]
     total, extent = view.total(metric), view.extent(metric)
-    if not total or not extent or total < _OVERLAPPING * extent:
-        return [sentence.text for sentence in headlines(lens)]
-    shares = f"Shares are of {quantity(total, metric.unit)}: all threads added up, waiting included"
-    return [f"{shares}. `profwalk summary` says what is slow"]
+    if total and extent and total >= _OVERLAPPING * extent:
+        notes.append(f"Shares are of {quantity(total, metric.unit)}: all threads added up, waiting included")
+    return notes
 
 
 COMMAND = Command("FILE...", "the flat table, by self cost", add_arguments, printing(answer))

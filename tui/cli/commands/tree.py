@@ -71,7 +71,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         structure = {"structure": "edges", "estimated": True} if is_estimated else {"structure": view.structure}
         return {"tree": list(records), **structure}
 
-    return Printed([Sheet(view.tree_columns(shown, metric), rows, texts, notes)], document)
+    return Printed(lens, [Sheet(view.tree_columns(shown, metric), rows, texts, notes)], document)
 
 
 def _indented(frames: Sequence[Frame], parents: Sequence[int], depths: Sequence[int]) -> list[str]:

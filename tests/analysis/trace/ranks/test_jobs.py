@@ -92,6 +92,33 @@ def test_host_collectives_are_matched_in_order_if_their_numbers_agree():
     assert not uneven.is_judged and not uneven.stragglers and uneven.ranks[0].wait is None
 
 
+def test_a_send_and_its_receive_are_no_collective():
+    def rank(number, name, length):
+        job = Job()
+        for _ in job.steps(3):
+            job.events.append(span(name, "user_annotation", job.now, length, thread=5))
+            job.work(1000)
+        return job.profile(distributedInfo={"rank": number})
+
+    assert not job_of([rank(0, "gloo:recv", 900), rank(1, "gloo:recv", 10)]).is_judged
+    assert job_of([rank(0, "gloo:all_reduce", 900), rank(1, "gloo:all_reduce", 10)]).stragglers
+
+
+def test_the_shift_between_clocks_is_that_of_most_collectives_ends():
+    def rank(number, set_up, lingers):
+        job = Job()
+        job.runtime("cudaGetDevice", set_up)
+        for step in job.steps(3):
+            late = 600 * number
+            job.events.append(
+                span("gloo:all_reduce", "user_annotation", job.now + late, 700 - late + lingers[step], thread=5)
+            )
+            job.work(1000)
+        return job.profile(distributedInfo={"rank": number})
+
+    assert job_of([rank(0, 10, [0, 0, 0]), rank(1, 3010, [0, 240, 0])]).offsets == [0, -3_000_000]
+
+
 def test_runs_of_one_rank_are_no_job():
     first, _ = ranks(count=2)
     assert jobs([digest(first.events), digest(ranks(count=2)[0].events), None]) == []

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .....analysis.frames.names import printable
 from .....analysis.trace.calls import main_thread
 from .....analysis.trace.device.partition import Device, devices
 from .....analysis.trace.timeline.axis import Axis
 from .....analysis.trace.timeline.gaps import awaited_launch
 from .....analysis.trace.timeline.rows import Row, shares_of
 from .....model.arrays import zeroed
+from .....model.text import printable
 from ....text.lines import Line
 from ....text.styles import BOLD, DIM, PLAIN
 from . import paint

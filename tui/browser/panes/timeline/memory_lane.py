@@ -5,17 +5,17 @@ from functools import cached_property
 import numpy as np
 
 from .....analysis.errors import NotAvailableError
-from .....analysis.frames.names import describe, printable
+from .....analysis.frames.names import describe, grouper_of
 from .....analysis.frames.plumbing import plumbing_mask
 from .....analysis.memory.holders import Holder, Holders
 from .....analysis.memory.moments import NO_HISTORY, moment_of, state_of
 from .....analysis.memory.traces import is_measured_by, live_key, trace_histories
 from .....analysis.metrics import metric_name
 from .....analysis.trace.timeline.axis import Axis
-from .....analysis.views.view import grouper_of
 from .....model.arrays import Floats, Ints, run_starts
 from .....model.frames import Frame
 from .....model.memory import EARLIER, MemoryHistory
+from .....model.text import printable
 from .....model.window import Window
 from ....text.labels import crumbs
 from ....text.lines import Line, bar, chart, clip, pad

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .....analysis.frames.names import printable
 from .....analysis.metrics import amount
 from .....analysis.trace.timeline.axis import Axis
 from .....model.arrays import Floats, Mask
+from .....model.text import printable
 from ....text.labels import fit
 from ....text.lines import Line, chart, clip, pad, plain, text_width
 from ....text.styles import DIM, FLAME_CURSOR, PLAIN

@@ -192,7 +192,7 @@ class TimelinePane(TimelineKeys):
     def _place_of_call(self, number: int) -> LanePosition:
         track, event = jumps.call(self.camera.scene, number)
         if track.layout.level(event) < 0:
-            self.state.folded, self.state.message = False, "The plumbing is unfolded to show it; z folds it again"
+            self.state.unfold_to_show()
             self.sync()
         return self.camera.scene.place_of(track, event)
 

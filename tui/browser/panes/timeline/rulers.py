@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from itertools import groupby
 
-from .....analysis.frames.names import printable
 from .....analysis.trace.timeline.axis import Axis
+from .....model.text import printable
 from .....model.window import Window
 from ....text.lines import Line, pad, text_width
 from ....text.styles import ACCENT, DIM, PLAIN, WARNING

@@ -7,10 +7,9 @@ import numpy as np
 
 from .....analysis.errors import NotAvailableError
 from .....analysis.trace.device.partition import devices
-from .....analysis.trace.periods import Trace
-from .....analysis.trace.ranks.digest import digest
 from .....analysis.trace.ranks.jobs import jobs
 from .....analysis.trace.timeline.threads import busiest_first, short_names
+from .....analysis.trace.trace import Trace
 from .....model.frames import Frame
 from .....model.window import Window
 from ...state import State
@@ -37,7 +36,7 @@ def _tracks(state: State) -> list[Track]:
         return [Track(state, traces[0], 0, "")]
     Trace.fetch(traces)
     shifts = [traces[0].whole.start - trace.whole.start for trace in traces]
-    found = jobs([trace.ask(digest) for trace in traces])
+    found = jobs([trace.digest(trace.whole) for trace in traces])
     for job in found:
         for member, offset in zip(job.members, job.offsets, strict=True):
             if offset is not None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .....analysis.frames.names import printable
 from .....analysis.trace.timeline.axis import Axis
+from .....model.text import printable
 from ....text.lines import Line, pad, text_width
 from ....text.styles import ACCENT, BOLD, DIM, FLAME_CURSOR, PLAIN
 from .lane import Lane

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .....analysis.frames.names import location, printable
+from .....analysis.frames.names import location
 from .....analysis.trace.timeline.axis import Axis
 from .....analysis.trace.timeline.calls import call_extent
 from .....analysis.trace.timeline.rows import Bar, Row
 from .....model.events import Role
+from .....model.text import printable
 from ....text.labels import fit
 from ....text.lines import Line, text_width
 from ....text.styles import BOLD, DIM, FLAME_MATCH, PLAIN

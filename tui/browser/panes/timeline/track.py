@@ -11,10 +11,10 @@ from .....analysis.frames.plumbing import plumbing_mask
 from .....analysis.frames.purposes import Purpose
 from .....analysis.trace.calls import purposes
 from .....analysis.trace.device.modules import module_frame
-from .....analysis.trace.periods import Trace
 from .....analysis.trace.timeline.axis import Axis
 from .....analysis.trace.timeline.calls import call_extent, calls_of, in_window, with_lines_joined
 from .....analysis.trace.timeline.layout import Layout
+from .....analysis.trace.trace import Trace
 from .....analysis.views.groups import MODULE_GROUPS, frame_grouping
 from .....analysis.views.imports import namer
 from .....model.arrays import Ints, Mask

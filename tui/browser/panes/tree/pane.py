@@ -4,7 +4,8 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-from .....analysis.findings.foremost import costliest_place, foremost
+from .....analysis.findings.finding import Finding, Prominence
+from .....analysis.findings.ranking import findings
 from .....analysis.trees.first_rows import fill
 from .....analysis.trees.opener import Opener
 from .....analysis.trees.outline import Outline, Standing
@@ -77,10 +78,20 @@ class TreePane(NodePane, SortedPane):
 
     def _targets(self) -> list[int]:
         state, view = self.state, self.state.view
-        found = foremost(view, state.metric, state.folded) if view.structure == STACKS and not view.base else []
+        found = findings(state) if view.structure == STACKS and not view.base else []
+        found = [each for each in found if each.prominence == Prominence.HOTSPOT and each.place.part is None][:2]
         self._headlined = {finding.subject for finding in found if finding.subject and finding.kind != "imports"}
-        places = (costliest_place(view, finding, state.folded) for finding in found)
-        return [place for place in places if place is not None]
+        return [place for finding in found for place in self._costliest_place(finding)]
+
+    def _costliest_place(self, finding: Finding) -> list[int]:
+        """The node where most of a finding's cost is, if the tree has one."""
+        view, tree = self.state.view, self.tree
+        if finding.subject is None or not len(nodes := self.places(finding.subject)):
+            return []
+        own = view.weights(tree, finding.metric, own=True)[nodes]
+        # In a tree, an operator's own device time stands on its kernels.
+        is_own = finding.kind == "self" and own.sum() >= 0.5 * finding.cost
+        return [int(nodes[own.argmax() if is_own else 0])]
 
     def _open_like(self, old: Outline) -> None:
         """Give the same rows to the same calls, as far as this tree has them."""

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .....analysis.frames.names import printable
 from .....analysis.trees.outline import Outline, Standing
 from .....analysis.trees.transforms import FOLDED
 from .....analysis.views.columns import Column
@@ -15,6 +14,7 @@ from .....model.arrays import Ints
 from .....model.frames import Frame
 from .....model.keys import plain_key
 from .....model.profile import values_at
+from .....model.text import printable
 from ....text.labels import Label, labelled
 from ....text.lines import Line, bar, clip, text_width, width_of
 from ....text.styles import BAR, DIM, PLAIN

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.arrays import Floats, Ints
+from .arrays import Floats, Ints
 
 OUTLIER_SCORE = 3.5  # Iglewicz and Hoaglin's limit for a score built on the median and the MAD
 _MAD_TO_DEVIATION = 1.4826
