@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import count
 from typing import Any, NamedTuple
 
 from ...model import limits
@@ -87,18 +88,19 @@ def packing_of(head: bytes) -> Packing | None:
 
 def unpack(stream: Stream, packing: Packing, warnings: list[str]) -> Iterator[bytes]:
     """Goes on through joined files of the same packing, and leaves anything else in the stream."""
-    has_produced = False
-    while True:
+    produced = 0
+    for parts in count(1):
+        limits.check_density(parts, produced, limits.PACKED_PARTS, f"{packing.name} parts")
         unpacker, damage = packing.start()
         try:
             for chunk in _one_file(stream, unpacker):
-                has_produced = True
+                produced += len(chunk)
                 yield chunk
         except damage as error:
             # A failed checksum means that what came out is not what went in.
             raise ProfileError(f"the {packing.name} data is damaged ({error})") from None
         if not unpacker.eof:
-            if not has_produced:
+            if not produced:
                 raise ProfileError(f"the {packing.name} data is cut off before its first block ends")
             warnings.append(f"The {packing.name} data is cut off; only its start was read.")
             return

@@ -19,7 +19,6 @@ from typing import Any, NoReturn
 from ...model import limits
 from ...model.errors import ProfileError
 
-_INTERPRETED_OPCODES = 5_000_000
 _LONGEST_KEY = 16
 _LARGEST_INTEGER_BITS = 72  # longer ones can be made to collide in a dict
 _OPCODES_PER_MATCH = 1000
@@ -152,7 +151,7 @@ class _Interpreter:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Protocol 0 spells strings with escapes, which can be invalid.
             for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
-                limits.check(count, _INTERPRETED_OPCODES, "opcodes for a pickle of this kind")
+                limits.check(count, limits.INTERPRETED_OPCODES, "opcodes for a pickle of this kind")
                 if isinstance(argument, int) and argument.bit_length() > _LARGEST_INTEGER_BITS:
                     raise ValueError
                 self._step(opcode, argument)

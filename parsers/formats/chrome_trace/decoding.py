@@ -171,10 +171,11 @@ class EventDecoder:
     def feed(self, data: bytes) -> Iterator[list[Event]]:
         for start in range(0, len(data), _BATCH):
             batch = data[start : start + _BATCH]
+            self._bytes += len(batch)
             if (events := self._take_at_once(batch)) is None:
                 events = self._take_in_pieces(batch)
-            self._bytes, self._events = self._bytes + len(batch), self._events + len(events)
-            limits.check_density(self._events + self.damaged, self._bytes, limits.TRACE_EVENTS, "trace events")
+            self._events += len(events)
+            limits.check_density(self._events, self._bytes, limits.TRACE_EVENTS, "trace events")
             yield events
 
     def _take_in_pieces(self, data: bytes) -> list[Event]:
@@ -233,7 +234,7 @@ class EventDecoder:
                     spelling, end = found
                     self.is_lenient = True
                 elif resume and is_whole:
-                    self.damaged += 1
+                    self._skip_damaged()
                     position = resume.end()
                     continue
                 else:
@@ -244,6 +245,10 @@ class EventDecoder:
             position = end
         return events, len(text[:position].encode(errors="surrogateescape"))
 
+    def _skip_damaged(self) -> None:
+        self.damaged += 1
+        limits.check_density(self.damaged, self._bytes, limits.DAMAGED_EVENTS, "damaged trace events")
+
     def _event(self, data: bytes) -> Event | None:
         try:
             return self._decode_batch(b"[%b]" % data)[0]
@@ -253,7 +258,7 @@ class EventDecoder:
             self.is_lenient = True
         fields = _decode_leniently(_with_exact_times(data).decode(errors="surrogateescape"))[0]
         if not isinstance(fields, dict):
-            self.damaged += 1
+            self._skip_damaged()
             return None
         args = fields.pop("args", None)
         known = _fitting(fields, Event)

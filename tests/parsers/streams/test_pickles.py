@@ -36,7 +36,7 @@ def test_plain_data_comes_back(value, protocol):
 
 @pytest.mark.parametrize("protocol", [2, 4])
 def test_a_list_of_records_is_not_interpreted(protocol, monkeypatch):
-    monkeypatch.setattr(pickles, "_INTERPRETED_OPCODES", 0)
+    monkeypatch.setattr(pickles.limits, "INTERPRETED_OPCODES", 0)
     value = {"before": "x" * 100_000, "events": EVENTS}
     assert read_pickle(pickle.dumps(value, protocol)) == value
 
