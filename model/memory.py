@@ -21,7 +21,8 @@ class Blocks(NamedTuple):
     """A block is live in the states from `born` up to, but not including, `freed`."""
 
     node: Ints  # of the stack that allocated it
-    size: Ints
+    size: Ints  # as requested
+    rounded: Ints  # the room that it takes
     address: Ints
     born: Ints
     freed: Ints
@@ -37,10 +38,19 @@ class Blocks(NamedTuple):
 class Reservations:
     """Address ranges that the allocator took from the device. In any state, those up to it add up to its own."""
 
-    state: Ints = field(default_factory=no_ints)
-    address: Ints = field(default_factory=no_ints)
-    size: Ints = field(default_factory=no_ints)  # negative where it was given back
-    is_expandable: Mask = field(default_factory=lambda: np.zeros(0, bool))  # so it joins its neighbours
+    state: Ints
+    address: Ints
+    size: Ints  # negative where it was given back
+    is_expandable: Mask  # so it joins its neighbours
+    pool: Ints  # 0, or the number of a private pool, such as a CUDA graph's
+    stream: Ints  # A free block serves only requests of its pool and stream.
+
+
+class AllocatorSettings(NamedTuple):
+    """Those that are in use, so that no advice names them again."""
+
+    is_expandable: bool = False  # expandable_segments
+    rounds_up: bool = False  # roundup_power2_divisions or max_split_size_mb
 
 
 class Refusal(NamedTuple):
@@ -50,6 +60,8 @@ class Refusal(NamedTuple):
     node: int
     size: int
     device_free: int | None  # what the driver still had
+    pool: int = 0
+    stream: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +77,10 @@ class MemoryHistory:
     reserved: Ints | None
     stacks: Tree  # without values
     blocks: Blocks
-    reservations: Reservations = field(default_factory=Reservations)
+    reservations: Reservations | None = None  # A trace has only their sum.
     refusals: Sequence[Refusal] = ()
     is_timed: bool = True  # if not, `time` only spaces the events evenly
+    settings: AllocatorSettings = field(default_factory=AllocatorSettings)
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...model.arrays import zeroed
+from ...model.details import HOST_MEMORY
 from ...model.frames import Frame
 from ...model.memory import MemoryHistory
 from ..frames.names import grouper_of
@@ -117,23 +118,30 @@ def growth(view: View, metric: Metric) -> Iterator[Finding]:
 
 
 def _room_figures(room: AllocatorState) -> dict[str, float]:
-    return {"live": room.live, "reserved": room.reserved, "unused": room.unused, "largest_free": room.largest_free}
+    sizes = {"live": room.live, "reserved": room.reserved, "unused": room.unused}
+    sizes |= {key: getattr(room, key) for key in ("in_other_pools", "on_other_streams", "rounding")}
+    return {**sizes} if room.largest_free is None else {**sizes, "largest_free": room.largest_free}
 
 
 def failure(view: View, metric: Metric) -> Iterator[Finding]:
     """The last allocation that failed. Its status is the reason, and its cause the line that is most to blame."""
-    if not (found := _snapshot(view, metric)) or not found[1].refusals:
+    usage = next(iter(usages(view, None)), None)
+    if not usage or not (history := usage.history) or not history.refusals:
         return
-    usage, history = found
-    refusal, lines, grown = history.refusals[-1], Holders(history.stacks), _growths(history)
-    room = room_in(history, refusal.state)
-    reason = reason_for(refusal, room, grown)
-    blamed = grown if reason is Reason.LEAK else lines.largest(history.held(refusal.state), 1)
+    refusal, lines, window = history.refusals[-1], Holders(history.stacks), usage.view.window
+    if usage.view.trace and window and not window.start <= history.time[refusal.state] <= window.end:
+        return
+    grown, room = [] if usage.view.trace else _growths(history), room_in(history, refusal.state, refusal)
+    reason, held = reason_for(history, room, grown), history.held(refusal.state)
+    blamed = grown if reason is Reason.LEAK else lines.largest(held, 1) if reason is Reason.NO_ROOM else []
+    # A trace does not say who holds what is older than it, which may be more.
     causes = [
-        Cause(each.frame, each.size, Link.UNDER) for each in blamed[:1] if reason is not Reason.FRAGMENTATION
+        Cause(each.frame, each.size, Link.UNDER) for each in blamed[:1] if each.size >= room.live - held.sum()
     ]
     subject, figures = _at_line(usage.view, history.stacks.frames[int(lines.frame[refusal.node])])
     figures |= {"requested": refusal.size, **_room_figures(room), "failures": len(history.refusals)}
+    figures |= {"is_private": refusal.pool > 0, "on_host": history.device == HOST_MEMORY}
+    figures |= history.settings._asdict()
     if refusal.device_free is not None:
         figures["device_free"] = refusal.device_free
     figures["is_limited"] = is_limited(refusal)
@@ -159,14 +167,14 @@ def fragmentation(view: View, metric: Metric) -> Iterator[Finding]:
         return
     usage, history = found
     refusal = history.refusals[-1] if history.refusals else None
-    room = room_in(history, refusal.state if refusal else history.peak)
+    room = room_in(history, refusal.state if refusal else history.peak, refusal)
     if refusal:
-        is_notable = reason_for(refusal, room, ()) is Reason.FRAGMENTATION
+        is_notable = reason_for(history, room, ()) is Reason.FRAGMENTATION
     else:
         is_notable = room.stranded >= max(_STRANDED_SHARE * room.reserved, _LEAST_STRANDED)
     if is_notable:
         place = Place(Evidence.TIMELINE, usage.part, moment=OUT_OF_MEMORY if refusal else PEAK)
-        cost = room.unused if refusal else room.stranded
+        cost = room.free if refusal else room.stranded
         yield Finding(
             "fragmentation",
             None,

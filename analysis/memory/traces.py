@@ -6,19 +6,19 @@ from ...model.aggregate import Charges
 from ...model.details import HOST_MEMORY
 from ...model.events import Events
 from ...model.keys import measure_of
-from ...model.memory import EARLIER, Blocks, MemoryHistory, pair_up
+from ...model.memory import EARLIER, Blocks, MemoryHistory, Refusal, pair_up
 from ...model.paths import UNCLAIMED_MEMORY
 from ...model.window import Window
 from ..memo import remembered
 from ..metrics import Metric
-from .moments import ON_DEVICE, ON_HOST, Moment, state_of
+from .moments import ON_DEVICE, ON_HOST, OUT_OF_MEMORY, Moment, state_of
 
 
 @remembered
 def trace_histories(events: Events) -> list[MemoryHistory]:
-    """The devices, the fullest first, and then the host."""
+    """The devices, and then the host. One that ran out comes first, and then the fullest."""
     found = [_history(events, device) for device in np.unique(events.allocations.device).tolist()]
-    return sorted(found, key=lambda each: (each.device == HOST_MEMORY, -int(each.live.max())))
+    return sorted(found, key=lambda each: (each.device == HOST_MEMORY, not each.refusals, -int(each.live.max())))
 
 
 def _history(events: Events, device: int) -> MemoryHistory:
@@ -37,13 +37,19 @@ def _history(events: Events, device: int) -> MemoryHistory:
     taken = np.flatnonzero((size > 0) & (address >= 0))
     freed = np.where(successor[taken] >= 0, successor[taken] + 1, len(live))
     node = paths.plain_node[paths.allocation_node[chosen[taken]]]
+    asked = memory.refused.at(chosen)
+    refusals = [
+        Refusal(index + 1, int(paths.plain_node[paths.allocation_node[chosen[index]]]), int(asked[index]), None)
+        for index in np.flatnonzero(asked >= 0).tolist()
+    ]
     return MemoryHistory(
         device,
         np.append(min(events.span.start, time[0] - 1), time),
         live,
         np.append(reserved[0], reserved) if (reserved > 0).any() else None,
         paths.plain,
-        Blocks(node, size[taken], address[taken], taken + 1, freed),
+        Blocks(node, size[taken], size[taken], address[taken], taken + 1, freed),
+        refusals=refusals,
     )
 
 
@@ -56,11 +62,17 @@ def live_key(history: MemoryHistory) -> str:
 
 
 def live_charges(events: Events, moment: Moment, zero: int, window: Window | None) -> dict[str, Charges]:
-    """By measure: what is live on the host, and on the fullest device."""
-    charges = {}
-    for history in trace_histories(events):
-        if (measure := measure_of(live_key(history))) not in charges and len(history.blocks.size):
-            charges[measure] = _charges(events, history, state_of(history, moment, zero, window))
+    """By measure: what is live on the host, and on the first device."""
+    charges, histories = {}, trace_histories(events)
+    failed = next((each for each in histories if each.refusals), None) if moment == OUT_OF_MEMORY else None
+    for history in histories:
+        measure = measure_of(live_key(history))
+        if measure not in charges and (len(history.blocks.size) or history.refusals):
+            if failed and not history.refusals:  # The moment is then that of the other's failure.
+                state = history.state_at(int(failed.time[failed.refusals[-1].state]))
+            else:
+                state = state_of(history, moment, zero, window)
+            charges[measure] = _charges(events, history, state)
     return charges
 
 

@@ -26,8 +26,8 @@ class Usage(NamedTuple):
         return bool(self.history and self.history.refusals), self.sizes["peak"]
 
 
-def usages(view: View, metric: Metric) -> list[Usage]:
-    """Of each run and device. One that ran out of memory comes first, and then the fullest."""
+def usages(view: View, metric: Metric | None) -> list[Usage]:
+    """Of each run, and each device that suits the metric. One that ran out comes first, and then the fullest."""
     if view.base or view.is_per_step:
         return []
     parts: list[tuple[int | None, View]] = [*enumerate(view.pooled)] or [(None, view)]
@@ -35,12 +35,13 @@ def usages(view: View, metric: Metric) -> list[Usage]:
     return sorted(found, key=lambda usage: usage.urgency, reverse=True)
 
 
-def _of_run(view: View, part: int | None, metric: Metric) -> list[Usage]:
+def _of_run(view: View, part: int | None, metric: Metric | None) -> list[Usage]:
     if view.trace:
         histories = view.trace.histories
         on_devices = [each for each in histories if each.device != HOST_MEMORY]
-        chosen = [each for each in histories if is_measured_by(each, metric)] or on_devices or histories
-        return [_of_trace(view, part, history) for history in chosen]
+        if metric:
+            histories = [each for each in histories if is_measured_by(each, metric)] or on_devices or histories
+        return [_of_trace(view, part, history) for history in histories]
     if not (sizes := view.profile.meta.get("memory")) or "peak" not in sizes:
         return []
     history = view.profile.memory

@@ -1,13 +1,13 @@
 """Words the findings about memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from ...analysis.findings.finding import Finding
 from ...analysis.frames.names import describe, location
 from ...analysis.frames.short_names import short_name
 from ...analysis.memory.allocator import Reason
-from ...analysis.metrics import amount, quantity, with_share
+from ...analysis.metrics import NOTABLE, amount, quantity, with_share
 from ...analysis.views.lens import Lens
 from ...model.frames import Frame
 from ...model.text import printable
@@ -17,12 +17,18 @@ from .styles import DIM, PLAIN
 
 _EXPANDABLE = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 _REASONS = {
-    Reason.LEAK: (
-        "a leak",
-        "Look for a list, a cache or a sum that keeps these tensors; .detach() or .item() lets go.",
-    ),
-    Reason.FRAGMENTATION: ("fragmentation", f"Enough was unused, but not in one piece. Try {_EXPANDABLE}."),
-    Reason.NO_ROOM: ("no room", "Try a smaller batch, activation checkpointing, or fewer bits."),
+    Reason.LEAK: "a leak",
+    Reason.FRAGMENTATION: "fragmentation",
+    Reason.POOL: "held by another pool",
+    Reason.STREAM: "held by another stream",
+    Reason.ROUNDING: "rounding",
+    Reason.UNUSED: "reserved but unused",
+    Reason.NO_ROOM: "no room",
+}
+_ELSEWHERE = {
+    "in_other_pools": "is free in other pools",
+    "on_other_streams": "is free on other streams",
+    "rounding": "is lost to rounding inside blocks",
 }
 
 
@@ -78,20 +84,54 @@ def _growth(finding: Finding, lens: Lens) -> Sentence:
 
 
 def _largest_free(finding: Finding) -> str:
-    return f"the largest free block {size(finding.figures['largest_free'])}"
+    largest = finding.figures.get("largest_free")
+    return "" if largest is None else f", the largest free block {size(largest)}"
 
 
 def _fragmentation(finding: Finding, lens: Lens) -> Sentence:
     text = f"{size(finding.cost)} of {size(finding.whole or 0)} reserved is unused"
-    return Sentence("Fragmented", cost=text, rest=f", {_largest_free(finding)}{_where(finding, lens)}")
+    return Sentence("Fragmented", cost=text, rest=f"{_largest_free(finding)}{_where(finding, lens)}")
 
 
 def _failure(finding: Finding, lens: Lens) -> Sentence:
     figures, reason = finding.figures, Reason(finding.status)
-    text = f"{_REASONS[reason][0]}{_where(finding, lens)}; asked for {size(finding.cost)}"
-    rest = f", {size(figures['live'])} live, {size(figures['unused'])} unused, {_largest_free(finding)}"
-    title = "Out of memory, but went on" if figures["went_on"] else "Out of memory"
+    text = f"{_REASONS[reason]}{_where(finding, lens)}; asked for {size(finding.cost)}"
+    rest = f", {size(figures['live'])} live, {size(figures['unused'])} unused{_largest_free(finding)}"
+    title = "Out of host memory" if figures["on_host"] else "Out of memory"
+    title += ", but went on" if figures["went_on"] else ""
     return Sentence(title, cost=text, rest=rest, below=partial(failure_lines, finding))
+
+
+def _cure(reason: Reason, figures: Mapping[str, float]) -> str:
+    """It never advises a setting that is in use."""
+    if reason is Reason.LEAK:
+        return "Look for a list, a cache or a sum that keeps these tensors; .detach() or .item() lets go."
+    if reason is Reason.FRAGMENTATION:
+        why = "Enough was unused, but not in one piece. " if figures["largest_free"] < figures["requested"] else ""
+        if figures["is_expandable"]:
+            return f"{why}Expandable segments are on already. Allocate long-lived tensors before short-lived ones."
+        return f"{why}Try {_EXPANDABLE}."
+    if reason is Reason.STREAM:
+        more = "" if figures["is_expandable"] else f", or try {_EXPANDABLE}"
+        return f"A stream reuses only its own blocks. Allocate on one stream{more}."
+    if reason is Reason.POOL and figures["is_private"]:
+        return (
+            "The request was for a private pool, as in a CUDA graph's capture. Call torch.cuda.empty_cache() "
+            "before that, and let graphs share a pool with torch.cuda.graph_pool_handle()."
+        )
+    if reason is Reason.POOL:
+        return (
+            "A private pool, such as a CUDA graph's, keeps its memory. Capture fewer or smaller graphs, "
+            "or let them share a pool with torch.cuda.graph_pool_handle()."
+        )
+    if reason is Reason.ROUNDING:
+        if figures["rounds_up"]:
+            return "Drop roundup_power2_divisions and max_split_size_mb from PYTORCH_CUDA_ALLOC_CONF."
+        return "Blocks are larger than their tensors. Join small tensors into fewer, larger ones."
+    if reason is Reason.UNUSED:
+        return "A trace does not say why it could not be used. torch.cuda.memory._dump_snapshot() does."
+    more = "a higher set_per_process_memory_fraction, " if figures["is_limited"] else ""
+    return f"Try {more}a smaller batch, activation checkpointing, or fewer bits."
 
 
 def failure_lines(finding: Finding, width: int) -> list[Line]:
@@ -102,12 +142,15 @@ def failure_lines(finding: Finding, width: int) -> list[Line]:
     if "device_free" in figures:
         limit = ", so a limit on this process refused it" if figures["is_limited"] else ""
         said.append(f"The device had {size(figures['device_free'])} free{limit}.")
-    if figures["largest_free"] >= finding.cost:
-        said.append("The free block is of another stream or pool, or too large to be split.")
+    for key, words in _ELSEWHERE.items():
+        if figures[key] >= NOTABLE * figures["unused"] > 0:
+            said.append(f"{size(figures[key])} {words}.")
+    if figures.get("largest_free", -1) >= finding.cost:
+        said.append("The free block is kept for requests of another size.")
     for cause in finding.causes:
         verb = "kept" if reason is Reason.LEAK else "held"
         said.append(f"{line_name(cause.frame)} {verb} the most, {size(cause.cost)}.")
-    paragraphs = (" ".join(said), DIM), (_REASONS[reason][1], PLAIN)
+    paragraphs = (" ".join(said), DIM), (_cure(reason, figures), PLAIN)
     return [[(text, style)] for paragraph, style in paragraphs for text in wrap(printable(paragraph), width)]
 
 

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....model.arrays import Ints, Mask
+from ....model.frames import Interned
 from ....model.memory import Blocks, MemoryHistory, Refusal, Reservations, pair_up
+from .settings import Pools, rounded_up, settings_of
 from .stacks import Stacks
 
 _ALLOC, _FREE, _RESERVE, _RELEASE, _MAP, _UNMAP, _OOM, _PASSED_OVER, _UNKNOWN = range(9)
@@ -23,6 +25,7 @@ _ACTIONS = {
     "oom": _OOM,
     "free_requested": _PASSED_OVER,
     "snapshot": _PASSED_OVER,
+    "annotate": _PASSED_OVER,
 }
 _LARGEST_SIZE, _LARGEST_ADDRESS, _LATEST_MICROSECOND = 1 << 56, 1 << 62, 1 << 53
 _COMPARED_FREES = 200
@@ -31,6 +34,7 @@ _COMPARED_FREES = 200
 class _Block(NamedTuple):
     address: int
     size: int
+    rounded: int
     frames: Any
 
 
@@ -49,7 +53,7 @@ def _final_blocks(segments: list[Any]) -> Iterator[_Block]:
             if block["state"] != "inactive":
                 latest = (block.get("history") or [block])[0]
                 size = latest.get("real_size", block.get("requested_size", block["size"]))
-                yield _Block(block.get("address", address), size, latest.get("frames"))
+                yield _Block(block.get("address", address), size, block["size"], latest.get("frames"))
             address += int(block["size"])
 
 
@@ -64,8 +68,10 @@ def _running(states: Ints, changes: Ints, count: int) -> Ints:
 class Replay:
     """Event `i` leads to state `i + 1`. One more state, the last, is that of the segments."""
 
-    def __init__(self, segments: list[Any], events: list[Any]) -> None:
+    def __init__(self, segments: list[Any], events: list[Any], settings: dict[str, Any]) -> None:
         self._segments, self._events, self._stacks = segments, events, Stacks()
+        self._settings, self._pools = settings, Pools(segments)
+        self._streams: Interned[int] = Interned()
         self._states = len(events) + 2
         self._action = np.array([_ACTIONS.get(event["action"], _UNKNOWN) for event in events], np.int8)
         self._size = _numbers([event.get("size", 0) for event in events], _LARGEST_SIZE)
@@ -93,6 +99,7 @@ class Replay:
             reservations,
             [refusal._replace(node=int(node[refusal.node])) for refusal in refusals],
             is_timed=time is not None,
+            settings=settings_of(self._settings, bool(reservations.is_expandable.any())),
         )
 
     def _time(self, origin: int) -> Ints | None:
@@ -117,6 +124,13 @@ class Replay:
         taken, older = np.flatnonzero(is_taken), np.flatnonzero(~is_taken & ~is_paired)
         self.lost_frees = len(taken) - int(is_paired.sum())
         freed = np.where(successor[taken] >= 0, state[successor[taken]], self._states - 1)
+        # Only a block that is still there tells its real size, and with `context="state"` its stack.
+        rounded = rounded_up(size, self._settings)
+        rounded[len(chosen) :] = _numbers([each.rounded for each in final], _LARGEST_SIZE)
+        kept = np.flatnonzero(is_taken & (successor >= len(chosen)))
+        rounded[kept] = rounded[successor[kept]]
+        for each, block in zip(kept.tolist(), successor[kept].tolist(), strict=True):
+            frames[each] = frames[each] or frames[block]
         nodes = [stacks.number(frames[each], stacks.unrecorded) for each in taken.tolist()]
         is_free = ~is_taken & (state < self._states)
         tells_origin = self._frees_tell_origin(frames, taken, successor, is_free)
@@ -125,7 +139,8 @@ class Replay:
             nodes.append(stacks.number(frames[each] if tells_origin or not is_free[each] else None, unknown))
         both = np.append(taken, older)
         born = np.append(state[taken], np.zeros(len(older), np.int64))
-        return Blocks(np.array(nodes, np.int32), size[both], address[both], born, np.append(freed, state[older]))
+        freed = np.append(freed, state[older])
+        return Blocks(np.array(nodes, np.int32), size[both], rounded[both], address[both], born, freed)
 
     def _frees_tell_origin(self, frames: list[Any], taken: Ints, successor: Ints, is_free: Mask) -> bool:
         """With `context="alloc"` a free repeats the allocation's stack. By default it has its own."""
@@ -139,20 +154,35 @@ class Replay:
         action, address, segments = self._action[chosen], self._address[chosen], self._segments
         size = np.where((action == _RESERVE) | (action == _MAP), 1, -1) * self._size[chosen]
         is_expandable = np.array([bool(each.get("is_expandable")) for each in segments], bool)
+        events = [self._events[index] for index in chosen.tolist()]
         return Reservations(
             np.append(np.zeros(len(segments) + len(chosen), np.int64), chosen + 1),
             np.concatenate([_numbers([each["address"] for each in segments], _LARGEST_ADDRESS), address, address]),
             np.concatenate([_numbers([each["total_size"] for each in segments], _LARGEST_SIZE), -size, size]),
             np.concatenate([is_expandable, action >= _MAP, action >= _MAP]),
+            np.array(
+                [*map(self._pools.of_segment, segments), *[*map(self._pools.of_event, events)] * 2], np.int64
+            ),
+            np.array([*map(self._stream, segments + events * 2)], np.int64),
         )
 
+    def _stream(self, event_or_segment: Any) -> int:
+        return self._streams[int(event_or_segment.get("stream", 0))]
+
     def _refusals(self) -> list[Refusal]:
-        refusals = []
-        for index in np.flatnonzero(self._action == _OOM).tolist():
+        refusals: list[Refusal] = []
+        last = np.flatnonzero(self._action == _OOM).max(initial=-1)
+        latest: dict[int, Any] = {}  # allocation, by stream
+        for index in np.flatnonzero(np.isin(self._action[: last + 1], (_ALLOC, _OOM))).tolist():
             event = self._events[index]
-            stack, free = (
-                self._stacks.number(event.get("frames"), self._stacks.unrecorded),
-                event.get("device_free"),
-            )
-            refusals.append(Refusal(index + 1, stack, event.get("size", 0), None if free is None else int(free)))
+            stream = self._stream(event)
+            if event["action"] == "alloc":
+                latest[stream] = event
+                continue
+            stack = self._stacks.number(event.get("frames"), self._stacks.unrecorded)
+            free = None if event.get("device_free") is None else int(event["device_free"])
+            # A request that names no pool may be part of a graph's capture, which is never on the default stream.
+            may_be_captured = "pool_id" not in event and event.get("stream")
+            pool = self._pools.of_event(latest.get(stream, event) if may_be_captured else event)
+            refusals.append(Refusal(index + 1, stack, event.get("size", 0), free, pool, stream))
         return refusals

@@ -22,9 +22,13 @@ def read(stream: Stream) -> list[Profile]:
     was_collecting = gc.isenabled()
     gc.disable()  # It would walk the millions of containers again and again.
     try:
-        devices = _by_device(read_pickle(data, put_back=stream.put_back), len(data))
+        snapshot = read_pickle(data, put_back=stream.put_back)
+        if isinstance(snapshot, list):  # as `torch.cuda.memory_snapshot()` gives it
+            snapshot = {"segments": snapshot}
+        devices, settings = _by_device(snapshot, len(data)), snapshot.get("allocator_settings") or {}
         origin = min((int(events[0].get("time_us", 0)) for _, events in devices.values() if events), default=0)
-        profiles = [found for number in sorted(devices) if (found := _profile(number, *devices[number], origin))]
+        replays = ((number, Replay(*devices[number], settings)) for number in sorted(devices))
+        profiles = [found for number, replay in replays if (found := _profile(number, replay, origin))]
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
         raise ProfileError(_DAMAGED) from None
     finally:
@@ -36,9 +40,7 @@ def read(stream: Stream) -> list[Profile]:
 
 
 def _by_device(snapshot: Any, file_size: int) -> dict[int, tuple[list[Any], list[Any]]]:
-    """Each device's segments and events. `torch.cuda.memory_snapshot()` gives the segments alone."""
-    if isinstance(snapshot, list):
-        snapshot = {"segments": snapshot}
+    """Each device's segments and events."""
     segments, traces = snapshot["segments"], snapshot.get("device_traces") or []
     # A pickle can refer to one long list over and over, at two bytes a time.
     if sum(len(segment["blocks"]) for segment in segments) + sum(map(len, traces)) > file_size:
@@ -51,8 +53,7 @@ def _by_device(snapshot: Any, file_size: int) -> dict[int, tuple[list[Any], list
     return devices
 
 
-def _profile(device: int, segments: list[Any], events: list[Any], origin: int) -> Profile | None:
-    replay = Replay(segments, events)
+def _profile(device: int, replay: Replay, origin: int) -> Profile | None:
     history = replay.history(device, origin)
     if not history.live.any() and not history.refusals:
         return None
