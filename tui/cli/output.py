@@ -1,42 +1,31 @@
 """Writes an answer to standard output, or to a file whole or not at all."""
 
-import os
 import sys
-import tempfile
 from collections.abc import Iterable
 
+from ...parsers.sources.inputs import files_in
+from ...recording.writing import is_input, is_same_file, write_whole
 from ..errors import UsageError
 from ..signals import ending_cleanly
+from .messages import silence
+
+_STDOUT = 1
 
 
 def write(pieces: Iterable[str], path: str | None = None, inputs: Iterable[str] = ()) -> None:
-    if path is None or path == "-":
-        sys.stdout.writelines(pieces)
-        sys.stdout.flush()
+    """`inputs` are as the user typed them: files, folders, and `-` for standard input."""
+    # A folder's files are listed too, since they may be links that lead out of it.
+    inputs = [file for name in inputs for file in (name, *files_in(name))]
+    path = None if path == "-" else path
+    if is_input(_STDOUT if path is None else path, inputs):
+        raise UsageError(f"{path or 'standard output'} is an input, and input files are never changed")
+    if path is None or is_same_file(path, _STDOUT):  # With `-o /dev/stdout >> log`, the log is not replaced.
+        try:
+            sys.stdout.writelines(pieces)
+            sys.stdout.flush()
+        except OSError:
+            silence(sys.stdout)
+            raise
         return
-    if os.path.exists(path) and any(
-        os.path.exists(source) and os.path.samefile(path, source) for source in inputs
-    ):
-        raise UsageError(f"{path} is an input, and input files are never changed")
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe cannot be replaced.
-            with open(path, "w", encoding="utf-8", errors="replace") as file:
-                file.writelines(pieces)
-        else:
-            _replace_whole(os.path.realpath(path), pieces)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-
-
-@ending_cleanly()
-def _replace_whole(path: str, pieces: Iterable[str]) -> None:
-    descriptor, temporary = tempfile.mkstemp(prefix=".profwalk-", dir=os.path.dirname(path))
-    try:
-        with open(descriptor, "w", encoding="utf-8", errors="replace") as file:
-            file.writelines(pieces)
-        os.umask(umask := os.umask(0))
-        os.chmod(temporary, os.stat(path).st_mode if os.path.exists(path) else 0o666 & ~umask)
-        os.replace(temporary, path)
-    except BaseException:
-        os.unlink(temporary)
-        raise
+    with ending_cleanly():
+        write_whole(path, (piece.encode(errors="replace") for piece in pieces), inputs)
