@@ -1,17 +1,25 @@
 """The recorded program, as a child that keeps the terminal, the descriptors and the signals."""
 
+import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from .errors import RecordingError
 
 _RELAYED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 _SECONDS_TO_WITNESS = 0.3
-_WITNESS = "import os, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); os.read(0, 1)"
+_WITNESS = """
+import os, resource, signal
+signal.signal(signal.SIGTSTP, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+os.read(0, 1)
+"""
 
 
 class Program:
@@ -25,6 +33,9 @@ class Program:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self._command, self._environment = command, environment
         self._caught: deque[int] = deque()
+        self._is_asked_to_stop = False
+        self._ended = threading.Event()
+        self._ended_at: float | None = None
 
     def __enter__(self) -> "Program":
         with ExitStack() as undo:
@@ -32,8 +43,12 @@ class Program:
                 if signal.getsignal(number) != signal.SIG_IGN:  # What is ignored stays so, for the program too.
                     before = signal.signal(number, lambda caught, _: self._caught.append(caught))
                     undo.callback(signal.signal, number, before)
+            if hasattr(os, "waitid") and signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
+                signal.signal(signal.SIGTSTP, self._ask_to_stop)
+                undo.callback(signal.signal, signal.SIGTSTP, signal.SIG_DFL)
             self._witness = _start_witness()
             undo.callback(lambda: self._witness.communicate())
+            undo.callback(lambda: self._witness.kill())
             try:
                 self._process = subprocess.Popen(self._command, env=self._environment, close_fds=False)
             except FileNotFoundError:
@@ -41,16 +56,40 @@ class Program:
             except OSError as error:
                 raise RecordingError(f"{self._command[0]}: {(error.strerror or '').lower()}") from None
             self._undo = undo.pop_all()
-        self.pid = self._process.pid
+        self.pid, self._started_at = self._process.pid, time.monotonic()
+        threading.Thread(target=self._note_the_end, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._undo.close()
 
+    def _note_the_end(self) -> None:
+        """A thread waits, so that the time is exact whatever else profwalk is doing."""
+        self._process.wait()
+        self._ended_at = time.monotonic()
+        self._ended.set()
+
     @property
-    def status(self) -> int | None:
-        """None while it runs; minus the number of the signal that ended it."""
-        return self._process.poll()
+    def seconds(self) -> float:
+        """How long it ran, or has run so far."""
+        return (self._ended_at or time.monotonic()) - self._started_at
+
+    def wait(self, seconds: float) -> int | None:
+        """Its status, or minus the number of the signal that ended it. None if it still runs by then."""
+        return self._process.returncode if self._ended.wait(seconds) else None
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._is_asked_to_stop = True
+
+    def follow_into_stop(self) -> None:
+        """After Ctrl+Z, profwalk stops once the program has. The shell takes the terminal back as profwalk
+        stops, and a program that was still reading would get what is typed for the shell."""
+        with suppress(ChildProcessError):
+            if self._is_asked_to_stop and os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
+                self._is_asked_to_stop = False
+                signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTSTP)
+                signal.signal(signal.SIGTSTP, self._ask_to_stop)
 
     def send(self, number: int) -> None:
         self._process.send_signal(number)

@@ -1,6 +1,6 @@
 """profwalk's side of each recorder: it serves the program's processes, and saves what they yield."""
 
-import json
+import os
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -10,12 +10,14 @@ from .calls import joined_stats
 from .destination import OutputFiles
 from .errors import RecordingError
 from .injected.sitecustomize import mailbox
+from .janitor import Janitor
 from .refusals import is_running, refusal
 from .sampler import Sampler, Sampling
 from .stacks import collapsed, pid_of
 
 _NOT_LOADED = "the recorder needs Python 3.7 or later, without -I, -E or -S, and with its PYTHONPATH kept"
 _SECONDS_TO_REPORT = 0.3
+_NO_ROOM = "could not be written to the temporary folder: its disk is full, or a limit on files was reached"
 
 
 class Recorder:
@@ -26,6 +28,7 @@ class Recorder:
     def __init__(self, folder: str, destination: OutputFiles, say: Callable[[str], None]) -> None:
         self.folder, self.destination, self._say = folder, destination, say
         self.notes: list[str] = []
+        self.is_whole = True
 
     def note(self, note: str) -> None:
         """Tell the user once, though every process may have the same to say."""
@@ -39,20 +42,39 @@ class Recorder:
     def stop(self) -> None:
         """Record no more, though the program may go on."""
 
-    def save(self) -> None:
-        """Called once, after the program has ended."""
+    def save(self, seconds: float) -> None:
+        """Called once, after the program has ended. It was recorded for this long."""
+        self._pass_on_notes()
         if dumps := [dump for _, dump in mailbox.take_all(self.folder, mailbox.STATS)]:
             self.destination.save(joined_stats(dumps), ".prof")
+
+    def _pass_on_notes(self) -> None:
+        notes = [text.decode() for _, text in mailbox.take_all(self.folder, mailbox.NOTE)]
+        if mailbox.take_all(self.folder, mailbox.UNWRITTEN):
+            notes.append(f"what a process recorded is missing, as it {_NO_ROOM}")
+            self.is_whole = False
+        for note in "\n".join(notes).splitlines():
+            if note:
+                self.note(note)
+                self.why_empty = ""
 
 
 class SamplingRecorder(Recorder):
     """Starts py-spy on each outermost Python process as that reports, and sends it to cProfile if py-spy fails."""
 
     def __init__(
-        self, folder: str, destination: OutputFiles, say: Callable[[str], None], sampling: Sampling
+        self,
+        folder: str,
+        destination: OutputFiles,
+        say: Callable[[str], None],
+        sampling: Sampling,
+        janitor: Janitor,
     ) -> None:
         super().__init__(folder, destination, say)
-        self._sampling = sampling
+        self._sampling, self._janitor = sampling, janitor
+        # The time for which processes stood still until py-spy looked on is not the program's.
+        self._waiting_since: dict[int, float] = {}
+        self._waited = self._last_answer = 0.0
         self._counts: Counter[str] = Counter()
         self._starting: list[Sampler] = []
         self._running: dict[int, Sampler] = {}
@@ -65,7 +87,8 @@ class SamplingRecorder(Recorder):
         self.why_empty = "py-spy found no Python process that it could read"
 
     def serve(self, pid: int) -> None:
-        for waiting, _ in mailbox.take_all(self.folder, mailbox.WAITING):
+        for waiting, since in mailbox.take_all(self.folder, mailbox.WAITING):
+            self._waiting_since[waiting] = float(since)
             self._welcome(waiting)
         for sampler in list(self._starting):
             has_ended = sampler.has_ended  # Asked first, since it may begin and end between the two questions.
@@ -92,7 +115,7 @@ class SamplingRecorder(Recorder):
             self._fall_back(pid, "")
         else:
             try:
-                self._starting.append(Sampler(pid, self._sampling))
+                self._starting.append(Sampler(pid, self._sampling, self._janitor))
             except RecordingError as error:
                 self._fall_back(pid, str(error))
 
@@ -103,7 +126,10 @@ class SamplingRecorder(Recorder):
         self._answer(pid, mailbox.CPROFILE)
 
     def _answer(self, pid: int, recorder: str) -> None:
-        mailbox.post(self.folder, pid, mailbox.ANSWER, recorder.encode())
+        mailbox.post(self.folder, pid, recorder)
+        since = max(self._waiting_since.pop(pid, time.time()), self._last_answer)
+        self._last_answer = time.time()
+        self._waited += self._last_answer - since
 
     def _go_on_searching(self, pid: int) -> None:
         if self._search and self._search.has_ended:
@@ -114,7 +140,7 @@ class SamplingRecorder(Recorder):
         if self._search_from is not None and time.monotonic() > self._search_from:
             self._search_from = None
             with suppress(RecordingError):
-                self._search = Sampler(pid, self._sampling)
+                self._search = Sampler(pid, self._sampling, self._janitor)
 
     def _end_search(self) -> None:
         self._collect(self._search)
@@ -125,6 +151,9 @@ class SamplingRecorder(Recorder):
             (self._found if sampler is self._search else self._counts).update(sampler.finish())
             if sampler.fell_behind:
                 self.note("py-spy fell behind, so times may be too low; lower --rate, or add --nonblocking")
+            if sampler.is_cut_short and sampler is not self._search:
+                self.note("py-spy ended before it had written its samples, so some or all are missing")
+                self.is_whole = False
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -135,14 +164,17 @@ class SamplingRecorder(Recorder):
             self._collect(sampler)
         self._starting, self._running = [], {}
 
-    def save(self) -> None:
+    def save(self, seconds: float) -> None:
         # Of a process that reported later, the search saw only the start, perhaps under its launcher's name.
         self._counts.update({stack: n for stack, n in self._found.items() if pid_of(stack) not in self._reported})
-        if self._has_sampled and not self._counts:
+        if self._has_sampled and self.is_whole and not self._counts:
             self.note("the program ended before the first sample; --with cprofile sees every call")
-        if self._has_sampled or self._counts:
-            self.destination.save(collapsed(self._counts, self._sampling.rate), ".collapsed")
-        super().save()
+        if self._counts or (self._has_sampled and self.is_whole):
+            duration = max(seconds - self._waited, 0.0)
+            self.destination.save(collapsed(self._counts, self._sampling.rate, duration), ".collapsed")
+        elif self._has_sampled:
+            self.why_empty = ""
+        super().save(seconds)
 
 
 class StepRecorder(Recorder):
@@ -152,22 +184,29 @@ class StepRecorder(Recorder):
 
     def serve(self, pid: int) -> None:
         is_first = not self.destination.saved
-        self.save()
+        self._save_traces()
         if is_first and self.destination.saved:
             self._say(
                 f"the steps are recorded ({self.destination.saved[0]}); Ctrl+C ends the program and shows them"
             )
 
-    def save(self) -> None:
-        for _, note in mailbox.take_all(self.folder, mailbox.NOTE):
-            self.note(note.decode())
-            self.why_empty = ""
-        for pid, message in mailbox.take_all(self.folder, mailbox.TRACED):
-            from .traces import whole_steps
+    def save(self, seconds: float) -> None:
+        self._save_traces()
 
-            facts, trace = json.loads(message), mailbox.take(self.folder, pid, mailbox.RAW_TRACE) or b""
+    def _save_traces(self) -> None:
+        self._pass_on_notes()
+        for pid, message in mailbox.take_all(self.folder, mailbox.TRACED):
+            from .traces import is_cut_short, whole_steps
+
+            rank, _, script_folder = os.fsdecode(message).partition(" ")
+            trace = mailbox.take(self.folder, pid, mailbox.RAW_TRACE) or b""
             try:
-                trace = whole_steps(trace, facts["script_folder"])
+                trace = whole_steps(trace, script_folder)
             except ValueError as error:
+                self.is_whole = False
+                if is_cut_short(trace):
+                    self.note(f"a trace is missing, as it {_NO_ROOM}")
+                    self.why_empty = ""
+                    continue
                 self.note(f"the trace is saved as torch wrote it, without steps: {error}")
-            self.destination.save(trace, ".pt.trace.json", facts["rank"])
+            self.destination.save(trace, ".pt.trace.json", int(rank) if rank else None)

@@ -5,10 +5,13 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from .destination import OutputFiles
+from .held_signals import HeldSignals
 from .injected.sitecustomize import mailbox
+from .janitor import Janitor
 from .own_frames import INJECTED
 from .program import Program
 from .recorders import Recorder, SamplingRecorder, StepRecorder
@@ -27,7 +30,8 @@ class Settings(NamedTuple):
 
 class Outcome(NamedTuple):
     status: int  # the program's; minus the number of the signal that ended it
-    is_told_to_end: bool  # profwalk got SIGTERM or SIGHUP, so nobody waits for a result
+    interruptions: set[int]  # which of SIGINT, SIGTERM and SIGHUP profwalk got
+    is_whole: bool  # nothing that was recorded is missing
     why_empty: str  # if nothing was saved, and that has not been said yet
     notes: list[str]  # what the user should still see once the browser covers it
 
@@ -39,20 +43,31 @@ def record(
     destination: OutputFiles,
     say: Callable[[str], None],
 ) -> Outcome:
-    with tempfile.TemporaryDirectory(prefix="profwalk-", ignore_cleanup_errors=True) as folder:
-        recorder = _recorder(settings, folder, destination, say)
+    folder = tempfile.mkdtemp(prefix="profwalk-")
+    with closing(Janitor(folder)) as janitor:
+        recorder = _recorder(settings, folder, destination, say, janitor)
         with Program(command, _with_recorder(environment, settings, folder)) as program:
+            watch = _Watch(program, recorder, say)
             try:
-                status, caught = _watch(program, recorder, say)
+                status = watch.to_the_end()
             finally:
                 recorder.stop()
-                recorder.save()
-    return Outcome(status, bool(caught & {signal.SIGTERM, signal.SIGHUP}), recorder.why_empty, recorder.notes)
+                recorder.save(watch.seconds or program.seconds)
+            caught = watch.caught.union(program.relay_signals())
+    interruptions = caught & {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+    why_empty = "" if destination.failures else recorder.why_empty
+    for failure in destination.failures:
+        recorder.note(failure)
+    return Outcome(
+        status, interruptions, recorder.is_whole and not destination.failures, why_empty, recorder.notes
+    )
 
 
-def _recorder(settings: Settings, folder: str, destination: OutputFiles, say: Callable[[str], None]) -> Recorder:
+def _recorder(
+    settings: Settings, folder: str, destination: OutputFiles, say: Callable[[str], None], janitor: Janitor
+) -> Recorder:
     if settings.recorder == mailbox.PY_SPY:
-        return SamplingRecorder(folder, destination, say, settings.sampling)
+        return SamplingRecorder(folder, destination, say, settings.sampling, janitor)
     if settings.recorder == mailbox.TORCH:
         return StepRecorder(folder, destination, say)
     return Recorder(folder, destination, say)
@@ -69,24 +84,42 @@ def _with_recorder(environment: Mapping[str, str], settings: Settings, folder: s
     }
 
 
-def _watch(program: Program, recorder: Recorder, say: Callable[[str], None]) -> tuple[int, set[int]]:
-    """Returns the program's status, and the signals that came. A program that outlasts Ctrl+C may be saving
-    its work, so it is only ended by force once the user has been told, and asks again."""
-    caught: set[int] = set()
-    harder, next_signal = [signal.SIGTERM, signal.SIGKILL], None
-    tell_at: float | None = None
-    while True:
-        status, signals = program.status, program.relay_signals()
-        caught.update(signals)
-        if status is not None:
-            return status, caught
-        if signal.SIGINT in signals:
-            recorder.stop()
-            if next_signal:
-                program.send(next_signal)
-            next_signal, tell_at = None, tell_at or time.monotonic() + _SECONDS_TO_LEAVE
-        if tell_at and time.monotonic() > tell_at and harder:
-            next_signal, tell_at = harder.pop(0), None
-            say(f"waiting for the program to end; Ctrl+C again sends it {next_signal.name}")
-        recorder.serve(program.pid)
-        time.sleep(_TICK)
+class _Watch:
+    """Serves the recorder and passes signals on, while the program runs."""
+
+    def __init__(self, program: Program, recorder: Recorder, say: Callable[[str], None]) -> None:
+        self._program, self._recorder, self._say = program, recorder, say
+        self._held = HeldSignals(recorder.folder)
+        self.caught: set[int] = set()
+        self.seconds: float | None = None  # after which Ctrl+C ended the recording, if it did
+
+    def to_the_end(self) -> int:
+        """Returns the program's status. A program that outlasts Ctrl+C may be saving its work, so it is only
+        ended by force once the user has been told, and asks again."""
+        program, recorder = self._program, self._recorder
+        harder, next_signal = [signal.SIGTERM, signal.SIGKILL], None
+        tell_at: float | None = None
+        while True:
+            status, signals = program.wait(_TICK), program.relay_signals()
+            self.caught.update(signals)
+            if status is not None:
+                return self._as_without_recorder(status)
+            if signal.SIGINT in signals:
+                self.seconds = self.seconds or program.seconds
+                recorder.stop()
+                if next_signal:
+                    program.send(next_signal)
+                next_signal, tell_at = None, tell_at or time.monotonic() + _SECONDS_TO_LEAVE
+            if tell_at and time.monotonic() > tell_at and harder:
+                next_signal, tell_at = harder.pop(0), None
+                self._say(f"waiting for the program to end; Ctrl+C again sends it {next_signal.name}")
+            program.follow_into_stop()
+            self._held.enforce()
+            recorder.serve(program.pid)
+
+    def _as_without_recorder(self, status: int) -> int:
+        for number in self._held.enforced.values():
+            name = signal.Signals(number).name
+            self._recorder.note(f"{name} came during a long call into C, so that process could save nothing")
+            self._recorder.why_empty, self._recorder.is_whole = "", False
+        return -self._held.enforced.get(self._program.pid, -status)

@@ -5,11 +5,12 @@ import shutil
 import signal
 import subprocess
 import sysconfig
-import tempfile
+import threading
 from collections import Counter
 from typing import NamedTuple
 
 from .errors import RecordingError
+from .janitor import Janitor
 from .stacks import read_stacks
 
 _SECONDS_TO_WRITE = 10
@@ -30,37 +31,59 @@ def find_py_spy() -> str:
     return found
 
 
+class _Pipe:
+    """Gathers what a child writes. Unlike a file, it cannot be cut short by a full disk."""
+
+    def __init__(self) -> None:
+        reading, self.writing = os.pipe()
+        self._content = bytearray()
+        self._reader = threading.Thread(target=self._gather, args=[reading], daemon=True)
+        self._reader.start()
+
+    def _gather(self, reading: int) -> None:
+        while chunk := os.read(reading, 1 << 16):
+            self._content += chunk
+        os.close(reading)
+
+    def text(self, is_whole: bool) -> str:
+        if is_whole:
+            self._reader.join()
+        return self._content.decode(errors="replace")
+
+
 class Sampler:
     """One py-spy process, started at once."""
 
-    def __init__(self, pid: int, sampling: Sampling, seconds: int | None = None) -> None:
-        self.pid = pid
-        self.fell_behind = False  # known once it is finished
-        self._stacks, self._log = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
+    def __init__(self, pid: int, sampling: Sampling, janitor: Janitor) -> None:
+        self.pid, self._janitor = pid, janitor
+        self.fell_behind = self.is_cut_short = False  # known once it is finished
         command = [find_py_spy(), "record", "--pid", str(pid), "--rate", str(sampling.rate)]
         command += ["--subprocesses", "--threads", "--idle", "--full-filenames", "--format", "raw"]
-        command += ["--output", f"/dev/fd/{self._stacks.fileno()}"]
+        self._stacks, self._log = _Pipe(), _Pipe()
+        command += ["--output", f"/dev/fd/{self._stacks.writing}"]
         if not sampling.pauses:
             command.append("--nonblocking")
-        if seconds:
-            command += ["--duration", str(seconds)]
         try:
             # In a session of its own, Ctrl+C and Ctrl+Z do not reach it.
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=[self._stacks.fileno()],
+                stdout=self._log.writing,
+                stderr=self._log.writing,
+                pass_fds=[self._stacks.writing],
                 start_new_session=True,
                 env={**os.environ, "RUST_LOG": "warn", "RUST_BACKTRACE": "0"},
             )
         except OSError as error:
             raise RecordingError(f"py-spy could not be started: {error.strerror}") from None
+        finally:
+            os.close(self._stacks.writing)
+            os.close(self._log.writing)
+        janitor.watch(self._process.pid)
 
     @property
     def log(self) -> str:
-        return os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
+        return self._log.text(self.has_ended)
 
     @property
     def has_begun(self) -> bool:
@@ -70,16 +93,19 @@ class Sampler:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
+    def stop(self) -> None:
+        """It ends at its next sample."""
+        self._process.send_signal(signal.SIGINT)
+
     def finish(self) -> Counter[str]:
         """End it, if it still runs, and take its samples by stack. Call this once."""
-        with self._stacks, self._log:
-            self._process.send_signal(signal.SIGINT)
-            try:
-                self._process.wait(_SECONDS_TO_WRITE)
-            except subprocess.TimeoutExpired:
-                self._process.kill()
-                self._process.wait()
-            self._log.seek(0)
-            self.fell_behind = any(b"behind in sampling" in line for line in self._log)
-            self._stacks.seek(0)
-            return read_stacks(self._stacks.read().decode(errors="replace"))
+        self.stop()
+        try:
+            self._process.wait(_SECONDS_TO_WRITE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._janitor.forget(self._process.pid)
+        self.fell_behind = "behind in sampling" in self.log
+        self.is_cut_short = self.has_begun and "Wrote raw" not in self.log
+        return read_stacks(self._stacks.text(is_whole=True))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 from ..model.exports import COLLAPSED_HEADER
 from .own_frames import is_own
@@ -38,14 +39,24 @@ def _short(command: str) -> str:
     return " ".join([os.path.basename(program), *arguments.split()])[:_LONGEST_COMMAND]
 
 
-def collapsed(counts: Counter[str], rate: int) -> bytes:
+def rounds(counts: Counter[str]) -> int:
+    """How often py-spy looked: a thread that was there throughout has a sample for each time."""
+    by_thread: Counter[tuple[str, ...]] = Counter()
+    for stack, count in counts.items():
+        process, thread, _ = stack.split(";", 2)
+        by_thread[process, thread.partition(":")[0]] += count
+    return max(by_thread.values(), default=0)
+
+
+def collapsed(counts: Mapping[str, float], rate: int, duration: float) -> bytes:
+    """`duration` is the wall time that was recorded, in seconds."""
     stacks = [(stack.split(";", 2), count) for stack, count in counts.items()]
     # A thread has no name until `threading` is imported, and must not become two threads by that.
     named = {(process, thread.partition(":")[0]): thread for (process, thread, _), _ in stacks if ":" in thread}
     is_one_process = len({process for (process, _, _), _ in stacks}) == 1
-    lines = [COLLAPSED_HEADER, "# unit: microseconds", "# lines: running"]
+    lines = [COLLAPSED_HEADER, "# unit: microseconds", "# lines: running", f"# duration: {duration:.6f}"]
     for (process, thread, frames), count in stacks:
-        line = f"{named.get((process, thread), thread)};{frames} {count * 1_000_000 // rate}"
+        line = f"{named.get((process, thread), thread)};{frames} {round(count * 1_000_000 / rate)}"
         lines.append(line if is_one_process else f"{process};{line}")
     if not stacks:
         lines.append("[no samples] 0")

@@ -16,6 +16,8 @@ from msgspec.structs import replace
 from .injected.sitecustomize.mailbox import STEP_MARK
 from .own_frames import is_own
 
+_STEP = "ProfilerStep#"
+_LONGEST_TAIL = 1 << 16  # bytes after the events, among which torch names the trace
 _GAP = 0.01  # microseconds; it settles which of two events holds the other
 # Older torch counts from 1970, where a float cannot hold the gap. A coarse origin is the same on every rank.
 _ORIGIN_EVERY = 10**12
@@ -70,9 +72,7 @@ def whole_steps(raw: bytes, script_folder: str) -> bytes:
     events = _without_recorder(events)
     bounds = _bounds(events, marks)
     steps = [
-        replace(
-            mark, name=mark.name.replace(STEP_MARK, "ProfilerStep#"), ts=start, dur=round(end - start - _GAP, 3)
-        )
+        replace(mark, name=mark.name.replace(STEP_MARK, _STEP), ts=start, dur=round(end - start - _GAP, 3))
         for mark, (start, end) in zip(marks[1:], pairwise(bounds), strict=False)
     ]
     kept = [*steps, *_cut(events, marks[0], bounds)]
@@ -82,6 +82,11 @@ def whole_steps(raw: bytes, script_folder: str) -> bytes:
     return msgspec.json.encode(
         {**head, "baseTimeNanoseconds": base, "traceEvents": msgspec.Raw(b"[\n%s\n]" % lines)}
     )
+
+
+def is_cut_short(raw: bytes) -> bool:
+    """torch says nothing of a write that failed."""
+    return b'"traceName"' not in raw[-_LONGEST_TAIL:] or not raw.rstrip().endswith(b"}")
 
 
 def _start(event: _Event) -> float:
@@ -100,7 +105,8 @@ def _without_recorder(events: list[_Event]) -> list[_Event]:
         before = bisect_right(starts, event.ts) - 1
         return before >= 0 and event.end <= outermost[before].end and event.shares_thread(outermost[before])
 
-    return [e for e in events if e.ph == "M" or not (is_inside(e) or e.name.startswith(STEP_MARK))]
+    # A profiler of the program's own marks its steps even while its schedule waits.
+    return [e for e in events if e.ph == "M" or not (is_inside(e) or e.name.startswith((STEP_MARK, _STEP)))]
 
 
 def _bounds(events: list[_Event], marks: list[_Event]) -> list[float]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from profwalk.recording.errors import RecordingError
@@ -89,6 +90,15 @@ def has_recorder_frames(profile):
     return any("sitecustomize" in (frame.file or "") for frame in profile.rows.frames) or any(
         "lsprof" in name for name in rows(profile)
     )
+
+
+def samplers_of(pid):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if f"record\0--pid\0{pid}\0".encode() in path.read_bytes():
+                found.append(path)
+    return found
 
 
 def wait_until(holds, seconds=30):

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ from programs import (
     needs_refusal,
     profwalk,
     recording,
+    samplers_of,
     seconds_in,
     started,
     wait_until,
@@ -52,27 +52,19 @@ def move_on(server):
     server.stdin.flush()
 
 
-def samplers_of(pid):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            if f"record\0--pid\0{pid}\0".encode() in path.read_bytes():
-                found.append(path)
-    return found
-
-
 def test_without_a_terminal_it_samples_saves_and_summarises(server, tmp_path):
-    result = profwalk(tmp_path, "attach", server.pid, "--duration", 1)
+    result = profwalk(tmp_path, "attach", server.pid, "--duration", 3, "--rate", 5)
     assert result.returncode == 0 and "first_phase" in result.stdout and server.poll() is None
-    assert 0.5 < seconds_in(recording(result, tmp_path), "first_phase") < 2
+    assert 2.9 < seconds_in(recording(result, tmp_path), "first_phase") < 4
 
 
-def test_ctrl_c_shows_what_there_is(server, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_a_signal_shows_what_there_is(server, tmp_path, number):
     with started([*PROFWALK, "attach", server.pid, "--duration", 600], tmp_path) as process:
         assert "Ctrl+C" in process.stderr.readline()
         first = samplers_of(server.pid)
         wait_until(lambda: samplers_of(server.pid) != first)
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, number)
         result = finished(process)
     assert result.returncode == 0 and "first_phase" in result.stdout and server.poll() is None
 
@@ -121,6 +113,22 @@ def test_the_target_goes_on_and_nothing_stays_behind_when_profwalk_is_killed(ser
     wait_until(lambda: not samplers_of(server.pid))
     assert (tmp_path / "out.txt").exists() == (number == signal.SIGTERM)
     assert finished(server, "\n\n").returncode == 0
+
+
+@pytest.mark.parametrize("trap", ["-", ""], ids=["with SIGHUP", "with no signal"])
+def test_the_recording_is_kept_when_the_terminal_goes(server, tmp_path, trap):
+    command = ["sh", "-c", f'trap "{trap}" HUP; exec "$@"', "sh", *PROFWALK, "attach", server.pid, "-o", "out.txt"]
+    with Terminal(command, 80, 24, cwd=tmp_path) as terminal:
+        terminal.wait_for("first_phase")
+        terminal.hang_up()
+        assert terminal.wait_for_exit() == 128 + signal.SIGHUP
+    assert seconds_in(one(tmp_path / "out.txt"), "first_phase") >= 1 and not samplers_of(server.pid)
+
+
+def test_the_targets_script_is_never_replaced(server, tmp_path):
+    os.link(tmp_path / "server.py", tmp_path / "out")
+    result = profwalk(tmp_path, "attach", server.pid, "--force", "-o", "out")
+    assert result.returncode == 1 and "never replaced" in result.stderr
 
 
 def test_a_process_that_is_gone_or_is_no_python(tmp_path):

@@ -22,7 +22,7 @@ from programs import (
     seconds_in,
     started,
 )
-from support import FIXTURES, PROFWALK, one, rows
+from support import PROFWALK, one, rows
 from terminal import Terminal
 
 pytestmark = pytest.mark.slow
@@ -240,14 +240,6 @@ def test_a_script_given_as_a_profile_suggests_run(cli, job):
     assert result.status == 1 and "profwalk run" in result.err
 
 
-@pytest.mark.parametrize("name", ["run", "steps", "source", "attach"])
-def test_a_profile_named_like_a_command_still_opens(cli, saved, tmp_path, monkeypatch, name):
-    saved((FIXTURES / "torch-plain.txt").read_bytes(), name)
-    monkeypatch.chdir(tmp_path)
-    assert cli(name) == cli("top", f"./{name}") and cli(name).status == 0
-    assert cli("top", name).out == cli(name, "--no-fold").out
-
-
 @needs_py_spy
 def test_on_a_terminal_the_program_reads_keys_and_then_v_shows_the_slow_line(saved, tmp_path):
     saved(f"{JOB}print(input('name? ') * 2)\nexit(3)", "elsewhere/job.py")
@@ -271,14 +263,27 @@ def test_ctrl_c_on_a_terminal_opens_what_there_is(saved, tmp_path, recorder):
         assert terminal.output.count(b"KeyboardInterrupt") == 1
 
 
+# As one that restores the terminal first. The shell must not get the terminal back before that.
+SLOW_TO_STOP = """\
+import os, signal
+def stop(number, _):
+    time.sleep(0.2)
+    os.write(1, b"tidied")
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+signal.signal(signal.SIGTSTP, stop)
+"""
+
+
 @each_recorder
 def test_ctrl_z_stops_the_program_and_fg_takes_it_up(saved, tmp_path, recorder):
-    saved(f"{JOB}print('ready')\nprint('got', input())", "job.py")
+    saved(f"{JOB}{SLOW_TO_STOP}print('ready')\nprint('got', input())", "job.py")
     with Terminal(["bash", "--norc", "-i"], 80, 24, {"HISTFILE": os.devnull}, tmp_path) as terminal:
         terminal.send(shlex.join([*PROFWALK, "run", "--with", recorder, "job.py"]) + "\n")
         terminal.wait_for("ready")
         terminal.send("\x1a")
         terminal.wait_for("Stopped")
+        assert b"tidied" in terminal.output
         terminal.send("fg\n")
         terminal.settle(0.5)
         terminal.send("this\n")

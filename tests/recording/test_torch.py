@@ -87,3 +87,83 @@ def test_torchrun_gives_a_file_for_each_rank(train, tmp_path):
     for rank, path in enumerate(files):
         assert steps_of(path) == [3, 4] and one(path).meta["rank"] == rank
         assert rows(one(path))["gloo:all_reduce"]["calls"] == 2
+
+
+# torch takes seconds to import, so each way of profiling gets a fork, whose RANK names its recording.
+PROFILES_ITSELF = """\
+import cProfile, json, os, threading, torch
+from torch.profiler import profile, schedule
+torch.set_num_threads(1)
+model = torch.nn.Linear(32, 8)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+def train(steps, then=lambda: None):
+    for _ in range(steps):
+        model(torch.ones(4, 32)).sum().backward()
+        optimizer.step()
+        then()
+def products(events):
+    return sum(event.name == "aten::addmm" for event in events)
+def scheduled(**when):
+    found = []
+    def keep(profiler):
+        found.append(products(profiler.events()))
+    with profile(schedule=schedule(warmup=1, active=2, **when), on_trace_ready=keep, with_stack=True) as profiler:
+        train(20, profiler.step)
+    return found
+def around(before, make=profile, events=lambda profiler: profiler.events()):
+    train(before)
+    with make() as profiler:
+        train(1)
+    train(10)
+    return products(events(profiler))
+def calls(profiler):
+    return [each.callcount for each in profiler.getstats() if getattr(each.code, "co_name", "") == "backward"]
+def on_a_thread():
+    found = []
+    def look():
+        with profile() as profiler:
+            model(torch.ones(4, 32))
+        found.append(products(profiler.events()))
+    train(5)
+    thread = threading.Thread(target=look)
+    thread.start(); thread.join()
+    train(10)
+    return found
+WAYS = [
+    lambda: scheduled(wait=1, repeat=1),
+    lambda: scheduled(wait=0, repeat=2),
+    lambda: scheduled(wait=2, repeat=4),
+    lambda: scheduled(wait=12, repeat=1),
+    lambda: around(5),
+    lambda: around(12),
+    lambda: around(6, torch.autograd.profiler.profile, lambda profiler: profiler.function_events),
+    lambda: cprofiled(0),
+    lambda: cprofiled(5),
+    on_a_thread,
+]
+def cprofiled(before):
+    train(before)
+    with cProfile.Profile() as profiler:
+        train(12)
+    return calls(profiler)
+for rank, way in enumerate(WAYS):
+    if not os.fork():
+        os.environ["RANK"] = str(rank)
+        print(json.dumps(way()), flush=True)
+        os._exit(0)
+    assert os.wait()[1] == 0, rank
+"""
+
+
+def test_a_program_that_profiles_itself_keeps_its_own_results(saved, tmp_path):
+    script = saved(PROFILES_ITSELF, "own.py")
+    result = profwalk(tmp_path, "run", "--with", "torch", "-o", "out.json", "--format", "json", PYTHON, script)
+    assert result.returncode == 0, result.stderr
+    own = [json.loads(line) for line in result.stdout.splitlines()[:-1]]
+    assert own == [[2], [2, 2], [2, 2, 2, 2], [2], 1, 1, 1, [12, 12], [12, 12], [1]]
+    recorded = {int(path.name.split(".")[1][4:]): steps_of(path) for path in saved_files(result, tmp_path)}
+    usual, cut = [3, 4, 5, 6, 7], [3, 4]
+    after_it = {0: [6, 7, 8, 9, 10], 1: [8, 9, 10, 11, 12]}
+    assert recorded == {**after_it, 3: usual, 4: cut, 5: usual, 6: [3, 4, 5], 7: usual, 8: cut, 9: cut}
+    for said in ("before step 6", "left no step", "only 2 of 5 steps", "without Python's calls"):
+        assert said in result.stderr

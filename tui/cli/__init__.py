@@ -22,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"profwalk {__version__}")
         return 0
     environment = dict(os.environ)  # as it was given, for a program that is recorded
+    # The PYTHONPATH is set for the user's program, whose `queue.py` must not stand in for Python's here.
+    sys.path.sort(key=lambda entry: entry != os.path.dirname(os.__file__))
     # No BLAS is used, and starting its threads on a large machine takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and parsing make many objects and little garbage; the default collects far too often.
@@ -39,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # The reader has had enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        from .messages import silence
+
+        silence(sys.stdout)
         return 0
 
 

@@ -17,6 +17,8 @@ from textual.app import App
 from textual.driver import Driver
 from textual.message import Message
 
+from ..signals import rescue
+
 if sys.platform == "win32":  # Windows has no termios, and keeps Textual's own driver.
     LinuxDriver = Driver
 else:
@@ -113,7 +115,10 @@ class LeanDriver(LinuxDriver):
         except OSError:
             pass
         # The terminal is gone, and there is nothing to restore. Under nohup no signal would come.
-        os._exit(128 + signal.SIGHUP)
+        try:
+            rescue()
+        finally:
+            os._exit(128 + signal.SIGHUP)
 
 
 class LeanApp(App[Exception]):

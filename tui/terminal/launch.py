@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 
 from ..session.opening import Opening
-from ..signals import ending_cleanly
+from ..signals import ending_cleanly, rescue
 from .surroundings import forget_misleading_variables
 
 # Textual reads these when it is imported.
@@ -40,6 +40,7 @@ def browse(opening: Opening, options: Namespace) -> None:
     def end(status: int) -> None:
         """An exception could land in the middle of Textual's start, and leave its threads running for good."""
         statuses.append(status)
+        rescue()
         try:
             asyncio.get_running_loop().call_soon_threadsafe(app.exit)
         except RuntimeError:  # The app is not running yet, or no longer.

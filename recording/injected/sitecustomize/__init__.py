@@ -4,6 +4,11 @@ import os
 import sys
 
 if __name__ == "sitecustomize" and "PROFWALK_FOLDER" in os.environ and sys.hexversion >= 0x03070000:
-    from .start import start
+    from .isolation import IsolatedImports
 
-    start()
+    with IsolatedImports():
+        from .start import start
+
+    if not start():
+        # Python takes this for "there is none", and leaves the name free for the program.
+        raise ImportError(name=__name__)

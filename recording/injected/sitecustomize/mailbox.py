@@ -15,12 +15,13 @@ SCHEDULE = "PROFWALK_SCHEDULE"  # steps to warm up, and steps to record
 PY_SPY, CPROFILE, TORCH = "py-spy", "cprofile", "torch"
 
 # Kinds of message
-WAITING = "waiting"  # a process stands still until it has an answer
-ANSWER = "answer"  # the recorder that it gets
+WAITING = "waiting"  # since this time, a process stands still until a message named after its recorder comes
 STATS = "stats"  # cProfile's, marshalled
 RAW_TRACE = "raw"  # as torch wrote it
-TRACED = "traced"  # the raw trace is whole; JSON with the rank and the script's folder
+TRACED = "traced"  # the raw trace is whole; the rank if there is one, a space, and the script's folder
 NOTE = "note"  # a sentence for the user
+UNWRITTEN = "unwritten"  # a message was lost; this one is empty, so that a full disk still takes it
+SIGNAL = "signal"  # and its number; it has come, unless the file is empty
 
 STEP_MARK = "profwalk: before step "  # and its number; an annotation in a raw trace
 
@@ -29,15 +30,24 @@ def path_of(folder: str, pid: int, kind: str) -> str:
     return os.path.join(folder, f"{pid}.{kind}")
 
 
-def post(folder: str, pid: int, kind: str, content: bytes = b"") -> None:
-    """The message appears whole or not at all."""
+def post(folder: str, pid: int, kind: str, content: bytes = b"") -> bool:
+    """The message appears whole or not at all. Returns whether it did."""
     path = path_of(folder, pid, kind)
     try:
         with open(f"{path}.part", "wb") as file:
             file.write(content)
         os.replace(f"{path}.part", path)
-    except OSError:  # The other side has gone, which is no reason for this one to fail.
-        pass
+    except OSError:  # The disk is full or the other side has gone, which is no reason for this one to fail.
+        if content:
+            post(folder, pid, UNWRITTEN)
+        return False
+    return True
+
+
+def note(folder: str, sentence: str) -> None:
+    """A note that has not been taken yet is kept, as the line before."""
+    earlier = take(folder, os.getpid(), NOTE) or b""
+    post(folder, os.getpid(), NOTE, earlier + f"{sentence}\n".encode(errors="replace"))
 
 
 def take(folder: str, pid: int, kind: str) -> bytes | None:
@@ -51,6 +61,13 @@ def take(folder: str, pid: int, kind: str) -> bytes | None:
     return content
 
 
+def senders(folder: str, kind: str) -> list[int]:
+    try:
+        names = os.listdir(folder)
+    except OSError:  # The program may clear the temporary folder.
+        return []
+    return sorted(int(name.partition(".")[0]) for name in names if name.endswith(f".{kind}"))
+
+
 def take_all(folder: str, kind: str) -> list[tuple[int, bytes]]:
-    pids = sorted(int(name.partition(".")[0]) for name in os.listdir(folder) if name.endswith(f".{kind}"))
-    return [(pid, take(folder, pid, kind) or b"") for pid in pids]
+    return [(pid, take(folder, pid, kind) or b"") for pid in senders(folder, kind)]

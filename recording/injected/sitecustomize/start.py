@@ -7,23 +7,26 @@ import sys
 import time
 from importlib.machinery import PathFinder
 
-from . import mailbox
+from . import calls, mailbox, steps
+from .isolation import IsolatedImports
 
 _PATIENCE = 20.0
 _PR_SET_PTRACER = 0x59616D61
 YAMA_SETTING = "/proc/sys/kernel/yama/ptrace_scope"
 
 
-def start() -> None:
-    folder, recorder = os.environ[mailbox.FOLDER], os.environ[mailbox.RECORDER]
+def start() -> bool:
+    """Returns whether there is another `sitecustomize`, which has then taken this package's place."""
     here = os.path.dirname(os.path.dirname(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
-    # Imported now, while `sitecustomize` still means this package.
-    from . import calls, steps
+    folder, recorder = os.environ[mailbox.FOLDER], os.environ[mailbox.RECORDER]
+    has_another = _run_hidden_sitecustomize()
+    if _is_recording(folder):
+        _start_recorder(folder, recorder)
+    return has_another
 
-    _run_hidden_sitecustomize()
-    if not _is_recording(folder):
-        return
+
+def _start_recorder(folder: str, recorder: str) -> None:
     pid = str(os.getpid())
     is_root = os.environ.setdefault(mailbox.ROOT, pid) == pid
     if recorder == mailbox.TORCH:
@@ -45,18 +48,20 @@ def _is_recording(folder: str) -> bool:
     return os.path.isdir(folder)
 
 
-def _run_hidden_sitecustomize() -> None:
+def _run_hidden_sitecustomize() -> bool:
     """Debian, conda and others have one of their own, which this package stands in front of."""
     spec = PathFinder.find_spec("sitecustomize")
     if spec is None or spec.loader is None:
-        return
-    from importlib.util import module_from_spec
+        return False
+    with IsolatedImports():
+        from importlib.util import module_from_spec
 
     module = sys.modules["sitecustomize"] = module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     except Exception as error:  # Python, too, reports it and goes on.
         print(f"Error in sitecustomize: {type(error).__name__}: {error}", file=sys.stderr)
+    return True
 
 
 def _allow_sampling() -> None:
@@ -64,7 +69,8 @@ def _allow_sampling() -> None:
     if not os.path.exists(YAMA_SETTING):
         return
     try:
-        import ctypes
+        with IsolatedImports():
+            import ctypes
     except ImportError:
         return
     prctl, owner = ctypes.CDLL(None).prctl, ctypes.c_ulong(int(os.environ[mailbox.OWNER]))
@@ -78,11 +84,11 @@ def _allow_sampling() -> None:
 
 def _wait_for_sampler(folder: str) -> str:
     """Stand still until py-spy looks on, so that it misses nothing. If it cannot, the answer is cProfile."""
-    mailbox.post(folder, os.getpid(), mailbox.WAITING)
+    is_announced = mailbox.post(folder, os.getpid(), mailbox.WAITING, str(time.time()).encode())
     deadline = time.monotonic() + _PATIENCE
-    while time.monotonic() < deadline and _is_recording(folder):
-        answer = mailbox.take(folder, os.getpid(), mailbox.ANSWER)
-        if answer:
-            return answer.decode()
+    while is_announced and time.monotonic() < deadline and _is_recording(folder):
+        for recorder in (mailbox.PY_SPY, mailbox.CPROFILE):
+            if mailbox.take(folder, os.getpid(), recorder) is not None:
+                return recorder
         time.sleep(0.002)
     return mailbox.PY_SPY
