@@ -25,6 +25,7 @@ SAMPLE_BYTES = MIB
 SVG_TAGS = 5_000_000
 MARSHALLED_VALUES = 10_000_000
 SKIPPED_LINES = 1_000_000
+LISTED_LINES = 1_000_000  # of a Scalene profile or a py-spy dump, as JSON objects
 REPORTS = 100_000
 REPORT_LINES = 2_000_000
 # Lines in stretches that say a few things over and over. A line of a printed report takes longer to read.

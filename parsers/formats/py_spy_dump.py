@@ -14,6 +14,7 @@ from ...model.profile import Profile, tree_profile
 from ...model.tree import from_preorder, with_totals
 from ..streams.documents import decode_document
 from ..streams.stream import Stream
+from ..text.filler import with_few_objects
 from ..text.report import Anchor, Lines, TextFormat
 from ..text.rows import unjoined
 
@@ -125,7 +126,7 @@ class _JsonThread(msgspec.Struct):
 
 def read(stream: Stream) -> list[Profile]:
     processes: defaultdict[int, list[_Thread]] = defaultdict(list)
-    for each in decode_document(stream, list[_JsonThread], "py-spy dump"):
+    for each in decode_document(with_few_objects(stream), list[_JsonThread], "py-spy dump"):
         # The short name, as in the text, is the same on hosts that install to different places.
         frames = [Frame(f.name, f.short_filename or f.filename or None, f.line or None) for f in each.frames]
         number = str(each.os_thread_id or each.thread_id)

@@ -14,6 +14,7 @@ from ...model.profile import Profile, Table, columns_from
 from ..streams.documents import decode_document
 from ..streams.pages import leading_json, script_after
 from ..streams.stream import Stream
+from ..text.filler import with_few_objects
 
 _MB = 1 << 20
 _DEFINITION = re.compile(r"\s*(?:async +)?def +(\w+)")
@@ -107,7 +108,7 @@ def read(stream: Stream) -> list[Profile]:
     if stream.head.lstrip().startswith(b"<"):
         _, text = leading_json(script_after(stream, "const profile", "Scalene page"), "Scalene page")
         stream = Stream(iter([text.encode()]))
-    document = decode_document(stream, _Document, "Scalene profile")
+    document = decode_document(with_few_objects(stream), _Document, "Scalene profile")
     frames, rows = [], []
     for path, file in document.files.items():
         for line, function in _owners(file):

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from ...model import limits
+from ..streams.stream import Stream
 
 # How often each line of a block comes, on average, in filler.
 _REPEATS = 1000
@@ -39,6 +40,13 @@ def checked_lines(blocks: Iterable[list[bytes]]) -> Iterator[bytes]:
         return lines
 
     return chain.from_iterable(map(checked, blocks))
+
+
+def with_few_objects(stream: Stream) -> Stream:
+    """The stream's JSON document, for a format whose only bulk is an object for each line of code."""
+    data = stream.whole()
+    limits.check(data.count(b"{"), limits.LISTED_LINES, "JSON objects in a file of this format")
+    return Stream(iter([data]))
 
 
 class Skipped:

@@ -32,6 +32,8 @@ def _numbered(line, count=30):
         ("REPORT_LINES", PPROF + _numbered("1s 1% 1% 1s 1% f{}" + "x" * 20_000 + "\n", 120)),
         ("REPORTS", CUDA_TABLE * 30),
         ("DOCUMENTS", ("version: 1\n" + CALLGRIND) * 30),
+        ("LISTED_LINES", '{"elapsed_time_sec": 1, "files": {"a": {"lines": [' + '{"lineno": 1},' * 30 + "{}]}}}"),
+        ("LISTED_LINES", '[{"owns_gil": true, "thread_id": 1, "frames": [' + '{"name": "f"},' * 30 + "{}]}]"),
         ("SVG_TAGS", SVG + "<g/>" * 30 + "</svg>"),
         ("DEPTH", SVG + "<g>" * 30 + "</g>" * 30 + "</svg>"),
         ("MARSHALLED_VALUES", marshal.dumps({("a.py", n, "f"): (1, 1, 1.0, 1.0, {}) for n in range(5)})),
