@@ -36,7 +36,7 @@ def _strings(profile: Profile) -> Iterator[str]:
 
 def _groups_of_strings(profile: Profile) -> Iterator[Iterable[str]]:
     pending: list[Any] = [profile]
-    seen_tables: set[int] = set()
+    seen_tables: list[list[Frame]] = []
     while pending:
         value = pending.pop()
         if type(value) in _WITHOUT_TEXT:
@@ -46,9 +46,9 @@ def _groups_of_strings(profile: Profile) -> Iterator[Iterable[str]]:
         elif isinstance(value, dict):
             pending += chain(value, value.values())
         elif isinstance(value, list) and value and type(value[0]) is Frame:
-            # There can be millions, and a tree shares its table with the events.
-            if id(value) not in seen_tables:
-                seen_tables.add(id(value))
+            # There can be millions, and the rows, the tree and the events mostly have the same ones.
+            if value not in seen_tables:
+                seen_tables.append(value)
                 yield from (filter(None, map(field, value)) for field in _FRAME_TEXTS)
         elif isinstance(value, (list, tuple)):
             pending += value

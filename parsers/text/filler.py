@@ -46,7 +46,9 @@ def with_few_objects(stream: Stream) -> Stream:
     """The stream's JSON document, for a format whose only bulk is an object for each line of code."""
     data = stream.whole()
     limits.check(data.count(b"{"), limits.LISTED_LINES, "JSON objects in a file of this format")
-    return Stream(iter([data]))
+    again = Stream(iter([data]))
+    again.warnings = stream.warnings
+    return again
 
 
 class Skipped:

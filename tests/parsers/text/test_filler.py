@@ -54,3 +54,8 @@ def test_the_log_around_a_report_may_repeat_itself(monkeypatch):
 def test_varied_lines_are_no_filler(monkeypatch):
     monkeypatch.setattr(limits, "REPEATED_LINES", 20)
     assert len(read(_numbered("main;f{} 1\n") * 200)[0].rows) == 31
+
+
+def test_counting_objects_keeps_the_warning_of_invalid_json():
+    (profile,) = read('[{"owns_gil": true, "thread_id": 1, "frames": [{"name": "a\tb"}]}]')
+    assert "not valid" in profile.warnings[0]
