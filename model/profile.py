@@ -69,6 +69,7 @@ class Traits(NamedTuple):
     rounds_averages: bool = False  # costs per call are printed with too few digits to use
     is_snapshot: bool = False  # each thread's stack at one moment, not a cost
     sums_allocations: bool = False  # its memory is what each call took less what it freed, not what was live
+    times_the_program: bool = False  # its duration is the program's, and not how long a sampler was told to run
     sums_idle_threads: bool = False  # it lists the system calls in which helper threads sleep
 
 

@@ -124,7 +124,7 @@ REGISTRY = [
     Format("pstats", asks("pstats.dump"), "pstats.dump"),
     Format("pprof", asks("pprof"), "pprof"),
     Format("perf-script", asks("perf_script"), "perf_script"),
-    Format("collapsed", asks("collapsed"), "collapsed"),
+    Format("collapsed", asks("collapsed"), "collapsed", Traits(times_the_program=True)),
 ]
 # fmt: on
 

@@ -26,10 +26,11 @@ _LABELS = {"communication": "exp comm"}
 
 def _nearest_view(study: Study, wanted: Query) -> View:
     """Other runs than those on show may lack the period, or the stacks that the transforms need."""
-    for query in (wanted, replace(wanted, period=None), replace(wanted, transforms=())):
+    *choices, plainest = wanted.or_plainer()
+    for query in choices:
         with suppress(NotAvailableError):
             return study.view(query)
-    return study.view(replace(wanted, period=None, transforms=()))
+    return study.view(plainest)
 
 
 class RunList:

@@ -1,32 +1,24 @@
 """Why a step was slow: the outermost calls that hold its excess and little else."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...model.aggregate import NANOSECONDS
-from ...model.arrays import Floats, Ints, Mask, add_up
+from ...model.arrays import Floats
 from ...model.clipping import device_events
 from ...model.events import Events, Role, Steps
-from ...model.frames import DEVICE, Frame
-from ...model.tree import Tree
+from ...model.frames import Frame
 from ...model.window import Window
 from ..frames.plumbing import nameless_mask
 from ..frames.purposes import Purpose, purpose_of
 from ..frames.waits import Wait, wait_of
+from ..trees.excess import MOST_CAUSES, Excess
 from .step_tree import StepTree
 
-_MOST_CAUSES = 3
-_SMALLEST_CAUSE = 0.15  # of the step's excess
-# What a caller may usually spend beside the callee that holds the excess, and still be named for it.
-_LITTLE_OF_STEP, _LITTLE_OF_EXCESS = 0.1, 0.25
-_MOST_OF_EXCESS = 0.7  # for a function that grew a little at many places
 # Whatever runs all along grows as the step does. A cause grows at least this many times faster.
 _FASTER_THAN_STEP = 1.25
-_BUILT_IN = re.compile(r"<built-in |\{|(?:time|builtins|posix)\.\w+$")
 
 
 class StepCause(NamedTuple):
@@ -34,75 +26,6 @@ class StepCause(NamedTuple):
     excess: float  # seconds more than in a usual step
     on_device: bool  # the excess is in the kernels that it launched
     event: int  # its longest call in the step, or its longest kernel
-
-
-class _Excess:
-    """Where one step has more host or device time than usual. Nanoseconds are by node, with callees."""
-
-    def __init__(
-        self, tree: Tree, is_named: Mask, usual: Floats, extra: Floats, step: tuple[float, float]
-    ) -> None:
-        """`step` is the usual step's duration, and this one's excess over it."""
-        self._tree, self._is_named, self.usual, self.extra = tree, is_named, usual, extra
-        self._duration, excess = step
-        self._little = min(_LITTLE_OF_STEP * self._duration, _LITTLE_OF_EXCESS * excess)
-        holds = extra >= _SMALLEST_CAUSE * excess
-        rest = extra - tree.child_sums(np.where(holds, extra, 0))
-        is_innermost = tree.child_sums(holds.astype(np.float64)) == 0
-        # The nodes that hold a part of the excess which none of their callees holds alone.
-        self.holders: Ints = np.flatnonzero(holds & (is_innermost | (rest >= 2 * _SMALLEST_CAUSE * excess)))
-
-    def beside(self, node: int, others: Ints) -> float:
-        """A node's excess, without that of any of `others` under it."""
-        below = others[(others > node) & (others < self._tree.end[node])]
-        return float(self.extra[node] - self.extra[self._tree.outermost_of(below)].sum())
-
-    def held_by(self, holders: Sequence[int]) -> float:
-        return sum(self.beside(node, self.holders) for node in holders)
-
-    def by_function(self, holders: Sequence[int]) -> Iterator[tuple[Ints, float]]:
-        """The nodes of each function that is named for these holders, and their excess, which is listed once."""
-        named = np.unique([node for holder in holders for node in self._named_for(holder)]).astype(np.int64)
-        nodes = defaultdict(list)
-        for node in named.tolist():
-            nodes[self._tree.frame[node]].append(node)
-        return ((np.array(own), sum(self.beside(node, named) for node in own)) for own in nodes.values())
-
-    def _named_for(self, holder: int) -> Ints:
-        usual = self.usual
-        if (usual[holder] > self._little or not self._is_named[holder]) and len(calls := self._spread(holder)):
-            return calls
-        path = [node for node in self._tree.path(holder) if self._is_named[node]]
-        close = [place for place, node in enumerate(path) if usual[node] - usual[holder] <= self._little]
-        if not close:
-            return np.array([holder])
-        # What is most of every step says too little, so there the innermost call is named.
-        place = next((place for place in close if usual[path[place]] < self._duration / 2), close[-1])
-        # Nobody names `sleep` or a kernel where its caller is still mostly excess.
-        while place and _is_primitive(self._tree.frame_at(path[place])):
-            caller = path[place - 1]
-            if place - 1 not in close and usual[caller] > min(self._duration / 2, self.extra[caller]):
-                break
-            place -= 1
-        return np.array([path[place]])
-
-    def _spread(self, holder: int) -> Ints:
-        """The calls of one function, if any, that together hold most of a holder's excess."""
-        tree, under = self._tree, np.arange(holder + 1, self._tree.end[holder])
-        for other in self.holders[self.holders > holder].tolist():
-            under = under[(under < other) | (under >= tree.end[other])]
-        calls = tree.outermost_by_frame(under[self._is_named[under]])
-        extra, usual = (add_up(tree.frame[calls], c[calls], len(tree.frames)) for c in (self.extra, self.usual))
-        holds = np.flatnonzero(extra >= _MOST_OF_EXCESS * self.held_by([holder]))
-        if not len(holds):
-            return holds
-        # The one that holds the least else, and of those that hold as little, the outermost.
-        holds = holds[usual[holds] <= usual[holds].min() + self._little]
-        return calls[np.flatnonzero(tree.frame[calls] == holds[np.argmax((usual + extra)[holds])])]
-
-
-def _is_primitive(frame: Frame) -> bool:
-    return frame.kind == DEVICE or bool(_BUILT_IN.match(frame.name))
 
 
 class StepComparison:
@@ -121,10 +44,10 @@ class StepComparison:
     def causes(self, index: int) -> list[StepCause]:
         window = self._steps.window(index)
         step = self._duration, window.end - window.start - self._duration
-        host = _Excess(
+        host = Excess(
             self._tree, self._is_named, self._on_host, self._times.host_time(window) - self._on_host, step
         )
-        device = _Excess(self._tree, self._is_named, self._on_device, self._extra_on_device(index), step)
+        device = Excess(self._tree, self._is_named, self._on_device, self._extra_on_device(index), step)
         own = [node for node in host.holders.tolist() if self._in_step[node]]
         beside = [node for node in host.holders.tolist() if not self._in_step[node] and not self._waits(node)]
         kernels = device.holders.tolist()
@@ -148,7 +71,7 @@ class StepComparison:
             for nodes, extra in side.by_function(holders)
             if extra > 0
         ]
-        return sorted(causes, key=lambda cause: -cause.excess)[:_MOST_CAUSES]
+        return sorted(causes, key=lambda cause: -cause.excess)[:MOST_CAUSES]
 
     def _extra_on_device(self, index: int) -> Floats:
         """What ran in a step beyond the usual. The usual work of earlier steps, caught up on, does not count."""

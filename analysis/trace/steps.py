@@ -16,6 +16,7 @@ from ...model.window import Window
 from ..errors import NotAvailableError
 from ..frames.names import Grouper
 from .step_causes import StepCause, StepComparison
+from .windows import times_taken
 
 _FEWEST_STEPS = 3
 _SMALLEST_EXCESS = 0.25  # of the typical step. Where steps are nearly equal, harmless jitter gets a huge score.
@@ -94,6 +95,11 @@ class StepList:
     def typical(self) -> int:
         """The whole step that is closest to the median."""
         return int(self.whole[np.argmin(np.abs(self.duration[self.whole] - self.median))])
+
+    def usual_times(self) -> Floats:
+        """What each whole step that is no outlier took, on the host or on the device."""
+        usual = self.whole[~self.is_outlier[self.whole]]
+        return times_taken(self.events, self.steps.start, self.steps.end)[usual]
 
     def sample(self, most: int, with_outliers: bool = True) -> list[int]:
         """Up to `most` whole steps, spread evenly over the recording."""

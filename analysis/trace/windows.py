@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from ...model.aggregate import NANOSECONDS, Charges, aggregate
-from ...model.events import Events, Steps
+from ...model.arrays import Floats, Ints
+from ...model.events import Events, Role, Steps
 from ...model.meta import without, without_totals
 from ...model.profile import Profile
 from ...model.window import Window
@@ -20,6 +23,33 @@ def trace_window(events: Events, steps: Steps | None = None) -> Window:
         return events.span
     end = int(events.end[events.host_count :].max(initial=steps.end[-1]))
     return Window(int(steps.start[0]), end)
+
+
+def times_taken(events: Events, start: Ints, end: Ints) -> Floats:
+    """For stretches in order, the longer of each one's length and the span of the kernels that it launched.
+
+    A host that runs ahead of the device hides a slower device. The times are in seconds.
+    """
+    kernels = np.flatnonzero(events.role[events.host_count :] == Role.KERNEL)
+    launched, kernels = events.launch_time[kernels], kernels + events.host_count
+    stretch = np.searchsorted(start, launched, "right") - 1
+    is_inside = (stretch >= 0) & (launched < end[stretch])
+    first, last = np.full(len(start), events.span.end), np.full(len(start), events.span.start)
+    np.minimum.at(first, stretch[is_inside], events.start[kernels[is_inside]])
+    np.maximum.at(last, stretch[is_inside], events.end[kernels[is_inside]])
+    times: Floats = np.maximum(end - start, last - first) / NANOSECONDS
+    return times
+
+
+def time_taken(events: Events, window: Window | None) -> float:
+    """Of one window, or of a whole trace as one step."""
+    if window is None:
+        sides = slice(events.host_count), slice(events.host_count, None)
+        return (
+            max(int(events.end[s].max() - events.start[s].min()) for s in sides if len(events.end[s]))
+            / NANOSECONDS
+        )
+    return float(times_taken(events, np.array([window.start]), np.array([window.end]))[0])
 
 
 def windowed(profile: Profile, window: Window | None, charges: Mapping[str, Charges] | None = None) -> Profile:

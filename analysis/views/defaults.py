@@ -1,13 +1,18 @@
 """What is shown where the user has not said: the telling device and metric, and rows whose shares add up."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..memory.moments import LIVE_KEYS, PEAK
+from ..metrics import DEVICE_TIME, HOST_TIME
 from ..trees.flat import listed_cost
 from .groups import rows_of_kind
 from .query import Query, Runs
 from .study import Study
 from .view import View
+
+if TYPE_CHECKING:
+    from ..trace.device.verdict import Verdict
 
 _BUSY_DEVICE = 0.5  # of the host's time, which in a table counts waiting, and threads side by side
 
@@ -32,9 +37,12 @@ def default_pooling(study: Study, query: Query) -> str:
     """Medians, unless the runs are parts of one job: stack dumps, or runs whose medians are mostly zero."""
     if study.runs[query.runs[0]].profile.traits.is_snapshot:
         return "sum"
-    if query.base or len(query.runs) == 1:
+    sides = [query.runs, *([query.base] if query.base else [])]
+    # Sums of more runs on one side would be no comparison.
+    if len(query.runs) == 1 or len(sides[-1]) != len(query.runs):
         return "median"
-    return "sum" if study.view(replace(query, pooling="median")).are_unlike else "median"
+    medians = study.view(replace(query, pooling="median"))
+    return "sum" if all(side.are_unlike for side in (medians.parts if query.base else [medians])) else "median"
 
 
 def _telling_device(study: Study, runs: Runs) -> Runs:
@@ -53,18 +61,27 @@ def _telling_metric(view: View, query: Query) -> str:
         return live[0]
     if "device" not in metrics or "host" not in metrics:
         return view.metrics[0].name
-    while view.parts:
-        # Of a comparison, the side after. Of pooled tables, their medians.
-        if view.pooled and not view.pooled[0].trace:
-            break
-        view = view.parts[-1] if view.base else view.parts[0]
-    if view.trace:
-        verdict = view.trace.verdicts(view.window or view.trace.whole)[0]
-        if verdict.is_on_device:
-            return "device"
-        return "idle" if verdict.is_in_idle_tree and "idle" in metrics and not query.base else "host"
-    on_host, on_device = view.extent(metrics["host"]), view.total(metrics["device"])
-    return "device" if on_host is not None and on_device and on_device >= _BUSY_DEVICE * on_host else "host"
+    if view.base:  # The device's time explains a change only where it holds both sides back.
+        return "device" if all(_is_device_bound(side, by_compute=True) for side in view.parts) else "host"
+    if _is_device_bound(view):
+        return "device"
+    verdict = _verdict(view)
+    return "idle" if verdict and verdict.is_in_idle_tree and "idle" in metrics else "host"
+
+
+def _verdict(view: View) -> "Verdict | None":
+    """Of the first run. Of a typical step, that of all the steps."""
+    part = view.pooled[0] if view.pooled else view
+    if not part.trace:
+        return None
+    return part.trace.verdicts(part.window if part.window and not view.is_per_step else part.trace.whole)[0]
+
+
+def _is_device_bound(view: View, by_compute: bool = False) -> bool:
+    if verdict := _verdict(view):
+        return verdict.is_healthy if by_compute else verdict.is_on_device
+    on_host, on_device = view.extent(HOST_TIME), view.total(DEVICE_TIME)
+    return bool(on_host is not None and on_device and on_device >= _BUSY_DEVICE * on_host)
 
 
 def _telling_kind(view: View, metric: str) -> str:

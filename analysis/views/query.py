@@ -46,3 +46,9 @@ class Query:
     def counted(self) -> "Query":
         """Without the metric and the folding, since one view holds all of those."""
         return replace(self, metric="", folded=True)
+
+    def or_plainer(self) -> "list[Query]":
+        """Itself, and what to show in turn of runs that lack its stacks or its part of the time."""
+        base = None if self.base_period else self.base
+        whole = replace(self, period=None, base_period=None, moment=PEAK, base=base)
+        return list(dict.fromkeys([self, replace(self, transforms=()), whole, replace(whole, transforms=())]))

@@ -132,12 +132,8 @@ class State(Lens):
 
     def _show_runs(self, wanted: Query, tab: str | None = None, study: Study | None = None) -> None:
         """Other runs may lack the time or the stacks that are on show. They are then shown without."""
-        whole = replace(
-            wanted, period=None, base_period=None, moment=PEAK, base=None if wanted.base_period else wanted.base
-        )
-        choices = [wanted, replace(wanted, transforms=()), whole, replace(whole, transforms=())]
         refusals = []
-        for query in dict.fromkeys(choices if wanted.runs != self.query.runs or study else [wanted]):
+        for query in wanted.or_plainer() if wanted.runs != self.query.runs or study else [wanted]:
             try:
                 self.look_at(query, tab, study)
                 break

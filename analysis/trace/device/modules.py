@@ -1,4 +1,9 @@
-"""Forward and backward time of each `nn.Module`, as a profile of its own."""
+"""Forward and backward time of each `nn.Module`, as a profile of its own.
+
+In the forward pass a module's call is an event, and all that runs under it is the module's. The backward pass has
+no such events: it has an operator for each node of the autograd graph, which the trace links to the forward
+operator that made the node. So a backward operator counts for the module around its forward operator.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -39,58 +44,71 @@ def _class_of(instance: Frame) -> Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class _Scopes:
-    """The host events that decide whose work everything under them is: module calls and backward operators."""
+class _Regions:
+    """The module calls and the backward operators. All that runs under one of them counts for its module."""
 
-    tree: Tree  # of instances, without values
-    event: Ints
-    above: Ints  # the scope around it, or -1
-    node: Ints  # of its module, or -1
+    tree: Tree  # of module instances, without values
+    event: Ints  # this and the next four are by region
+    enclosing: Ints  # the region around it, or -1
+    node: Ints  # its module in `tree`, or -1
     is_backward: Mask
-    is_call: Mask  # a module's call in the forward pass
-    of_device: Ints  # for each device event, the scope of its launch, or -1
+    is_forward_call: Mask
+    of_device: Ints  # for each device event, the region that launched it, or -1
 
 
 @remembered
-def _scopes(events: Events) -> _Scopes:
-    calls, links = calls_for(events, Purpose.MODULE), events.details.forward
-    event = np.union1d(np.union1d(calls, calls_for(events, Purpose.BACKWARD)), links.event)
-    is_scope = np.zeros(events.host_count, bool)
-    is_scope[event] = True
-    # The scope that each host event lies in, and -1 for the event -1.
-    scope = np.append(np.cumsum(is_scope, dtype=np.int32) - 1, -1)
-    scope = scope[np.append(nearest(events.parent[: events.host_count], is_scope), -1)]
-    above, is_module = scope[events.parent[event]], np.isin(event, calls)
-    is_backward = nearest(above, ~is_module) >= 0
+def _regions(events: Events) -> _Regions:
+    module_calls, to_forward = calls_for(events, Purpose.MODULE), events.details.forward
+    event = np.union1d(np.union1d(module_calls, calls_for(events, Purpose.BACKWARD)), to_forward.event)
+    region_of = _innermost_region(events, event)
+    enclosing, is_module = region_of[events.parent[event]], np.isin(event, module_calls)
+    is_backward = nearest(enclosing, ~is_module) >= 0
+    tree, module_node = _instance_tree(events, event, enclosing, is_module, is_backward)
 
+    node = np.full(len(event) + 1, -1, np.int32)  # The last entry stands for no region.
+    node[np.flatnonzero(is_module)] = module_node
+    node[np.flatnonzero(~is_module)] = node[region_of[to_forward.at(event[~is_module])]]
+    launcher = events.launcher[events.host_count :]
+    of_device = region_of[np.where(launcher >= 0, launcher, events.owner)]
+    is_forward_call = is_module & ~is_backward & (events.pieces.at(event) < 0)
+    return _Regions(tree, event, enclosing, node[:-1], is_backward, is_forward_call, of_device)
+
+
+def _innermost_region(events: Events, regions: Ints) -> Ints:
+    """For each host event, the place in `regions` of the one that it lies in, or -1. A last -1 is for no event."""
+    is_region = np.zeros(events.host_count, bool)
+    is_region[regions] = True
+    place = np.append(np.cumsum(is_region, dtype=np.int32) - 1, -1)
+    innermost: Ints = place[np.append(nearest(events.parent[: events.host_count], is_region), -1)]
+    return innermost
+
+
+def _instance_tree(
+    events: Events, event: Ints, enclosing: Ints, is_module: Mask, is_backward: Mask
+) -> tuple[Tree, Ints]:
+    """The instances as they nest, and the node of each module call."""
     names: Interned[Frame] = Interned()
     used, slot = np.unique(events.frame[event[is_module]], return_inverse=True)
     instances = [names[module_frame(events.frames[each], by_class=False)] for each in used.tolist()]
-    frame = np.full(len(event), -1, np.int32)
-    frame[is_module] = np.array(instances, np.int32)[slot]
-    # A call that checkpointing repeats stands where the same instance stood in the forward pass.
-    is_call = is_module & ~is_backward
-    is_repeat = is_module & (above >= 0) & ~is_module[above]
-    parent = np.where(is_repeat, look_up(frame[is_call], above[is_call], frame), above)
+    instance = np.full(len(event), -1, np.int32)
+    instance[is_module] = np.array(instances, np.int32)[slot]
+    # Checkpointing calls a module again under a backward operator. That call goes where the first one stood.
+    is_first_call = is_module & ~is_backward
+    is_recomputed = is_module & (enclosing >= 0) & ~is_module[enclosing]
+    parent = np.where(
+        is_recomputed, look_up(instance[is_first_call], enclosing[is_first_call], instance), enclosing
+    )
     modules = np.flatnonzero(is_module)
     parent = Links(modules, np.arange(len(modules))).at(parent[modules])
-    tree, module_node = merge_paths(list(names), parent, frame[modules], depths_of(parent))
-
-    node = np.full(len(event) + 1, -1, np.int32)
-    node[modules] = module_node
-    node[:-1][~is_module] = node[scope[links.at(event[~is_module])]]
-    launcher = events.launcher[events.host_count :]
-    of_device = scope[np.where(launcher >= 0, launcher, events.owner)]
-    is_call &= events.pieces.at(event) < 0
-    return _Scopes(tree, event, above, node[:-1], is_backward, is_call, of_device)
+    return merge_paths(list(names), parent, instance[modules], depths_of(parent))
 
 
 def module_profile(profile: Profile, window: Window | None = None, by_class: bool = False) -> Profile:
     """A row for each instance or class, and a tree by nesting. Work outside every module is left out."""
     events = profile.events
     assert events
-    scopes = _scopes(events)
-    tree = scopes.tree.with_values(_values(events, scopes, window))
+    regions = _regions(events)
+    tree = regions.tree.with_values(_values(events, regions, window))
     if by_class:
         classes: Interned[Frame] = Interned()
         renumber = np.array([classes[_class_of(f)] for f in tree.frames], np.int32)
@@ -101,28 +119,30 @@ def module_profile(profile: Profile, window: Window | None = None, by_class: boo
     return replace(profile, rows=tabulate(tree, credit_launchers=False), tree=tree, meta=meta, by_shape=None)
 
 
-def _values(events: Events, scopes: _Scopes, window: Window | None) -> Columns:
-    tree, count = scopes.tree, len(scopes.event)
+def _values(events: Events, regions: _Regions, window: Window | None) -> Columns:
+    tree, count = regions.tree, len(regions.event)
     inside = (
-        overlaps(events.start[scopes.event], events.end[scopes.event], window) if window else np.ones(count, bool)
+        overlaps(events.start[regions.event], events.end[regions.event], window)
+        if window
+        else np.ones(count, bool)
     )
-    length = np.where(inside, lengths(events, scopes.event, window), 0)
-    own = {"": length - add_up(scopes.above + 1, length, count + 1)[1:]}
+    length = np.where(inside, lengths(events, regions.event, window), 0)
+    own = {"": length - add_up(regions.enclosing + 1, length, count + 1)[1:]}
     if events.host_count < len(events):
         own["_device"] = np.zeros(count)
         for batch in device_events(events, window):
-            scope = scopes.of_device[np.r_[batch] - events.host_count]
+            region = regions.of_device[np.r_[batch] - events.host_count]
             length = lengths(events, batch, None if window and window.by_launch else window)
-            own["_device"] += add_up(scope + 1, length, count + 1)[1:]
+            own["_device"] += add_up(region + 1, length, count + 1)[1:]
 
     values = {}
     for side, nanoseconds in own.items():
         forward, backward = (
-            add_up(scopes.node + 1, nanoseconds * chosen, len(tree) + 1)[1:]
-            for chosen in (~scopes.is_backward, scopes.is_backward)
+            add_up(regions.node + 1, nanoseconds * chosen, len(tree) + 1)[1:]
+            for chosen in (~regions.is_backward, regions.is_backward)
         )
         values[f"self{side}"] = (forward + backward) / 1e9
         for key, column in (("total", forward + backward), ("forward", forward), ("backward", backward)):
             values[key + side] = tree.subtree_sums(column) / 1e9
-    values["calls"] = add_up(scopes.node + 1, scopes.is_call & inside, len(tree) + 1)[1:]
+    values["calls"] = add_up(regions.node + 1, regions.is_forward_call & inside, len(tree) + 1)[1:]
     return values

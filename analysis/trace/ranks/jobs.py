@@ -9,18 +9,17 @@ import numpy as np
 
 from ....model.arrays import Floats, Ints, add_up
 from ....model.frames import STEP, Frame, Interned
-from ....model.tree import Tree, merge_paths
+from ....model.tree import merge_paths
 from ...frames.plumbing import nameless_mask
 from ...trees.callers import frame_mask
+from ...trees.excess import MOST_CAUSES, Excess
 from ..device.partition import Partition
 from .digest import Digest, Key
 
 _LATE = 0.10  # of a step
-_SMALLEST_CAUSE, _MOST_CAUSES = 0.2, 3  # of the lateness
-_LITTLE_ELSE = 0.25  # of a cause's excess: what a caller may usually spend beside it, and be named for it
 
 
-class Excess(NamedTuple):
+class RankCause(NamedTuple):
     frame: Frame
     seconds: float  # more than the median of the other ranks, over the whole window
     on_device: bool
@@ -37,7 +36,7 @@ class Rank(NamedTuple):
     lateness: float  # how much less it waits than the median of the others
     late_steps: int
     is_straggler: bool
-    causes: list[Excess]
+    causes: list[RankCause]
 
     @property
     def values(self) -> dict[str, float]:
@@ -125,7 +124,7 @@ def _job(members: list[int], digests: list[Digest]) -> Job:
                 lateness,
                 int(is_late.sum()),
                 is_straggler,
-                _causes([each.work for each in digests], member, lateness) if is_straggler else [],
+                _causes(digests, member, lateness) if is_straggler else [],
             )
         )
     # A collective ends at nearly the same moment on every rank.
@@ -148,7 +147,8 @@ def _waits(rank: Digest, places: Ints, waited: Floats, numbers: list[int]) -> Fl
     return np.append(seconds.sum(), by_step[:-1] if numbers else by_step)
 
 
-def _causes(trees: Sequence[Tree], member: int, lateness: float) -> list[Excess]:
+def _causes(digests: Sequence[Digest], member: int, lateness: float) -> list[RankCause]:
+    trees, window = [each.work for each in digests], digests[member].window
     frames: Interned[Frame] = Interned()
     firsts = np.cumsum([0, *map(len, trees)])
     parent = [
@@ -157,37 +157,18 @@ def _causes(trees: Sequence[Tree], member: int, lateness: float) -> list[Excess]
     frame = [np.array([frames[each] for each in tree.frames], np.int32)[tree.frame] for tree in trees]
     depth = np.concatenate([tree.depth for tree in trees])
     joined, node = merge_paths(list(frames), np.concatenate(parent), np.concatenate(frame), depth)
+    is_named = ~(nameless_mask(joined.frames) | frame_mask(joined.frames, STEP))[joined.frame]
     nodes, usual, extra = np.split(node, firsts[1:-1]), {}, {}
     for side in ("host", "device"):
         times = np.array([add_up(at, t.values[side], len(joined)) for t, at in zip(trees, nodes, strict=True)])
         usual[side] = np.median(np.delete(times, member, axis=0), axis=0)
         extra[side] = times[member] - usual[side]
-    work, least = usual["host"] + usual["device"], _SMALLEST_CAUSE * lateness
-    found = [
-        Excess(frame, seconds, side == "device")
-        for side, column in extra.items()
-        for frame, seconds in _named(joined, work, column, least).items()
-    ]
-    return sorted(found, key=lambda excess: -excess.seconds)[:_MOST_CAUSES]
-
-
-def _named(tree: Tree, usual: Floats, extra: Floats, least: float) -> dict[Frame, float]:
-    """The outermost calls that hold an excess and little else, or else a function that adds up to one."""
-    holds = extra >= least
-    is_unnamed = (nameless_mask(tree.frames) | frame_mask(tree.frames, STEP))[tree.frame]
-    chosen = set()
-    for holder in np.flatnonzero(holds & (tree.child_sums(holds.astype(np.float64)) == 0)).tolist():
-        path = [node for node in tree.path(holder) if holds[node] and not is_unnamed[node]]
-        little = usual[holder] + _LITTLE_ELSE * extra[holder]
-        chosen.add(next((node for node in path if usual[node] <= little), holder))
-    found: dict[Frame, float] = {}
-    for node in tree.outermost_of(np.array(sorted(chosen), np.int64)).tolist():
-        frame, seconds = tree.frame_at(node), float(extra[node])
-        if is_unnamed[node]:
-            below = np.arange(node + 1, tree.end[node])
-            below = tree.outermost_by_frame(below[~is_unnamed[below]])
-            sums = add_up(tree.frame[below], extra[below], len(tree.frames))
-            if sums.max() >= least:
-                frame, seconds = tree.frames[int(sums.argmax())], float(sums.max())
-        found[frame] = found.get(frame, 0.0) + seconds
-    return found
+    # A caller that launches kernels is no small thing, however little of the host's time it takes.
+    work, whole = usual["host"] + usual["device"], ((window.end - window.start) / 1e9, lateness)
+    found = []
+    for side, column in extra.items():
+        excess = Excess(joined, is_named, work, column, whole)
+        for places, seconds in excess.by_function(excess.holders.tolist()):
+            # The lateness is what the others waited, and no cause can have cost them more.
+            found.append(RankCause(joined.frame_at(places[0]), min(seconds, lateness), side == "device"))
+    return sorted(found, key=lambda cause: -cause.seconds)[:MOST_CAUSES]

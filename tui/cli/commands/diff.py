@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ....analysis.errors import NotAvailableError
 from ....analysis.export import frame_fields, number, plain_values
 from ....analysis.findings.changes import hidden_change
+from ....analysis.findings.time_change import SideTime, side_times
+from ....analysis.metrics import quantity
 from ....analysis.views.columns import Column
 from ....analysis.views.combined import change_status
+from ....analysis.views.gate import Measured, measured
 from ....analysis.views.lens import Lens
 from ....model.keys import Aspect, with_aspect
 from ....model.profile import values_at
 from ...errors import UsageError
+from ...text.gate import conclusion, spread
 from ...text.wording import worded
 from ..command import Command
-from ..messages import say
 from ..options import add_printing_options, percent
 from ..printing import Printed, printing
 from ..rows import is_for_reading, row_limit, table_sheet, title
@@ -29,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--fail-above",
         type=percent,
         metavar="PERCENT",
-        help="exit 3 if the total, or the step, grows by more than this",
+        help="exit 3 if the time grew by more than this, and by more than the runs' spread explains",
     )
     parser.add_argument("--sort", metavar="KEY", help="the value whose change orders the rows, such as total")
     parser.set_defaults(diff=True)
@@ -46,6 +48,9 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     remarks = [worded(finding, lens).text for finding in hidden_change(view, metric)]
     if not remarks and not rows:
         remarks = ["No change."]
+    times, allowed = side_times(lens), options.fail_above
+    gate = None if allowed is None else measured(lens, metric if options.metric else None)
+    remarks = [*([conclusion(gate, allowed), spread(gate)] if gate else []), *_time_notes(times), *remarks]
     statuses = [change_status(each, metric.cost_key) for each in values]
     sheet = table_sheet(lens, options, columns, rows, title(lens) + remarks, most_columns=8)
     sheet = sheet._replace(texts=[Texts("" if options.format == "text" else "status", statuses), *sheet.texts])
@@ -64,10 +69,13 @@ def answer(lens: Lens, options: Namespace) -> Printed:
             "rows": list(map(record, rows, values, statuses)),
             "total": {side: None if total is None else number(total) for side, total in totals.items()},
             **({"per": "step"} if view.is_per_step else {}),
+            **({"time": dict(zip(("before", "after"), map(_time_record, times), strict=True))} if times else {}),
+            **({"gate": _gate_record(gate, allowed)} if gate else {}),
         }
 
-    failed = options.fail_above is not None and _grew_too_much(lens, options.fail_above)
-    return Printed(lens, [sheet], document, status=3 if failed else 0)
+    if gate and gate.fails(allowed):
+        return Printed(lens, [sheet], document, [conclusion(gate, allowed)], status=3)
+    return Printed(lens, [sheet], document)
 
 
 def _columns(lens: Lens, key: str | None) -> list[Column]:
@@ -83,14 +91,27 @@ def _columns(lens: Lens, key: str | None) -> list[Column]:
     return first + [column for column in columns if column.key not in {each.key for each in first}]
 
 
-def _grew_too_much(lens: Lens, allowed: float) -> bool:
-    growth = lens.view.growth(lens.metric)
-    if growth is None:
-        raise NotAvailableError("--fail-above needs a total, and these reports give none")
-    if failed := round(growth, 9) > allowed:
-        whole = "step" if lens.view.is_per_step else "total"
-        say(f"the {whole} grew by {growth:.1f}%, which is more than {allowed:g}%")
-    return failed
+def _time_notes(times: list[SideTime]) -> list[str]:
+    """The device's time per step, part by part."""
+    if not times or any(len(side.parts) == 1 for side in times):
+        return []
+    before, after = times
+    changes = [
+        f"{part} {quantity(before.per_step(part), 'seconds')} → {quantity(after.per_step(part), 'seconds')}"
+        for part in before.parts
+        if part != "window" and before.parts[part] + after.parts[part]
+    ]
+    return [f"On the GPU{', per step' if before.steps + after.steps > 2 else ''}: {', '.join(changes)}"]
+
+
+def _time_record(side: SideTime) -> dict[str, float]:
+    return {**plain_values(side.parts), "steps": side.steps}
+
+
+def _gate_record(found: Measured, allowed: float) -> dict[str, Any]:
+    sides = {"before": found.before, "after": found.after}
+    samples = {side: list(map(number, each.tolist())) for side, each in sides.items()}
+    return {"failed": found.fails(allowed), "text": conclusion(found, allowed), **samples}
 
 
 COMMAND = Command("BEFORE AFTER", "largest change first; FILE@K names one run", add_arguments, printing(answer))
