@@ -10,9 +10,11 @@ from ..model.arrays import Floats
 from ..model.keys import is_self, measure_of, self_key_of, total_key, unit_of, with_statistic
 from ..model.profile import Profile
 
-_NAMES = {"self": "host", "self_device": "device", "self_memory": "memory", "self_device_memory": "device-memory"}
+# In the order of preference. Where a report says what grew, that is what it was made for.
+_NAMES = {"self": "host", "self_device": "device", "self_grown_memory": "grown-memory"}
+_NAMES |= {"self_memory": "memory", "self_device_memory": "device-memory"}
 _NAMES |= {"self_live_memory": "live-memory", "self_live_device_memory": "live-device-memory"}
-_NAMES |= {"self_unfreed_memory": "unfreed-memory", "self_grown_memory": "grown-memory"}
+_NAMES |= {"self_unfreed_memory": "unfreed-memory"}
 NOTABLE = 0.01  # of the total
 _ROUNDED_PERCENT = 105
 _BYTE_UNITS = (" B", " KiB", " MiB", " GiB", " TiB", " PiB")

@@ -33,7 +33,7 @@ def test_names_are_not_taken_for_counts_or_locations_and_read_back():
     names = ["main 1", "worker 12", "step 0.5", "7", "copy (cuda:0)", "f (a.py:3)", "tab\t3"]
     text, warnings = export(as_collapsed, names, [7, 1, 1, 1, 1, 1, 1], "samples")
     assert counts(text) == [1] * 7 and not warnings
-    assert list(one(text).rows.frames) == [Frame(name) for name in names]
+    assert list(one(text).rows.frames) == [Frame(name.replace("\t", " ")) for name in names]
 
 
 def test_small_fractions_are_scaled_and_read_back():

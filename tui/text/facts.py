@@ -108,12 +108,13 @@ def recorded_facts(view: View, metric: Metric) -> list[str]:
     covers = view.coverage(metric)
     if not covers and (share := view.covered(metric)):
         covers = f"own costs account for {amount(100 * share, 'percent')}% of the {metric.noun}"
+    notes = {part.profile.meta.get("note") for part in view.pooled or [view]}  # One run's is not true of all.
     facts = (
         ("Recorded", ", ".join(filter(None, _header_facts(view)))),
         ("Total", ", ".join(f"{m.label} {amount(total, m.unit)}" for m, total in totals if total is not None)),
         ("Holds", _size(view)),
         ("Covers", covers),
-        ("Note", view.profile.meta.get("note")),
+        ("Note", notes.pop() if len(notes) == 1 else ""),
         ("Note", "self time is negative where callees overlap each other" if has_overlaps else ""),
     )
     return [f"{title}: {text}" for title, text in facts if text]
