@@ -136,7 +136,8 @@ def _cure(reason: Reason, figures: Mapping[str, float]) -> str:
 
 def failure_lines(finding: Finding, width: int) -> list[Line]:
     figures, reason = finding.figures, Reason(finding.status)
-    said = [f"It failed in {_subject(finding)}, with {size(figures['reserved'])} reserved."]
+    reserved = "" if figures["on_host"] else f", with {size(figures['reserved'])} reserved"
+    said = [f"It failed in {_subject(finding)}{reserved}."]
     if figures["failures"] > 1:
         said.append(f"That is the last of {figures['failures']:,} failures.")
     if "device_free" in figures:

@@ -143,6 +143,11 @@ def test_a_failure_leads_the_summary_of_a_trace(told, cli, saved, reserved, reas
         assert cli("top", saved(failing_trace(reserved)), *asked).json["total"] == live * MIB
 
 
+def test_the_host_reserves_nothing(told):
+    _, text = told(failing_trace(reserved=0, device_type=0))
+    assert "Out of host memory: no room" in text and "It failed in aten::mm. " in text
+
+
 @pytest.mark.parametrize("metric", ["host", "live-memory", "live-device-memory"])
 @pytest.mark.parametrize("device_type", [0, 1])
 def test_a_failure_leads_whatever_the_metric(cli, saved, metric, device_type):
