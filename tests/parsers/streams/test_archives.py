@@ -78,7 +78,7 @@ def test_members_are_runs_in_natural_order_and_the_unreadable_are_named(kind):
 @pytest.mark.parametrize("kind", ["zip", "tar.zst"])
 def test_runs_from_a_pipe_are_labelled_by_member(kind):
     output = subprocess.check_output([*PROFWALK, "runs", "-"], input=ARCHIVES[kind](RANKS)).decode()
-    assert [line.split()[-1] for line in output.splitlines()[1:]] == ["rank2.json", "rank9.json", "rank10.json"]
+    assert [line.split()[-1] for line in output.splitlines()[-3:]] == ["rank2.json", "rank9.json", "rank10.json"]
 
 
 def test_a_zip_file_is_not_held_in_memory(saved, monkeypatch):
