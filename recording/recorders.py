@@ -72,7 +72,7 @@ class SamplingRecorder(Recorder):
     ) -> None:
         super().__init__(folder, destination, say)
         self._sampling, self._janitor = sampling, janitor
-        # The time for which processes stood still until py-spy looked on is not the program's.
+        # The time that processes spend loading the recorder and waiting for py-spy is not the program's.
         self._waiting_since: dict[int, float] = {}
         self._waited = self._last_answer = 0.0
         self._counts: Counter[str] = Counter()

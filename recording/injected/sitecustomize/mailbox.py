@@ -15,7 +15,7 @@ SCHEDULE = "PROFWALK_SCHEDULE"  # steps to warm up, and steps to record
 PY_SPY, CPROFILE, TORCH = "py-spy", "cprofile", "torch"
 
 # Kinds of message
-WAITING = "waiting"  # since this time, a process stands still until a message named after its recorder comes
+WAITING = "waiting"  # when the recorder began to load; the process waits for a message named after a recorder
 STATS = "stats"  # cProfile's, marshalled
 RAW_TRACE = "raw"  # as torch wrote it
 TRACED = "traced"  # the raw trace is whole; the rank if there is one, a space, and the script's folder

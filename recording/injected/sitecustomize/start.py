@@ -15,18 +15,18 @@ _PR_SET_PTRACER = 0x59616D61
 YAMA_SETTING = "/proc/sys/kernel/yama/ptrace_scope"
 
 
-def start() -> bool:
+def start(entered_at: float) -> bool:
     """Returns whether there is another `sitecustomize`, which has then taken this package's place."""
     here = os.path.dirname(os.path.dirname(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
     folder, recorder = os.environ[mailbox.FOLDER], os.environ[mailbox.RECORDER]
     has_another = _run_hidden_sitecustomize()
     if _is_recording(folder):
-        _start_recorder(folder, recorder)
+        _start_recorder(folder, recorder, entered_at)
     return has_another
 
 
-def _start_recorder(folder: str, recorder: str) -> None:
+def _start_recorder(folder: str, recorder: str, entered_at: float) -> None:
     pid = str(os.getpid())
     is_root = os.environ.setdefault(mailbox.ROOT, pid) == pid
     if recorder == mailbox.TORCH:
@@ -34,7 +34,7 @@ def _start_recorder(folder: str, recorder: str) -> None:
     if recorder == mailbox.PY_SPY:
         _allow_sampling()
         if is_root:
-            recorder = _wait_for_sampler(folder)
+            recorder = _wait_for_sampler(folder, entered_at)
     if recorder == mailbox.CPROFILE and is_root:
         calls.record(folder)
 
@@ -82,9 +82,9 @@ def _allow_sampling() -> None:
     os.register_at_fork(after_in_child=allow)
 
 
-def _wait_for_sampler(folder: str) -> str:
+def _wait_for_sampler(folder: str, entered_at: float) -> str:
     """Stand still until py-spy looks on, so that it misses nothing. If it cannot, the answer is cProfile."""
-    is_announced = mailbox.post(folder, os.getpid(), mailbox.WAITING, str(time.time()).encode())
+    is_announced = mailbox.post(folder, os.getpid(), mailbox.WAITING, str(entered_at).encode())
     deadline = time.monotonic() + _PATIENCE
     while is_announced and time.monotonic() < deadline and _is_recording(folder):
         for recorder in (mailbox.PY_SPY, mailbox.CPROFILE):
