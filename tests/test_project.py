@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import profwalk
@@ -46,6 +47,24 @@ def test_printing_does_not_import_textual():
         "import sys; from profwalk.tui.cli import main; sys.exit(main(sys.argv[1:]) or 'textual' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, "summary", FIXTURES / "torch-plain.txt"]).returncode == 0
+
+
+def test_no_two_public_classes_share_a_name():
+    files = [
+        path
+        for layer in LAYERS
+        for path in source_files(layer)
+        if path.suffix == ".py" and "demo" not in path.parts
+    ]
+    names = Counter(
+        name for path in files for name in re.findall(r"^class ([A-Z]\w*)", path.read_text("utf-8"), re.M)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.parametrize("layer", ["analysis", "tui"])
+def test_at_most_five_modules_are_in_no_folder(layer):
+    assert len(list((ROOT / layer).glob("[!_]*.py"))) <= 5
 
 
 def doc(name):

@@ -1,4 +1,9 @@
-"""Spends the rows of a first screen: on the ways to what the headlines name, then on the costliest calls."""
+"""Chooses which nodes of a tree get the rows of a first screen.
+
+1. The path to each target, such as the function that a headline names, is opened.
+2. If those paths take too many rows, calls that have one child on show share a row with it, as `a › b`.
+3. The rows that are left go to the costliest calls that are not yet on show.
+"""
 
 import heapq
 from collections.abc import Sequence
@@ -10,7 +15,7 @@ from ...model.frames import THREAD
 from .opener import Opener
 from .outline import Standing, children_of
 
-_MAIN_PART = 0.15  # of its parent: a call without which an opened row would mislead
+_MAIN_PART = 0.15  # of its parent: a child this large is shown whenever its parent is open
 
 
 def fill(opener: Opener, room: int, targets: Sequence[int] = ()) -> None:
@@ -28,13 +33,14 @@ def fill(opener: Opener, room: int, targets: Sequence[int] = ()) -> None:
 
 
 class _Plan:
-    """An opened node starts with all its children gathered, and they are given rows one by one."""
+    """Counts the rows in use. A node is opened with its children in one row, and they get their own one by one."""
 
     def __init__(self, opener: Opener, room: int) -> None:
         self.opener, self.outline, self.tree, self.size = opener, opener.outline, opener.tree, opener.outline.size
         self.room, self.used = room, 0
         self.opened: list[int] = []
-        # By worth, nodes with their standing then: one that is gathered waits for a row, any other to be opened.
+        # A heap of candidates, the costliest first, each with its standing when it was added. A gathered node is
+        # a candidate for a row of its own, and one that has a row is a candidate for being opened.
         self._waiting: list[tuple[float, int, int]] = []
         self._open(self.outline.root)
 
@@ -55,7 +61,7 @@ class _Plan:
             self._open(target)
 
     def squeeze(self, targets: Sequence[int]) -> None:
-        """Ways that are too long or slight become chains, at the forks that matter least."""
+        """Join a parent with its only child on show, first where that hides the least cost."""
         outline, links = self.outline, []
         labels = [node for node in self.opened[1:] if self._holds_labels(node)]
         for parent in set(self.opened[1:]) - {*targets, *labels}:
@@ -79,7 +85,7 @@ class _Plan:
 
     def _offer_children(self, parent: int) -> None:
         opener, size = self.opener, self.size
-        # The tenth of many siblings says less than the first.
+        # Later siblings count for less, so that one long list does not take all the rows.
         for rank, child in enumerate(opener.worth_rows(parent, self.room).tolist()):
             heapq.heappush(self._waiting, (-size[child] / (1 + rank / 4), child, Standing.GATHERED))
         if len(imports := opener.imports(parent)) and size[imports].sum() >= opener.least:
@@ -88,6 +94,7 @@ class _Plan:
             self._offer_inside(child)
 
     def _offer_inside(self, node: int) -> None:
+        """Make the last call of a node's row a candidate for being opened."""
         outline = self.outline
         while outline.is_joined[node] and node not in self.opened:
             node = int(outline.children(node, Standing.OWN_ROW)[0])
@@ -97,6 +104,7 @@ class _Plan:
             heapq.heappush(self._waiting, (-self.size[children_of(self.tree, node)].max(), node, Standing.OWN_ROW))
 
     def _try_to_show(self, node: int) -> None:
+        """Give a gathered node a row, if one is left. Imports share theirs."""
         standing, parent = self.outline.standing, int(self.tree.parent[node])
         before, imports = self._rows_under(parent), self.opener.imports(parent)
         nodes = imports if node in imports else np.array([node])
@@ -109,7 +117,7 @@ class _Plan:
             self._show(node)
 
     def _try_to_open(self, node: int) -> None:
-        """With all its main parts, or not at all."""
+        """Open a node if there are rows for all its large children, since a part of them would mislead."""
         opener, outline, size = self.opener, self.outline, self.size
         opener.gather(node)
         worthy, imports = opener.worth_rows(node, self.room), opener.imports(node)
@@ -127,6 +135,7 @@ class _Plan:
         self._offer_children(node)
 
     def _show(self, node: int) -> None:
+        """Give a node its row, and make what lies under it candidates."""
         known = len(self.opened)
         self._offer_inside(self._enter(node))
         for label in self.opened[known:]:
@@ -134,7 +143,7 @@ class _Plan:
             self._offer_children(label)
 
     def _open(self, node: int) -> None:
-        """A chain that runs through the node goes on below it."""
+        """If the node shared a row with a child, that child keeps a row."""
         outline = self.outline
         was_joined, heirs = node >= 0 and outline.is_joined[node], outline.children(node, Standing.OWN_ROW)
         self.opener.gather(node)
@@ -143,7 +152,7 @@ class _Plan:
         self.opened.append(node)
 
     def _enter(self, node: int, until: int = -1) -> int:
-        """Give a node a row, and return the end of its chain. A process is written before each of its threads."""
+        """Returns the last call in the node's row. A process has no row: it is written before each thread."""
         self.outline.standing[node] = Standing.OWN_ROW
         end = self.opener.follow(node, until)
         if self._holds_labels(end):
@@ -153,6 +162,7 @@ class _Plan:
         return end
 
     def _holds_labels(self, node: int) -> bool:
+        """Whether it is a process, whose children are all threads."""
         if self.tree.frame_at(node).kind != THREAD or not self.outline.has_children(node):
             return False
         return all(self.tree.frame_at(child).kind == THREAD for child in children_of(self.tree, node).tolist())

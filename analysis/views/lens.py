@@ -1,16 +1,19 @@
 """A query together with its study and its view: what the browser and the commands draw from."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...model.arrays import zeroed
+from ...model.arrays import no_ints, zeroed
 from ...model.frames import STEP, Frame
 from ...model.profile import Table
 from ...model.window import Window
+from ..frames.names import grouper_of
 from ..metrics import Metric
 from ..trace.periods import no_events
 from ..trees.callers import places
+from ..trees.line_costs import LineCosts
 from .groups import KIND_GROUPS
 from .query import Query
 from .study import Study
@@ -71,6 +74,26 @@ class Lens:
         """Whether its callers can be shown folded. If it is plumbing itself, they cannot."""
         view = self.view
         return self.folded and view.structure == STACKS and len(places(view.tree(folded=True), frame)) > 0
+
+    def _by_line(self) -> View | None:
+        has_lines = "line" in self.study.groups(self.query.runs[-1])
+        return self.study.view(replace(self.query, group="line")) if has_lines else None
+
+    def line_costs(self, function: Frame) -> LineCosts:
+        if view := self._by_line():
+            return LineCosts(view.table, function, self.metric, view.total(self.metric))
+        return LineCosts(self.view.table.take(no_ints()), function, self.metric, self.view.total(self.metric))
+
+    def callee_of_line(self, line: Frame) -> Frame | None:
+        """The function that a line spends most in."""
+        view = self._by_line()
+        if view is None or view.structure != STACKS:
+            return None
+        callees = view.neighbours([line], upward=False, folded=self.folded)
+        costs: dict[Frame, float] = defaultdict(float)
+        for callee, cost in zip(callees.frames, view.costs(callees, self.metric).tolist(), strict=True):
+            costs[grouper_of(view.profile).group(callee, "function")] += cost
+        return max(costs, key=costs.__getitem__, default=None)
 
     def whole_before_transforms(self) -> float | None:
         return self.study.view(replace(self.query, transforms=(), sleepers=True)).total(self.metric)

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from ...analysis.frames.names import bare_name
 from ...analysis.views.lens import Lens
-from ...analysis.views.line_costs import LineCosts
 from ...model.frames import Frame
 from .files import CHANGED, find_source
 
@@ -32,7 +31,7 @@ class CostedSource:
     """Raises NotAvailableError where the file cannot be shown. Lines count from 1."""
 
     def __init__(self, lens: Lens, function: Frame, roots: Sequence[str]) -> None:
-        self.function, self.costs = function, LineCosts(lens, function)
+        self.function, self.costs = function, lens.line_costs(function)
         self._profile_path = lens.study.runs[lens.query.runs[-1]].source
         own = self.costs.own_lines
         located = function._replace(line=own[0]) if own and function.line not in own else function

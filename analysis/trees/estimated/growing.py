@@ -23,7 +23,7 @@ class GrowingTree:
         self._bit: list[int] = (np.cumsum(graph.in_cycle) * graph.in_cycle).tolist()
         self._above: list[int] = []
         self._children: dict[tuple[int, int], int] = {}
-        self._inner: dict[int, list[int]] = {}  # the edges between recursive functions, the dearest first
+        self._inner: dict[int, list[int]] = {}  # the edges between recursive functions, the costliest first
         inner = np.flatnonzero(
             np.append(graph.is_recursive, False)[graph.caller] & graph.is_recursive[graph.callee]
         )
@@ -33,7 +33,7 @@ class GrowingTree:
         self.edge: list[int] = []
         self.function: list[int] = []
         self.is_reentry: list[bool] = []
-        self.held: list[float] = []  # the time that goes no further down
+        self.kept: list[float] = []  # the time that goes to no callee
         self.steps = 0
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class GrowingTree:
             self.parent.append(parent)
             self.edge.append(edge)
             self.function.append(function)
-            self.held.append(0.0)
+            self.kept.append(0.0)
         return node
 
     def routes(self, node: int, through_any: bool = False) -> Routes:

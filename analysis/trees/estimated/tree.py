@@ -7,9 +7,9 @@ from ....model.keys import is_self, is_sum, is_total, total_key
 from ....model.profile import Edges, Profile, Table
 from ....model.tree import Tree, from_preorder
 from ...memo import remembered
+from .assignment import Assignment
 from .graph import CLOSE, LOST, Graph, graph_of
 from .growing import GrowingTree
-from .walk import Walk
 
 ESTIMATED = "estimated"  # a column: above 0 where the edges do not settle a node
 _LARGE = 0.01  # of the whole: a node this large is held to its total
@@ -30,14 +30,14 @@ def estimated_tree(profile: Profile) -> Tree:
 @remembered
 def _estimate(edges: Edges, rows: Table, stated_total: float | None) -> Tree:
     graph = graph_of(rows, edges)
-    paths = Walk(graph, [frame.file or "" for frame in rows.frames]).paths
-    paths.add_the_rest()
-    shape, edge, held = _laid_out(paths, rows)
-    poured, unlisted = shape.subtree_sums(held), _shared_out(graph.unlisted, shape.frame, held)
-    is_placed = _placed(graph, shape, edge, poured)
-    is_large = poured >= _LARGE * poured.max()
-    own = _own_times(graph, shape, edge, np.maximum(held - unlisted, 0), [is_placed | is_large, is_placed])
-    total = _at_least(poured, shape, own) if graph.is_cut else shape.subtree_sums(own + unlisted)
+    grown = Assignment(graph, [frame.file or "" for frame in rows.frames]).tree
+    grown.add_the_rest()
+    shape, edge, kept = _laid_out(grown, rows)
+    assigned, unlisted = shape.subtree_sums(kept), _shared_out(graph.unlisted, shape.frame, kept)
+    is_placed = _placed(graph, shape, edge, assigned)
+    is_large = assigned >= _LARGE * assigned.max()
+    own = _own_times(graph, shape, edge, np.maximum(kept - unlisted, 0), [is_placed | is_large, is_placed])
+    total = _at_least(assigned, shape, own) if graph.is_cut else shape.subtree_sums(own + unlisted)
     is_settled = is_placed & _has_all_of_its_edge(graph, edge, total, CLOSE)
     has_every_row = not graph.is_cut and own.sum() >= (stated_total or 0) * (1 - 1e-9)
     if has_every_row and unlisted.sum() < LOST * own.sum():
@@ -56,24 +56,24 @@ def _estimate(edges: Edges, rows: Table, stated_total: float | None) -> Tree:
     return shape.with_values(values | {ESTIMATED: np.where(is_settled, 0.0, 1.0)})
 
 
-def _laid_out(paths: GrowingTree, rows: Table) -> tuple[Tree, Ints, Floats]:
-    """The shape, and each node's edge and held time. Recursion that leads to nothing new joins its caller."""
-    children: list[list[int]] = [[] for _ in range(len(paths) + 1)]
-    held = paths.held.copy()
-    for node in reversed(range(len(paths))):
-        if paths.is_reentry[node] and not children[node] and (earlier := paths.earlier_entry(node)) >= 0:
-            held[earlier] += held[node]
+def _laid_out(grown: GrowingTree, rows: Table) -> tuple[Tree, Ints, Floats]:
+    """The shape, and each node's edge and kept time. Recursion that leads to nothing new joins its caller."""
+    children: list[list[int]] = [[] for _ in range(len(grown) + 1)]
+    kept = grown.kept.copy()
+    for node in reversed(range(len(grown))):
+        if grown.is_reentry[node] and not children[node] and (earlier := grown.earlier_entry(node)) >= 0:
+            kept[earlier] += kept[node]
         else:
-            children[paths.parent[node]].append(node)
+            children[grown.parent[node]].append(node)
     order, waiting = [], children[-1]
     while waiting:
         order.append(node := waiting.pop())
         waiting += children[node]
-    place = np.full(len(paths) + 1, -1)
+    place = np.full(len(grown) + 1, -1)
     place[order] = np.arange(len(order))
-    parents, functions = place[np.array(paths.parent)[order]], np.array(paths.function)[order]
+    parents, functions = place[np.array(grown.parent)[order]], np.array(grown.function)[order]
     shape = from_preorder(rows.frames, parents.tolist(), functions.tolist(), {})
-    return shape, np.array(paths.edge)[order], np.array(held)[order]
+    return shape, np.array(grown.edge)[order], np.array(kept)[order]
 
 
 def _shared_out(amounts: Floats, group: Ints, weight: Floats) -> Floats:
@@ -83,17 +83,17 @@ def _shared_out(amounts: Floats, group: Ints, weight: Floats) -> Floats:
     return shares
 
 
-def _at_least(poured: Floats, shape: Tree, own: Floats) -> Floats:
-    """Totals in which time that found no listed callee stays where it was poured."""
-    totals, needed = poured.tolist(), [*own.tolist(), 0.0]
+def _at_least(assigned: Floats, shape: Tree, own: Floats) -> Floats:
+    """Totals in which time that found no listed callee stays where it was assigned."""
+    totals, needed = assigned.tolist(), [*own.tolist(), 0.0]
     for node, parent in reversed(list(enumerate(shape.parent.tolist()))):
         totals[node] = max(totals[node], needed[node])
         needed[parent] += totals[node]
     return np.array(totals)
 
 
-def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats, anchors: list[Mask]) -> Floats:
-    """The held times, corrected so that each edge and each function has its measured self time.
+def _own_times(graph: Graph, shape: Tree, edge: Ints, kept: Floats, anchors: list[Mask]) -> Floats:
+    """The kept times, corrected so that each edge and each function has its measured self time.
 
     That moves time between paths. So it takes turns with giving back to some nodes, the anchors, what they had.
     """
@@ -104,10 +104,10 @@ def _own_times(graph: Graph, shape: Tree, edge: Ints, held: Floats, anchors: lis
         by_edge = _shared_out(graph.edge_own, edge, weight)
         return by_edge + _shared_out(rest, shape.frame, np.maximum(weight - by_edge, 0) + 1e-9 * weight)
 
-    own = measured(held)
+    own = measured(kept)
     for is_anchor in anchors:
         anchor = nearest(shape.parent, is_anchor | (shape.parent < 0))
-        wanted = add_up(anchor, held, len(shape))
+        wanted = add_up(anchor, kept, len(shape))
         for _ in range(_ROUNDS):
             own = measured(_shared_out(wanted, anchor, own) + 1e-9 * own)
     return own

@@ -1,10 +1,11 @@
-"""Many large traces cost a digest each, and give the same answers as when their events are kept."""
+"""Many large traces cost a summary each, and give the same answers as when their events are kept."""
 
 import gc
 import random
 import shutil
 import sys
 import weakref
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -48,13 +49,16 @@ def shelve(monkeypatch):
     return start
 
 
-@pytest.mark.parametrize("job", JOBS, indirect=True)
-@pytest.mark.parametrize("command", ["summary", "runs", "top --group shape"])
-def test_a_command_is_answered_from_the_digests(cli, job, shelve, command):
+@pytest.mark.parametrize(
+    ("job", "command"),
+    [*product(JOBS, ["summary", "runs", "top"]), ("memory", "top --group shape")],
+    indirect=["job"],
+)
+def test_a_command_is_answered_from_the_summaries(cli, job, shelve, command):
     kept = cli(*command.split(), job, "--format", "json")
     read_again = shelve()
     assert cli(*command.split(), job, "--format", "json") == kept and not read_again
-    assert kept.status == 0 or command.startswith("top")
+    assert kept.json[{"summary": "findings", "runs": "runs"}.get(command, "rows")]
 
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
 from ....analysis.errors import NotAvailableError
-from ....analysis.metrics import amount
+from ....analysis.metrics import amount, percent_of
 from ....analysis.views.view import STACKS
 from ....model.frames import Frame
 from ....model.text import printable
@@ -70,10 +70,10 @@ class SourcePage(ListPane):
         if not self._hot:
             return []
         cost, width = costs.cost(line), 9 if unit in ("seconds", "bytes") else 7
-        share = cost / costs.whole if cost and costs.whole else None
+        share = float(percent_of(cost, costs.whole)) if cost and costs.whole else None
         text = amount(cost, unit).rjust(width)
         if costs.whole and self.width >= 60:
-            text += amount(share and 100 * share, "percent").rjust(6)
+            text += amount(share, "percent").rjust(6)
         longest = costs.whole or costs.cost(self._hot[0]) or 1
         return [(text, PLAIN if line in self._hot else DIM), (" " + bar((cost or 0) / longest, _BAR), BAR)]
 
@@ -93,7 +93,8 @@ class SourcePage(ListPane):
 
     def go_to_callee(self) -> Destination | None:
         """To its source, or where that is not here, to its place in the tree."""
-        callee = self.file.costs.callee(self.cursor + 1)
+        line = self.file.costs.frames.get(self.cursor + 1)
+        callee = line and self.state.callee_of_line(line)
         if callee is None:
             raise NotAvailableError("No call was recorded on this line")
         try:

@@ -7,7 +7,6 @@ from typing import Any
 from ....analysis.errors import NotAvailableError
 from ....analysis.export import plain_values
 from ....analysis.views.lens import Lens
-from ....analysis.views.line_costs import LineCosts
 from ....model.profile import Table, columns_from
 from ...session.lookup import frames_named
 from ...source.costed import CostedSource
@@ -30,7 +29,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         costs, path, remarks = file.costs, file.source.path, [file.doubt] if file.doubt else []
         texts = {line: file.lines[line - 1] for line in file.span() if line <= len(file.lines)}
     except NotAvailableError as error:
-        costs, path, texts = LineCosts(lens, function), function.file or "", {}
+        costs, path, texts = lens.line_costs(function), function.file or "", {}
         if not costs.own_lines:
             raise
         remarks = [str(error).partition(" Looked for")[0]]
