@@ -24,7 +24,7 @@ _LARGEST_SCALE = 10**9
 
 def number(value: float) -> float | int:
     """Counts stay integers, and times lose the noise of floating-point sums."""
-    rounded = round(value, 12) if abs(value) < 1e3 else float(f"{value:.15g}")
+    rounded = round(float(value), 12) if abs(value) < 1e3 else float(f"{value:.15g}")
     return int(rounded) if rounded.is_integer() else rounded
 
 
@@ -48,6 +48,17 @@ def _each_values(columns: Columns, count: int) -> Iterator[dict[str, float | int
     for start in range(0, count, 10_000):
         for row in zip(*(column[start : start + 10_000].tolist() for column in columns.values()), strict=True):
             yield plain_values(dict(zip(columns, row, strict=True)))
+
+
+def with_waiting(profile: Profile) -> Profile:
+    """An export keeps no events, and without them nothing would tell a trace's waiting from its work."""
+    if profile.events is None or profile.events.is_sampled:
+        return profile
+    from .trace.device.waiting import waiting_charges
+    from .trace.windows import windowed
+
+    charges = waiting_charges(profile.events)
+    return windowed(profile, None, {"waiting": charges}) if len(charges.event) else profile
 
 
 def as_json(profiles: Sequence[Profile]) -> Iterator[str]:

@@ -116,6 +116,7 @@ def with_share(value: float, unit: str, whole: float | None) -> str:
 
 
 def _digits(value: float) -> str:
+    value = round(value, 8)  # The noise of a floating-point sum must not decide how a 5 is rounded.
     # A report that says 0.005 s does not say 5.00 ms.
     if value >= 999.95 or abs(value - round(value)) < 1e-6:
         return f"{value:.0f}"

@@ -17,6 +17,11 @@ def no_ints() -> Ints:
     return np.zeros(0, np.int32)
 
 
+def without_noise(column: Floats) -> Floats:
+    """To the twelve decimals that an export keeps, so that the noise of floating-point sums decides nothing."""
+    return np.where(np.abs(column) < 1e3, np.round(np.clip(column, -1e3, 1e3), 12), column)
+
+
 def zeroed(column: Floats) -> Floats:
     absent = np.isnan(column)
     return np.where(absent, 0.0, column) if absent.any() else column

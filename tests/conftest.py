@@ -23,7 +23,7 @@ class Result(NamedTuple):
     @property
     def json(self):
         assert self.status == 0, self.err
-        return json.loads(self.out)
+        return json.loads(self.out, parse_constant=pytest.fail)  # NaN is no JSON.
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from itertools import compress, islice
 
 import numpy as np
 
-from ...model.arrays import Mask, add_up, nearest, zeroed
+from ...model.arrays import Mask, add_up, nearest, without_noise, zeroed
 from ...model.frames import DEVICE, GROUP, OVERLAY, THREAD, Frame, has_kind
 from ...model.stacks import EMPTY_STACK
 from ...model.tree import Tree
@@ -31,7 +31,7 @@ def _is_label(frame: Frame) -> bool:
 def costliest_rows(view: View, metric: Metric, count: int) -> Iterator[tuple[int, float]]:
     """Rows with their own cost, which waiting is not. After the first, only those that are notable."""
     table = view.table
-    weight = view.work(table, metric)
+    weight = without_noise(view.work(table, metric))
     if metric.name == "device":
         weight = weight * ~has_kind(table.frames, OVERLAY)
         # The kernels repeat their operators' time.
@@ -93,7 +93,7 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
     is_large = add_up(tree.frame, weight, count) >= _SPREAD_SHARE * whole
     nodes = np.sort(tree.outermost_by_frame(np.flatnonzero(is_large[tree.frame])))
     frame = tree.frame[nodes]
-    total, largest = add_up(frame, weight[nodes], count), np.zeros(count)
+    total, largest = without_noise(add_up(frame, weight[nodes], count)), np.zeros(count)
     np.maximum.at(largest, frame, weight[nodes])
     is_spread = (total - largest >= _SPREAD_SHARE * whole) & (largest <= 0.75 * total)
     is_spread &= ~import_mask(view, tree)
@@ -102,14 +102,17 @@ def spread(view: View, metric: Metric) -> Iterator[Finding]:
         sites = nodes[frame == index]
         called = sites[tree.parent[sites] >= 0]
         through = add_up(tree.frame[tree.parent[called]], weight[called], count)
-        caller = int(np.argmax(through))
+        caller = int(np.argmax(without_noise(through)))
         # In a chain that only hands the work down, the first link stands for the rest.
         if is_spread[caller] and through[caller] >= 0.9 * max(total[caller], total[index]):
             continue
         function = tree.frames[index]
         if _is_label(function):
             continue
-        cost = float(view.table.column(metric.total_key)[view.table.frames.index(function)])
+        # The measured total, unless a listing of callers gives functions none.
+        cost = float(
+            np.nan_to_num(view.table.column(metric.total_key)[view.table.frames.index(function)], nan=total[index])
+        )
         if function.name == "<module>" or cost >= _EVERYTHING * whole:
             continue  # It is only where every thread or forked process starts.
         inside = np.zeros(len(tree), bool)

@@ -1,7 +1,7 @@
 """Chooses which nodes of a tree get the rows of a first screen.
 
 1. The path to each target, such as the function that a headline names, is opened.
-2. If those paths take too many rows, calls that have one child on show share a row with it, as `a › b`.
+2. If those paths take too many rows, calls that have one child on show share its row.
 3. The rows that are left go to the costliest calls that are not yet on show.
 """
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints
+from ...model.arrays import Floats, Ints, without_noise
 from ...model.keys import FIGURES, Aspect, aspect_of, is_total, label_of, self_key_of, short_label_of, with_aspect
 from ...model.profile import Table
 from ...model.tree import Tree
@@ -38,7 +38,7 @@ class Column(NamedTuple):
 
     def sort_key(self, descending: bool = True) -> Floats:
         """Larger comes first, and blank last."""
-        values = self.values if self.rank is None else self.rank
+        values = without_noise(self.values if self.rank is None else self.rank)
         return np.where(np.isnan(values), -np.inf, values if descending else -values)
 
     def order(self, descending: bool = True) -> Ints:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...model.arrays import Floats, zeroed
+from ...model.arrays import Floats, Mask, zeroed
 from ...model.frames import Frame
 from ...model.keys import Aspect, short_label_of, unit_of
 from ...model.profile import Edges, Profile, Table
@@ -102,6 +102,15 @@ class View(ABC):
     def relevance(self, metric: Metric) -> Floats:
         """What orders the rows that a search finds."""
         return self.weights(self.table, metric)
+
+    def is_listed(self, metric: Metric) -> Mask:
+        """All rows but a trace's stand-ins for another metric, such as the idle time outside recorded code."""
+        table = self.table
+        if not (self.pooled[0] if self.pooled else self).trace:
+            return np.ones(len(table), bool)
+        keys = ("calls", "total", "total_device", metric.total_key)
+        listed: Mask = np.any([zeroed(table.column(key)) != 0 for key in keys], axis=0)
+        return listed
 
     def scale(self, metric: Metric) -> float | None:
         """What `weights` are shares of, if anything."""

@@ -66,7 +66,7 @@ def _profile(stored: _Profile) -> Profile:
     return Profile(
         stored.format,
         rows,
-        _tree(stored.tree) if stored.tree else None,
+        _tree(stored.tree, rows) if stored.tree else None,
         _edges(stored.edges, len(rows)) if stored.edges else None,
         cast(Meta, stored.meta),
         stored.warnings,
@@ -76,7 +76,7 @@ def _profile(stored: _Profile) -> Profile:
 
 def _check_meta(meta: dict[str, Any]) -> None:
     """The keys that views compute with must have their types."""
-    numbers = ("functions", "samples", "duration", "cpu_time", "rank", "step", "calls")
+    numbers = ("functions", "samples", "duration", "cpu_time", "rank", "step", "calls", "failures")
     try:
         for key, value in meta.items():
             if key in ("units", "names", "device_time"):
@@ -89,7 +89,7 @@ def _check_meta(meta: dict[str, Any]) -> None:
         raise ProfileError(f"the export is damaged: meta.{key}: {error}") from None
 
 
-def _tree(nodes: list[_Row]) -> Tree:
+def _tree(nodes: list[_Row], rows: Table) -> Tree:
     path: list[int] = []
     for index, node in enumerate(nodes):
         while path and path[-1] != node.parent:
@@ -97,7 +97,9 @@ def _tree(nodes: list[_Row]) -> Tree:
         if not path and node.parent != -1:
             raise ProfileError(f"the export is damaged: node {index} is not in pre-order")
         path.append(index)
-    frames: Interned[Frame] = Interned()
+    # In the order of the rows, as in the profile that was exported: that order settles ties.
+    used = {node.frame() for node in nodes}
+    frames = Interned({frame: n for n, frame in enumerate(dict.fromkeys(filter(used.__contains__, rows.frames)))})
     ids = [frames[node.frame()] for node in nodes]
     return from_preorder(list(frames), [n.parent for n in nodes], ids, columns_from([n.values for n in nodes]))
 

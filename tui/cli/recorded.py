@@ -39,7 +39,7 @@ def viewing(files: Sequence[str], options: Namespace) -> Namespace:
     parser = ArgumentParser()
     add_profile_options(parser)
     given = {name: vars(options)[name] for name in ("source_root", "ascii", "no_mouse")}
-    chosen = {"files": list(files), "format": options.format or "text", "command": "summary", "needs_events": True}
+    chosen = {"files": list(files), "format": options.format or "text", "command": "summary"}
     return Namespace(**(DEFAULTS | vars(parser.parse_args([])) | given | chosen))
 
 

@@ -19,11 +19,6 @@ from ..errors import UsageError
 from .lookup import frames_named
 
 
-def needs_events(options: Namespace) -> bool:
-    """Events take memory, and only a plain export can do without what they tell."""
-    return options.command != "export" or bool(options.metric or options.group) or _needs_each_event(options)
-
-
 def summaries_will_do(options: Namespace) -> bool:
     """For the first answer. Otherwise shelved events would be read a second time at once."""
     return not (_needs_each_event(options) or options.diff or options.command in ("steps", "export"))

@@ -17,7 +17,7 @@ from ...parsers import ProfileError
 from ...parsers.sources.inputs import STDIN, Loader
 from ..errors import UsageError
 from ..text.lines import bar
-from .choices import chosen_lens, needs_events, summaries_will_do
+from .choices import chosen_lens, summaries_will_do
 from .feed import Feed
 
 _DEMO = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
@@ -49,14 +49,13 @@ class Opening:
 
             self._followers = [Follower(path, options.input_format, stdin) for path in self._paths]
         else:
-            keep_events = needs_events(options)
             self._loader = Loader(
                 self._paths[:1] if self._is_one_file else self._paths,
                 options.input_format,
                 stdin,
                 is_busy=is_for_browser,
-                keep_events=keep_events,
-                summariser=summarised if keep_events and summaries_will_do(options) else None,
+                keep_events=True,
+                summariser=summarised if summaries_will_do(options) else None,
             )
 
     def wait(self, seconds: float) -> bool:

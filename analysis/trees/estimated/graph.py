@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....model.arrays import Floats, Ints, Mask, add_up, zeroed
+from ....model.arrays import Floats, Ints, Mask, add_up, without_noise, zeroed
 from ....model.profile import Edges, Table
 from .cycles import cycles
 
@@ -127,7 +127,7 @@ def ratio(part: Floats, whole: Floats) -> Floats:
 
 
 def _clean(column: Floats) -> Floats:
-    return np.maximum(zeroed(column), 0)
+    return np.maximum(without_noise(zeroed(column)), 0)
 
 
 def _column(edges: Edges, key: str) -> Floats:

@@ -40,7 +40,7 @@ def _exported(lens: Lens, options: Namespace) -> Iterator[str]:
     if options.format == "json":
         runs = query.runs if options.run else range(len(study.runs))
         if not query.transforms and not options.group and not query.period:
-            return export.as_json([study.originals[run].profile for run in runs])
+            return export.as_json([export.with_waiting(study.originals[run].profile) for run in runs])
         group = options.group or study.groups(query.runs[-1])[0]
         runs = query.runs if options.run else study.pool(runs, query.runs[0])
         views = [study.view(replace(query, runs=(run,), group=group)) for run in runs]

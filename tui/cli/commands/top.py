@@ -27,7 +27,8 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     keys = [column.key for column in columns if not aspect_of(column.key)]
     if options.sort and options.sort not in keys:
         raise UsageError(f"this profile has no value {options.sort!r} to sort by; choose from {', '.join(keys)}")
-    rows = next(c for c in columns if c.key == (options.sort or keys[0])).order()[: row_limit(options)].tolist()
+    order = next(c for c in columns if c.key == (options.sort or keys[0])).order()
+    rows = order[view.is_listed(lens.metric)[order]][: row_limit(options)].tolist()
     total = view.total(lens.metric)
     return Printed(
         lens,
