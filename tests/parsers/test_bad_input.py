@@ -62,6 +62,7 @@ def mutated(draw):
 
 @settings(max_examples=max(settings().max_examples, 600))
 @given(mutated(), st.sampled_from([None] * 40 + list(FORMATS)))
+@pytest.mark.slow
 def test_fuzzed_input(data, input_format):
     with suppress(ProfileError):
         profiles = read(data, input_format=input_format)
@@ -119,6 +120,7 @@ class Endless(io.RawIOBase):
 @pytest.mark.parametrize(
     ("filler", "cause"), [(b"\0", "binary data"), (b"a", "bytes in one line"), (b"a\n", "each packed byte")]
 )
+@pytest.mark.slow
 def test_packed_filler_is_refused_early(filler, cause, monkeypatch):
     monkeypatch.setattr(limits, "PACKING_GRACE_BYTES", 16 * limits.MIB)
     monkeypatch.setattr(limits, "LINE_BYTES", 8 * limits.MIB)

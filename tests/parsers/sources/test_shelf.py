@@ -73,6 +73,7 @@ def test_the_views_of_all_ranks_need_no_events(job, shelve):
 
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)
+@pytest.mark.slow
 def test_any_keys_show_what_they_would_with_the_events_kept(job, shelve):
     keys = random.Random(1).choices([*KEY_NAMES, *PANE_KEY_NAMES, *"]]}=7756", "enter", "escape"], k=150)
     kept = Driver(job)

@@ -30,6 +30,7 @@ class Stats:
 
 
 @given(PLAIN, st.integers(0, 5))
+@pytest.mark.slow
 def test_plain_data_comes_back(value, protocol):
     assert read_pickle(pickle.dumps(value, protocol)) == value
 

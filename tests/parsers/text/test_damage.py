@@ -58,6 +58,7 @@ def test_each_encoding_on_every_report(kind):
 @example("pyinstrument-flat-self.txt", ("double spaced", "logger", "newlines collapsed"), None, 0)
 @example("perf-report-two-events.txt", ("colours", "quoted", "newlines collapsed"), "utf-16 without a bom", 0)
 @example("torch-plain.txt", ("progress bars", "gutter", "html breaks"), None, 0)
+@pytest.mark.slow
 def test_kinds_together(name, kinds, encoding, seed):
     text, generator = REPORTS[name], random.Random(seed)
     for kind in filter(None, kinds):

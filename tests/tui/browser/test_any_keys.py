@@ -61,7 +61,7 @@ def test_any_keys_on_a_memory_snapshot_of_two_devices(seed, tmp_path):
     _play(Driver(path), random.Random(seed))
 
 
-def _play(driver, generator, presses=400 if IS_LONG else 150):
+def _play(driver, generator, presses=400 if IS_LONG else 80):
     for _ in range(presses):
         if generator.random() < 0.05:
             driver.resize(generator.choice([(80, 24), (40, 10), (160, 48), (20, 6)]))

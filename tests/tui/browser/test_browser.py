@@ -66,6 +66,7 @@ def test_following_does_not_move_the_cursor(saved):
     assert screen.cursor.endswith("add") and "3 runs" in screen.lines[0]
 
 
+@pytest.mark.slow
 def test_five_thousand_deep_in_every_pane(saved):
     stack = ";".join(f"f{level % 1700}" for level in range(5000))
     driver = Driver(saved(f"{stack};leaf 9\n"))

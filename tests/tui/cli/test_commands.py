@@ -98,6 +98,7 @@ def test_help_version_and_demo(cli):
     }
 
 
+@pytest.mark.slow
 def test_a_pipe_in_and_a_pipe_that_closes(saved):
     assert (
         b"Hottest: read" in subprocess.run(PROFWALK, input=STACKS.encode(), capture_output=True, check=True).stdout

@@ -76,6 +76,7 @@ def printed(cli):
 
 
 @pytest.mark.parametrize("name", PROFILES)
+@pytest.mark.slow
 def test_the_commands_agree_on_every_real_profile(name, cli, printed):
     path = FIXTURES / name
     runs = printed("runs", path, keys="runs", field="label")

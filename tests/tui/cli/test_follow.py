@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from support import PROFWALK, torch_table
 
+pytestmark = pytest.mark.slow
+
 
 def lines_while_writing(tables, *options):
     """Each table must be answered before the next is written."""

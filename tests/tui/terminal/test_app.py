@@ -1,8 +1,11 @@
 """The Textual app passes keys and clicks to the browser, and paints what that draws."""
 
+import pytest
 from driving import Driver, through_the_app
 from support import APP_STACKS, FIVE_RUNS, PROFWALK, many_names
 from terminal import Terminal
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_app_shows_what_the_browser_draws(saved):

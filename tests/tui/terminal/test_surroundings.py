@@ -10,6 +10,8 @@ import pytest
 from support import FIXTURES, PROFWALK
 from terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 PROFILE = FIXTURES / "pyinstrument-ascii-show-all.txt"
 
 
