@@ -207,3 +207,9 @@ def test_follow_a_pipe_to_its_end():
     os.close(writing)
     assert [run.profile.format for run in follower.poll()] == ["uftrace-report"] and follower.ended
     os.close(reading)
+
+
+@pytest.mark.parametrize(("total", "is_outlier"), [(112, False), (120, True)])
+def test_among_equal_runs_an_outlier_is_one_over_fifteen_percent(cli, saved, total, is_outlier):
+    log = saved("".join(torch_table([("mm", time, time, 1)]) for time in (100, 100, 100, 100, total)))
+    assert cli("runs", log, "--format", "json").json["runs"][-1]["outlier"] is is_outlier
