@@ -66,12 +66,12 @@ def _slow_key(terminal, key, work):
         return started, terminal.wait_for(lambda text: text != before, PATIENCE) - started
 
     started, first = answer()
-    if not is_busy(terminal.text):
+    if "Esc cancel" not in terminal.text:
         row(work, f"{first:.2f} s")
         return
     started = time.perf_counter()
     terminal.send("\x03")
-    cancelled = terminal.wait_for("Cancelled") - started
+    cancelled = terminal.wait_for(lambda text: not is_busy(text)) - started
     terminal.settle()
     started, _ = answer()
     done = terminal.wait_for(lambda text: not is_busy(text), PATIENCE) - started
