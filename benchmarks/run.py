@@ -32,7 +32,7 @@ ROWS = {
     )
 }
 # These are scripts in this folder, and each prints a table of its own.
-SCRIPTS = ("ranges", "diagnosis", "timeline", "memory", "estimates", "many")
+SCRIPTS = ("gate", "ranges", "diagnosis", "timeline", "memory", "estimates", "many")
 PARTS = (*ROWS, *SCRIPTS)
 
 
