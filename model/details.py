@@ -10,6 +10,7 @@ from .arrays import Columns, Ints, no_ints, run_starts
 
 Note = TypeVar("Note")
 HOST_MEMORY = -1  # in `Allocations.device`
+PREFILL, DECODE, MIXED = "prefill", "decode", "mixed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,25 @@ class Collective(NamedTuple):
     seq: int  # its place among the group's collectives, or -1
 
 
+class Batch(NamedTuple):
+    """What one forward pass of an inference engine works on, as far as the trace shows it."""
+
+    engine: str
+    stage: str | None = None
+    requests: int | None = None
+    tokens: int | None = None
+
+
+class LaunchConfig(NamedTuple):
+    """How a kernel was launched. What the trace does not record is None."""
+
+    grid: tuple[int, ...] | None
+    block: tuple[int, ...] | None
+    registers: float | None  # of each thread
+    shared_memory: float | None  # bytes of each block
+    occupancy: float | None  # the profiler's estimate, in percent
+
+
 @dataclass(frozen=True, eq=False)
 class Details:
     """What a PyTorch trace says beside times. It is read only when the events are kept."""
@@ -77,6 +97,8 @@ class Details:
     # From the outermost event of a backward operator (`evaluate_function`, if recorded) to its forward operator.
     forward: Links = field(default_factory=Links)
     rank: int | None = None
+    launch_configs: Notes[LaunchConfig] = field(default_factory=Notes)  # on kernels
+    batches: Notes[Batch] = field(default_factory=Notes)  # on the forward passes of an inference engine
 
 
 class Weights(NamedTuple):

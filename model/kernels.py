@@ -1,19 +1,128 @@
-"""What a kernel or a copy on the device is for, told by its name."""
+"""What a kernel or a copy on the device is for: its family, told by the launching operator or by its name."""
 
 import re
+from functools import lru_cache
 
+MATMUL, ATTENTION, CONVOLUTION = "matmul", "attention", "convolution"
+NORM, SOFTMAX, ELEMENTWISE, REDUCTION, INDEXING = "norm", "softmax", "elementwise", "reduction", "indexing"
 COMMUNICATION, COPY, OTHER = "communication", "copy", "other"
+FAMILIES = (
+    *(MATMUL, ATTENTION, CONVOLUTION, NORM, SOFTMAX, ELEMENTWISE, REDUCTION, INDEXING),
+    *(COMMUNICATION, COPY, OTHER),
+)
 
-# The first row that fits counts. A kernel that fuses a reduction with other work counts as compute.
+_LONGEST = 1000  # characters of a name that are looked at
+# All patterns are for names in lower case.
+_TRANSFER = re.compile(r"(?:\[cuda )?mem(?:cpy|set)\b|__amd_rocclr_(?:copy|fill)buffer|dma_request")
+_COMMUNICATION_LIBRARY = re.compile(
+    r"[nrhx]ccl|oneccl|msccl|multimem_|cross_device_reduce|quick_?reduce|deep_?ep(?:::|\d)|dpsk::ep::"
+)
+_COLLECTIVE = re.compile(r"all_?reduce|all_?gather|reduce_?scatter|all_?(?:to|2)_?all|(?:nv|roc)shmem")
+_WITH_OTHER_WORK = re.compile(r"fus(?:ed|ion)|gemm|matmul|norm|^triton_")
+_NO_PART_OF_A_NAME = re.compile(r"^void |\(anonymous namespace\)::|^std::enable_if<.*?>::type ")
+_OWN_NAME = re.compile(r"[^<(]*")
+_OPERATOR = re.compile(r"\w+::_*(\w+?)_*(?:\.\w+)?")
+
+# A family, the operators whose kernels all belong to it, and the names of its kernels. The first row that fits
+# counts. Operators that launch kernels of several families, such as a mixture of experts, are in no row.
 _FAMILIES = [
+    # Inductor names a kernel after all the operators that it came from, even where it only adds a product's bias.
+    (SOFTMAX, "", r"^triton_(?:red|per)_.*softmax"),
+    (NORM, "", r"^triton_(?:red|per)_.*(?:(?:layer|rms|group|batch)_norm|rsqrt)"),
+    (REDUCTION, "", r"^triton_(?:red|per)_"),
+    (ELEMENTWISE, "", r"^triton_(?:poi|for)_"),
+    (INDEXING, "", r"reshape_and_cache|store_kv|kv_?indices|concat_and_cache|topk|routing|moe_align|bitmatrix"),
+    (ELEMENTWISE, "", r"rotary|(?<![a-z])rope|applyrope|act_and_mul|(?:silu|gelu)_and_mul"),
     (
-        COMMUNICATION,
-        r"[nrhx]ccl|oneccl|msccl|multimem_|(?:one|two)_shot_all_?reduce|cross_device_reduce|deep_?ep::",
+        ATTENTION,
+        r"\w*(?:attention|attn|mha|mla)\w*",
+        r"attention|attn|flash_?(?:fwd|bwd|mla)|flash::|fmha|sdpa|(?<![a-z])(?:mha|mla|xqa)(?![a-z])|sage_fwd"
+        r"|(?:prefill|decode)with\w*kv|mergestates|^_fwd_(?:grouped_)?kernel|^reduce_segments|aiter::pa_",
     ),
-    (COPY, r"^(?:\[CUDA )?mem(?:cpy|set)\b"),
+    (
+        CONVOLUTION,
+        r"\w*(?:convolution|conv_?(?:[123]d|transpose|depthwise))\w*",
+        r"conv(?!er)|[dw]grad|fprop|winograd|[sh]\d*cudnn|^igemm_|im2col|col2im|nchwtonhwc|nhwctonchw"
+        r"|^batched_transpose_|^subtensorop|^fft2d_|im2d2col|scalepackedtensor",
+    ),
+    (
+        MATMUL,
+        r"(?:add|b|badd|addb|scaled_|int_|grouped_|scaled_grouped_)?[b]?mm(?:_activation|_v2)?|(?:add)?mv|dot"
+        r"|matmul|linear|\w*gemm\w*|weight_int\dpack_mm",
+        r"(?<!fb)gemm|gemv|matmul|cijk_|nvjet|cublas|xmma|marlin|machete|(?<![a-z])(?:add|b)?mm(?![a-z0-9])|^triton_tem_"
+        r"|fused_moe_kernel|fmoe|wvsplitk|llmm1|splitkreduce|dot_kernel",
+    ),
+    (SOFTMAX, r"(?:log_|safe_|masked_)?softmax\w*", r"soft_?max"),
+    (
+        NORM,
+        r"\w*(?:layer|rms|batch|group|instance)_?norm\w*",
+        r"(?:layer|rms|batch|group|instance|l2)_?norm|bn_(?:fw|bw)|rowwisemoments|gammabeta",
+    ),
+    (
+        INDEXING,
+        r"index\w*|gather|scatter\w*|embedding\w*|masked_(?:select|scatter)|take|nonzero|sort|topk|unique\w*",
+        r"index(?!_?t\b)|gather|scatter|embedding|sort|nonzero|permute_|moe::.*finalize",
+    ),
+    (COPY, r"copy|to_copy|cat|stack|clone|contiguous|foreach_copy", r"catarray|copy|(?<![a-z])cast_|transpose"),
+    (
+        REDUCTION,
+        r"(?:nan)?(?:sum|mean)|(?:arg|a)(?:max|min)|var\w*|std\w*|prod|all|any|cum\w+|\w*norm|\w*pool\w*",
+        r"reduc(?:e|tion)|pool|scan|argmax|moe_sum|nll_loss|lpnorm",
+    ),
+    (
+        ELEMENTWISE,
+        r"(?:add|sub|mul|div|pow|neg|fill|zero|where|clamp\w*|relu|gelu|silu|tanh|sigmoid|(?:native_)?dropout\w*)"
+        r"|foreach_\w+|fused_(?:adamw?|sgd)",
+        r"element_?wise|multi_tensor_apply|dropout|quant|gelu|silu|relu|swiglu|activation",
+    ),
 ]
-_ROWS = [(family, re.compile(pattern, re.IGNORECASE)) for family, pattern in _FAMILIES]
+_BY_OPERATOR = [(family, re.compile(pattern)) for family, pattern, _ in _FAMILIES if pattern]
+_BY_NAME = [(family, re.compile(pattern)) for family, _, pattern in _FAMILIES]
+# These only apply a functor, so their template arguments say what they do.
+_WRAPPER = re.compile(r"at::native::(?:\w+_)?elementwise_kernel")
 
 
-def family_of(name: str) -> str:
-    return next((family for family, pattern in _ROWS if pattern.search(name)), OTHER)
+def is_transfer(name: str) -> bool:
+    """A memcpy or memset, as against a kernel that copies."""
+    return bool(_TRANSFER.match(name[:_LONGEST].lower()))
+
+
+def communicates(name: str) -> bool:
+    """A kernel that fuses a collective with other work counts as compute."""
+    name = name[:_LONGEST].lower()
+    if _COMMUNICATION_LIBRARY.search(name):
+        return True
+    return bool(_COLLECTIVE.search(own := _own_name(name))) and not _WITH_OTHER_WORK.search(own)
+
+
+def family_of(name: str, operator: str = "") -> str:
+    """`operator` is the name of the innermost call around the launch, whatever kind of call that is."""
+    by_name = _family_by_name(name[:_LONGEST])
+    if by_name == COMMUNICATION or (by_name == COPY and is_transfer(name)):
+        return by_name
+    return _family_by_operator(operator[:_LONGEST]) or by_name
+
+
+def _own_name(name: str) -> str:
+    found = _OWN_NAME.match(_NO_PART_OF_A_NAME.sub("", name))
+    return found[0] if found else ""
+
+
+@lru_cache(maxsize=4096)
+def _family_by_operator(operator: str) -> str:
+    found = _OPERATOR.fullmatch(operator.lower())
+    return next((family for family, pattern in _BY_OPERATOR if found and pattern.fullmatch(found[1])), "")
+
+
+@lru_cache(maxsize=4096)
+def _family_by_name(name: str) -> str:
+    if is_transfer(name):
+        return COPY
+    if communicates(name):
+        return COMMUNICATION
+    name = name.lower()
+    own = _own_name(name)
+    if _WRAPPER.match(own) and "index" not in own:
+        return COPY if "copy_kernel" in name else INDEXING if "scatter_gather" in name else ELEMENTWISE
+    # Template arguments name much that a kernel does not do, so they count only where its name says nothing.
+    return next((family for text in (own, name) for family, pattern in _BY_NAME if pattern.search(text)), OTHER)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...model.frames import DEVICE
 from ...model.window import Window
 from ..memo import remembered
 from ..metrics import DEVICE_TIME, HOST_TIME, IDLE_TIME, Metric
@@ -41,12 +42,16 @@ def _timed_parts(view: View) -> "dict[int, tuple[Trace, Window]]":
 
 
 @remembered
-def judged(view: View) -> Judged | None:
-    """Of several runs, the middle one of those with the commonest bound: medians of parts would not add up."""
+def judged(view: View, all_steps: bool = False) -> Judged | None:
+    """Of several runs, the middle one of those with the commonest bound: medians of parts would not add up.
+
+    With `all_steps`, a typical step stands for its whole recording.
+    """
     parts = _timed_parts(view)
     if view.base or not parts:
         return None
-
+    if all_steps and view.is_per_step:
+        parts = {index: (trace, trace.whole) for index, (trace, _) in parts.items()}
     found = {index: trace.verdicts(window) for index, (trace, window) in parts.items()}
     bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
     alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
@@ -64,13 +69,16 @@ def device_verdicts(view: View, _: Metric) -> Iterator[Finding]:
         return
     group = None if view.group in _FUNCTION_GROUPS else "function"
     for index, verdict in enumerate(found.verdicts):
-        if verdict.time is None:
+        if verdict.time is None and not verdict.is_starting:
             continue
         subject = verdict.evidence.frame if verdict.evidence else None
-        if verdict.is_in_idle_tree:
+        if verdict.time is None:
+            metric, place = HOST_TIME, Place(Evidence.TIMELINE, window=verdict.place)
+        elif verdict.is_in_idle_tree:
             metric, place = IDLE_TIME, Place(group=group)
         elif verdict.is_healthy:
-            metric, place = DEVICE_TIME, Place(Evidence.TABLE, group="kernel")
+            is_kernel = subject is not None and subject.kind == DEVICE
+            metric, place = DEVICE_TIME, Place(Evidence.TABLE, group="kernel" if is_kernel else "family")
         else:
             metric = DEVICE_TIME if subject and subject.kind else IDLE_TIME
             place = Place(Evidence.TIMELINE, window=verdict.place, group=group)
@@ -140,25 +148,42 @@ def even_ranks(view: View, _: Metric) -> Iterator[Finding]:
         )
 
 
-def plain_floats(view: View, _: Metric) -> Iterator[Finding]:
-    """Products in float32 that use no tensor cores."""
+def inference_stages(view: View, _: Metric) -> Iterator[Finding]:
+    """Where there are several, each has its own verdict."""
+    if not any(trace.is_inference for trace, _ in _timed_parts(view).values()) or not (found := judged(view)):
+        return
+    stages = found.trace.stages(found.window)
+    for stage in stages:
+        sizes = {"requests": stage.requests, "tokens": stage.tokens}
+        yield Finding(
+            "stage",
+            None,
+            stage.seconds,
+            HOST_TIME,
+            place=Place(Evidence.TIMELINE, found.part, stage.verdict.place),
+            figures={"steps": stage.steps} | {key: size for key, size in sizes.items() if size},
+            status=stage.name,
+            verdict=stage.verdict if len(stages) > 1 else None,
+            prominence=Prominence.ALARM if stage.verdict.time else Prominence.REMARK,
+        )
+
+
+def wasteful_kernels(view: View, _: Metric) -> Iterator[Finding]:
     if not (found := judged_device(view)):
         return
-
-    slow = [each for each in found.trace.throughputs(found.window) if each.plain_float_seconds]
-    cost, whole = sum(each.plain_float_seconds for each in slow), found.verdicts[0].window
-    if slow and cost >= _WORTH_A_CHANGE * whole:
-        top = max(slow, key=lambda each: each.plain_float_seconds)
-        place, figures = Place(Evidence.TABLE, found.part, group="shape"), {"rate": top.flops_per_second}
+    verdict = found.verdicts[0]
+    for waste in verdict.wastes:
         yield Finding(
-            "float32",
-            top.frame,
-            cost,
+            waste.kind,
+            waste.kernel,
+            waste.seconds,
             DEVICE_TIME,
-            whole,
-            place=place,
-            figures=figures,
-            prominence=Prominence.REMARK,
+            verdict.kernel_seconds,
+            [Cause(*waste.place, Link.UNDER)] if waste.place else (),
+            Place(Evidence.CALLERS, found.part, group="function"),
+            {"launches": waste.launches},
+            status=waste.cure,
+            prominence=Prominence.ALARM,
         )
 
 

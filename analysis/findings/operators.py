@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.arrays import Floats, Mask, zeroed
 from ...model.frames import DEVICE, Frame, has_kind
-from ...model.kernels import COPY, family_of
+from ...model.kernels import is_transfer
 from ..frames.names import COARSE_GROUPS
 from ..frames.waits import BLOCKING_RATIO, SLOW_CALL, Wait, wait_of
 from ..memo import remembered
@@ -36,7 +36,7 @@ def _is_copy_call(frame: Frame) -> bool:
 
 def _is_copy(frame: Frame) -> bool:
     if frame.kind == DEVICE:
-        return family_of(frame.name) == COPY
+        return is_transfer(frame.name)
     return _is_copy_call(frame) or bool(_COPY_OPERATOR.match(frame.name))
 
 
@@ -67,11 +67,12 @@ def copies(view: View, metric: Metric) -> Iterator[Finding]:
     return iter(found)
 
 
-def waits(view: View, _: Metric) -> Iterator[Finding]:
+def waits(view: View, metric: Metric) -> Iterator[Finding]:
+    """A host that waits for a busy device loses nothing, and a verdict says what its syncs cost an idle one."""
     if host := _clocks(view).get("host"):
-        yield from _kind_of_work(
-            "sync", view, host, _cost_of(view, host, _waits_for_device) + _blocked(view, host)
-        )
+        is_told = metric != host and judged_device(view) is not None
+        cost = _cost_of(view, host, _waits_for_device) + _blocked(view, host)
+        yield from _kind_of_work("sync", view, host, cost, Prominence.REPEAT if is_told else Prominence.COST)
 
 
 @remembered

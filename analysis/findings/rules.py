@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..metrics import Metric
 from ..views.view import View
-from . import changes, code, devices, hangs, operators, own_code, steps
+from . import changes, code, devices, hangs, operators, own_code, steps, time_change
 from .finding import Finding
 
 Rule = Callable[[View, Metric], Iterable[Finding]]
@@ -28,7 +28,8 @@ RULES: list[Rule] = [
     steps.odd_steps,
     changes.odd_runs,
     devices.even_ranks,
-    devices.plain_floats,
+    devices.inference_stages,
+    devices.wasteful_kernels,
     devices.pageable_copies,
     own_code.library_calls,
     code.imports,
@@ -40,4 +41,4 @@ RULES: list[Rule] = [
     operators.host_and_device,
     operators.busy,
 ]
-COMPARISON_RULES: list[Rule] = [changes.largest_changes, changes.hidden_change]
+COMPARISON_RULES: list[Rule] = [time_change.device_change, changes.largest_changes, changes.hidden_change]

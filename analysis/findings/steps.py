@@ -29,13 +29,14 @@ def odd_steps(view: View, _: Metric) -> Iterator[Finding]:
     odd = [index for index in listed.outliers if is_shown[index]]
     for place, index in enumerate(odd[:_MOST]):
         causes, duration = step_causes(trace, index), float(listed.duration[index])
+        usual = float(listed.usual[index])
         yield Finding(
             "step",
             causes[0].frame if causes else None,
-            duration - listed.median,
+            duration - usual,
             view.metrics[0]._replace(unit="seconds"),
             causes=causes,
             place=Place(step=int(steps.number[index])),
-            figures={"value": duration, "median": listed.median},
+            figures={"value": duration, "median": usual},
             prominence=first_as(Prominence.ALARM, place),
         )

@@ -3,7 +3,7 @@
 import re
 
 from ...model.frames import DEVICE, Frame
-from ...model.kernels import COMMUNICATION, family_of
+from ...model.kernels import communicates
 from .names import library_path
 from .waits import RUNTIME, Wait, wait_of
 
@@ -22,6 +22,11 @@ class Purpose:
     MODULE = 8
     PROFILER = 9
     LOCK = 10  # waits for another thread or process
+    BEGIN_CAPTURE = 11  # From here on, launches go into a graph and run nothing.
+    END_CAPTURE = 12
+    CAPTURE = 13  # other work of making a graph
+    COMPILED = 14  # runs what a compiler made
+    GRAPH_LAUNCH = 15
 
 
 BACKWARD_PREFIX = "autograd::engine::evaluate_function"
@@ -35,6 +40,12 @@ _RULES = [
     (Purpose.ALLOCATOR, rf"{RUNTIME}(?:Malloc|Free|Host(?:Alloc|Malloc|Free|Register|Unregister))", ""),
     (Purpose.ALLOCATOR, rf"{RUNTIME}Mem(?:Alloc|Free|Create|Release|Map|Unmap|SetAccess|HostAlloc)", ""),
     (Purpose.ALLOCATOR, r"(?:[\w.]+\.)?empty_cache$|<built-in function _\w+_emptyCache>", ""),
+    (Purpose.BEGIN_CAPTURE, rf"{RUNTIME}StreamBeginCapture", ""),
+    (Purpose.END_CAPTURE, rf"{RUNTIME}StreamEndCapture", ""),
+    (Purpose.CAPTURE, rf"{RUNTIME}GraphInstantiate|CUDAGraphNode\.record|CUDAGraphTreeManager\.record_", ""),
+    (Purpose.CAPTURE, r"__(?:enter|exit)__$", r"torch/cuda/graphs\.py"),
+    (Purpose.GRAPH_LAUNCH, rf"{RUNTIME}GraphLaunch", ""),
+    (Purpose.COMPILED, r"Torch-Compiled Region|## Call CompiledFxGraph|CompiledFunction(?:Backward)?$", ""),
     (Purpose.COLLECTIVE, r"(?:gloo|mpi|ucc):", ""),
     (Purpose.COMPILER, r".*\(dynamo_timed\)$|_compile\.compile_inner|(?:entire_frame|backend)_compile", ""),
     (Purpose.COMPILER, r"CachingAutotuner\.(?:benchmark_all_configs|precompile)|PJRT_Client_Compile", ""),
@@ -56,7 +67,7 @@ _LOADING = re.compile(
 
 def purpose_of(frame: Frame) -> int:
     if frame.kind == DEVICE:
-        return Purpose.COLLECTIVE if family_of(frame.name) == COMMUNICATION else Purpose.OTHER
+        return Purpose.COLLECTIVE if communicates(frame.name) else Purpose.OTHER
     if (wait := wait_of(frame)) in _BY_WAIT:
         return _BY_WAIT[wait]
     if _ANY_NAME.match(frame.name):

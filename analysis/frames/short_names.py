@@ -14,18 +14,37 @@ _NO_OWNER = re.compile(r"type|PyCapsule|module|pybind11\w*")
 _AUTOGRAD = "autograd::engine::evaluate_function: "
 _TORCH_PREFIX = re.compile(r"(?:nn\.Module: |Optimizer\.\w+#)(?=\w)")
 _SIGNATURE = re.compile(r"void |[\w:]*::(?:\(anonymous namespace\)::|[\w:~]+[<(])|\w+<.*>\(")
-_NOISE = re.compile(r"^void |\(anonymous namespace\)::")
+_NOISE = re.compile(r"^void |^std::enable_if<.*?>::type |\(anonymous namespace\)::")
 _PIECE = re.compile(r"operator ?(?:\(\)|[^\w\s(]+)|[A-Za-z_~]\w*(?:::)?|[<>(){}]")
 _WORK = re.compile(r"(?i:functor|kernel)|Ops?$|^launch_|_impl$")
 _NO_WORK = re.compile(r"(?i:params|traits|policy|args)|_t$")
-_ANY_KERNEL = re.compile(r"(?:device_)?[kK]ernel\d?")
+_ANY_KERNEL = re.compile(r"(?:device_)?[kK]ernel\d?|kentry")
+_MANGLED_CLASS = re.compile(r"(?<=[a-z_])(\d\d)(?=[A-Z][a-z])")
+# Generated kernels spell out every tuning choice. Their layout, types and tile are what people tell them by.
+_TUNED = [
+    (re.compile(r"(nccl\w+?)_(?:RING|TREE|NVLS|PAT)_(?:LL128|LL|SIMPLE)(\w*)"), r"\1\2"),
+    (re.compile(r"(?:Custom_)?(Cijk_[A-Za-z]+_[A-Za-z]+_[A-Z0-9]+)_(?:\w*?_)?(MT\d+x\d+x\d+)\w*"), r"\1_\2"),
+    (
+        re.compile(r"(sm\d+_xmma_[a-z]+)(?:_implicit_gemm|_indexed)*(_[a-z0-9]+)\w*?_tilesize([\dx]+)\w*"),
+        r"\1\2_\3",
+    ),
+    (re.compile(r"(igemm_[a-z]+)_gtc\w*?(_n\w{3}_\w{4})_\w*?bt([\dx]+)\w*"), r"\1\2_\3"),
+]
 _MANGLED_PART = re.compile(r"L?(\d{1,3})")
 
 
 def short_name(frame: Frame) -> str:
     """`BufferedReader.read` for cProfile's spelling, and `elementwise_kernel<MulFunctor>` for a kernel's."""
     name = frame.name
-    return name if name.isidentifier() and name[:2] != "_Z" else _shortened(name[:_LONGEST], frame.kind == DEVICE)
+    if frame.kind == DEVICE:
+        return _kernel_name(name[:_LONGEST])
+    return name if name.isidentifier() and name[:2] != "_Z" else _shortened(name[:_LONGEST], is_kernel=False)
+
+
+@lru_cache(maxsize=4096)
+def _kernel_name(name: str) -> str:
+    name = _shortened(name, is_kernel=True)
+    return next((found.expand(short) for pattern, short in _TUNED if (found := pattern.fullmatch(name))), name)
 
 
 @lru_cache(maxsize=4096)
@@ -70,14 +89,17 @@ def _without_arguments(signature: str, is_kernel: bool) -> str:
     if not is_kernel or not path:
         return "::".join(path[-2:])
     if arguments and _ANY_KERNEL.fullmatch(path[-1]):
-        return arguments[0][1]
+        return next((name for _, name in arguments if not name.startswith("enable_")), path[-1])
     # A functor lies inside the wrappers that apply it.
     work = [(depth, name) for depth, name in arguments if _WORK.search(name) and not _NO_WORK.search(name)]
     return f"{path[-1]}<{max(work, key=lambda found: found[0])[1]}>" if work else path[-1]
 
 
 def _unmangled(name: str, is_kernel: bool) -> str:
-    """Of a mangled name, only the function's own is read. Each of its parts follows its length."""
+    """Of a mangled name, only the function's own is read, or the class that a generic kernel runs.
+
+    Each of its parts follows its length.
+    """
     is_nested = name.startswith("_ZN")
     path: list[str] = []
     at = 3 if is_nested else 2
@@ -86,4 +108,6 @@ def _unmangled(name: str, is_kernel: bool) -> str:
         path.append(name[length.end() : at])
     if not path or not name[at : at + 1] or (is_nested and name[at] not in "IE"):
         return ""
+    if is_kernel and _ANY_KERNEL.fullmatch(path[-1]) and (work := _MANGLED_CLASS.search(name, at)):
+        return name[work.end() : work.end() + int(work[1])]
     return path[-1] if is_kernel and not _ANY_KERNEL.fullmatch(path[-1]) else "::".join(path[-2:])

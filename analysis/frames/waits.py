@@ -27,6 +27,7 @@ class Wait(Enum):
 # Python function that made it, and so does a trace where the wait began before the recording.
 _WAITS = [
     (Wait.DEVICE, rf"{RUNTIME}\w*Synchronize\w*|{RUNTIME}Memcpy(?:WithStream|DtoH|DtoH_v2)?", ""),
+    (Wait.DEVICE, r"ur(?:EventWait|QueueFinish)", ""),
     (Wait.DEVICE, r"block_until_ready|(?:[\w.]+\.)?_(?:cuda|xpu)_synchronize", ""),
     (Wait.READBACK, r"aten::(?:item|_local_scalar_dense)|_?Tensor(?:Base)?\.item", ""),
     (Wait.THREAD, r"(?:_thread\.)?(?:lock|RLock)\.acquire|(?:_queue\.)?SimpleQueue\.get", ""),

@@ -7,14 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from ...model.aggregate import NANOSECONDS
-from ...model.arrays import Floats, Ints, Mask
+from ...model.arrays import Floats, Ints, Mask, distinct
+from ...model.details import DECODE, Batch
 from ...model.events import Events, Steps
-from ...model.frames import Frame
+from ...model.frames import Frame, Interned
 from ...model.statistics import OUTLIER_SCORE, deviation
 from ...model.steps import steps_of, with_cut_marked
 from ...model.window import Window
 from ..errors import NotAvailableError
 from ..frames.names import Grouper
+from ..memo import remembered
+from .device.causes import earlier_work
+from .inference import batches_of, intervals
 from .step_causes import StepCause, StepComparison
 from .windows import times_taken
 
@@ -50,6 +54,13 @@ def _joined_where_touching(steps: Steps) -> Steps:
     return replace(steps, number=number, start=start, end=end, event=event, is_cut=is_cut)
 
 
+def _likeness(batch: Batch | None) -> tuple[str | None, int]:
+    """Steps are compared within their stage, and prompts with those of about their length."""
+    if batch is None:
+        return None, 0
+    return batch.stage, 0 if batch.stage == DECODE else (batch.tokens or 0).bit_length()
+
+
 class StepList:
     """What is known of each step, by its place in `steps`. Times are seconds. A cut step is never compared."""
 
@@ -60,11 +71,36 @@ class StepList:
         self.start: Floats = (self.steps.start - self.steps.start[0]) / NANOSECONDS
         self.duration: Floats = (self.steps.end - self.steps.start) / NANOSECONDS
         self.whole: Ints = np.flatnonzero(~self.steps.is_cut)  # Only the last of several can be cut.
-        self.median = float(np.median(self.duration[self.whole]))
+        self.batches = batches_of(events, self.steps)
+        kinds: Interned[tuple[str | None, int]] = Interned()
+        self._kind = np.array([kinds[_likeness(batch)] for batch in self.batches])
+        # The steps that stand for the job are its decode steps, or else the commonest.
+        commonest = int(np.bincount(self._kind[self.whole]).argmax())
+        main = kinds[DECODE, 0] if kinds.get((DECODE, 0)) in self._kind[self.whole] else commonest
+        self.main: Ints = self._alike(main)
+        self.stage = list(kinds)[main][0]
+        self.median = float(np.median(self.duration[self.main]))
         self._causes: dict[int, list[StepCause]] = {}
 
     def __len__(self) -> int:
         return len(self.steps)
+
+    def _alike(self, kind: int) -> Ints:
+        alike: Ints = self.whole[self._kind[self.whole] == kind]
+        return alike
+
+    @cached_property
+    def usual(self) -> Floats:
+        """For each step, the median of the whole steps that are like it."""
+        usual = self.duration.copy()
+        for kind in distinct(self._kind[self.whole]).tolist():
+            usual[self._kind == kind] = np.median(self.duration[self._alike(kind)])
+        return usual
+
+    @cached_property
+    def intervals(self) -> Floats | None:
+        """Of an inference engine: the time from one step's result to the next one's."""
+        return intervals(self.events, self.steps.start, self.steps.end) if any(self.batches) else None
 
     def index_of(self, number: int) -> int:
         """The place of the step that has this number."""
@@ -77,14 +113,29 @@ class StepList:
     def window(self, index: int) -> Window:
         return self.steps.window(index)
 
+    def cycle(self, index: int) -> Window:
+        """An engine samples and schedules between its forward passes, so there a step reaches to the next one."""
+        window = self.window(index)
+        is_followed = self.intervals is not None and index + 1 < len(self)
+        return window._replace(end=int(self.steps.start[index + 1])) if is_followed else window
+
+    @property
+    def main_times(self) -> Floats:
+        """What each of the main steps adds to the job's time."""
+        times: Floats = (self.duration if self.intervals is None else self.intervals)[self.main]
+        return times
+
     @cached_property
     def is_outlier(self) -> Mask:
-        """Far slower than the median."""
-        if len(self.whole) < _FEWEST_STEPS:
-            return np.zeros(len(self), bool)
-        spread = deviation(self.duration[self.whole, None], np.array([self.median]))[0]
-        limit: float = max(OUTLIER_SCORE * spread, _SMALLEST_EXCESS * self.median)
-        return (self.duration - self.median > limit) & ~self.steps.is_cut
+        """Far slower than the steps that are like it, and not from waiting for work from before the recording."""
+        found = np.zeros(len(self), bool)
+        own = self.duration - earlier_work(self.events).within(self.steps.start, self.steps.end) / NANOSECONDS
+        for kind in distinct(self._kind).tolist():
+            if len(alike := self._alike(kind)) >= _FEWEST_STEPS:
+                duration, median = self.duration[alike], self.usual[alike[:1]]
+                spread = deviation(duration[:, None], median)[0]
+                found[alike] = own[alike] - median > max(OUTLIER_SCORE * spread, _SMALLEST_EXCESS * median[0])
+        return found
 
     @cached_property
     def outliers(self) -> list[int]:
@@ -93,27 +144,42 @@ class StepList:
 
     @cached_property
     def typical(self) -> int:
-        """The whole step that is closest to the median."""
-        return int(self.whole[np.argmin(np.abs(self.duration[self.whole] - self.median))])
+        """The main step that is closest to the median."""
+        return int(self.main[np.argmin(np.abs(self.duration[self.main] - self.median))])
 
-    def usual_times(self) -> Floats:
-        """What each whole step that is no outlier took, on the host or on the device."""
-        usual = self.whole[~self.is_outlier[self.whole]]
-        return times_taken(self.events, self.steps.start, self.steps.end)[usual]
+    def usual_times(self) -> "dict[tuple[str | None, int], Floats]":
+        """What each whole step that is no outlier took, on the host or on the device.
 
-    def sample(self, most: int, with_outliers: bool = True) -> list[int]:
-        """Up to `most` whole steps, spread evenly over the recording."""
-        steps = self.whole if with_outliers else self.whole[~self.is_outlier[self.whole]]
-        return [int(steps[round(place)]) for place in np.linspace(0, len(steps) - 1, min(most, len(steps)))]
+        They go by stage and by the tokens of a prompt, which must be equal for two recordings to be compared.
+        """
+        times = self.intervals
+        if times is None:
+            times = times_taken(self.events, self.steps.start, self.steps.end)
+        found: dict[tuple[str | None, int], list[float]] = {}
+        for index in self.whole[~self.is_outlier[self.whole]].tolist():
+            stage, tokens = (batch.stage, batch.tokens) if (batch := self.batches[index]) else (None, 0)
+            found.setdefault((stage, 0 if stage == DECODE else tokens or 0), []).append(times[index])
+        return {kind: np.array(seconds) for kind, seconds in found.items()}
+
+    def sample(self, most: int) -> list[int]:
+        """Up to `most` of the main steps, spread evenly over the recording."""
+        return _spread_out(self.main, most)
 
     def causes(self, index: int) -> list[StepCause]:
         """What an outlier spent its excess on, the largest first. Other steps have no causes."""
         if not self.is_outlier[index]:
             return []
         if index not in self._causes:
-            self._causes[index] = self._comparison.causes(index)
+            self._causes[index] = self._comparison(int(self._kind[index])).causes(index)
         return self._causes[index]
 
-    @cached_property
-    def _comparison(self) -> StepComparison:
-        return StepComparison(self.events, self.steps, self.sample(_STEPS_COMPARED, with_outliers=False))
+    @remembered
+    def _comparison(self, kind: int) -> StepComparison:
+        alike = self._alike(kind)
+        return StepComparison(
+            self.events, self.steps, _spread_out(alike[~self.is_outlier[alike]], _STEPS_COMPARED)
+        )
+
+
+def _spread_out(steps: Ints, most: int) -> list[int]:
+    return [int(steps[round(place)]) for place in np.linspace(0, len(steps) - 1, min(most, len(steps)))]

@@ -15,9 +15,12 @@ from ..errors import NotAvailableError
 from ..frames.names import grouper_of
 from ..memory.traces import trace_histories
 from ..metrics import amount
-from .device.efficiency import Throughput, Transfer, input_types, throughputs, transfers
+from .device.causes import captures
+from .device.efficiency import Transfer, input_types, transfers
+from .device.kernels import Launched, launches
 from .device.modules import has_modules
 from .device.verdict import Verdict, verdicts
+from .inference import InferenceStage, stages
 from .periods import Period
 from .ranks.digest import Digest, digest
 from .steps import StepList, steps_by
@@ -32,13 +35,15 @@ class TraceSummary:
     whole: Window
     is_sampled: bool
     has_device: bool
+    is_inference: bool
     has_modules: bool
     input_types: dict[Frame, str]
+    launches: dict[Frame, Launched]
     histories: list[MemoryHistory]
     verdicts: list[Verdict]
     digest: Digest | None
-    throughputs: list[Throughput]
     transfers: list[Transfer]
+    stages: list[InferenceStage]
 
 
 class Trace:
@@ -58,11 +63,14 @@ class Trace:
         if summary := self._summary:
             self.steps, self.whole = summary.steps, summary.whole
             self.is_sampled, self.has_device = summary.is_sampled, summary.has_device
+            self.is_inference = summary.is_inference
         else:
             events = self.events
             self.steps = steps_by(events, step_functions, self.grouper) if step_functions else events.steps
             self.whole = trace_window(events, self.steps)
-            self.is_sampled, self.has_device = events.is_sampled, events.host_count < len(events)
+            self.is_sampled, self.is_inference = events.is_sampled, len(events.details.batches) > 0
+            # While a graph is captured, a device is in use and runs nothing.
+            self.has_device = events.host_count < len(events) or len(captures(events)) > 0
 
     def summarised(self) -> TraceSummary:
         return TraceSummary(
@@ -70,13 +78,15 @@ class Trace:
             self.whole,
             self.is_sampled,
             self.has_device,
+            self.is_inference,
             self.has_modules,
             self.input_types,
+            self.launches,
             self.histories,
             self.verdicts(self.whole),
             self.digest(self.whole),
-            self.throughputs(self.whole),
             self.transfers(self.whole),
+            self.stages(self.whole),
         )
 
     @property
@@ -96,17 +106,21 @@ class Trace:
         return self._summary.input_types if self._summary else input_types(self.events)
 
     @property
+    def launches(self) -> dict[Frame, Launched]:
+        return self._summary.launches if self._summary else launches(self.events)
+
+    @property
     def histories(self) -> list[MemoryHistory]:
         return self._summary.histories if self._summary else trace_histories(self.events)
 
     def verdicts(self, window: Window) -> list[Verdict]:
         return summary.verdicts if (summary := self._summary_of(window)) else verdicts(self.events, window)
 
+    def stages(self, window: Window) -> list[InferenceStage]:
+        return summary.stages if (summary := self._summary_of(window)) else stages(self.events, window)
+
     def digest(self, window: Window) -> Digest | None:
         return summary.digest if (summary := self._summary_of(window)) else digest(self.events, window)
-
-    def throughputs(self, window: Window) -> list[Throughput]:
-        return summary.throughputs if (summary := self._summary_of(window)) else throughputs(self.events, window)
 
     def transfers(self, window: Window) -> list[Transfer]:
         return summary.transfers if (summary := self._summary_of(window)) else transfers(self.events, window)
@@ -145,7 +159,7 @@ class Trace:
     def window(self, period: Period) -> Window:
         """The typical step's is that of the step closest to the median."""
         if period.is_typical:
-            return self.steps.window(self.step_list.typical)
+            return self.step_list.cycle(self.step_list.typical)
         if period.step is not None:
             return self.steps.window(self.step_list.index_of(period.step))
         origin, span = self.whole.start, self.events.span

@@ -98,13 +98,25 @@ def _of_traces(sides: "Sequence[Sequence[Trace]]", period: Period | None) -> Mea
 
     by_step = not period and all(len(trace.steps) for side in sides for trace in side)
 
-    def times(trace: "Trace") -> Floats:
+    def times(trace: "Trace") -> "dict[tuple[str | None, int], Floats]":
         if by_step:
             return trace.step_list.usual_times()
-        return np.array([time_taken(trace.events, trace.window(period) if period else None)])
+        return {(None, 0): np.array([time_taken(trace.events, trace.window(period) if period else None)])}
 
-    before, after = (
-        times(side[0]) if len(side) == 1 else np.array([np.median(times(t)) for t in side]) for side in sides
-    )
+    def joined(side: list[Floats]) -> Floats:
+        return side[0] if len(side) == 1 else np.array([np.median(run) for run in side])
+
     first, second = ("step" if by_step and len(side) == 1 else "run" for side in sides)
-    return Measured(before, after, "seconds", "step time" if by_step else "time", (first, second))
+    by_kind = [list(map(times, side)) for side in sides]
+    found = []
+    for stage, tokens in by_kind[0][0]:
+        if all((stage, tokens) in run for side in by_kind for run in side):
+            before, after = (joined([run[stage, tokens] for run in side]) for side in by_kind)
+            what = f"{stage} step time" if stage else "step time" if by_step else "time"
+            found.append(Measured(before, after, "seconds", what, (first, second)))
+    if not found:  # The sides have no kind of step in common.
+        before, after = (joined([np.concatenate(list(run.values())) for run in side]) for side in by_kind)
+        return Measured(before, after, "seconds", "step time", (first, second))
+    # A lone step has no spread to weigh, so it is judged only where nothing repeats.
+    repeated = [each for each in found if min(len(each.before), len(each.after)) > 1]
+    return max(repeated or found, key=lambda each: (each.is_beyond_spread, each.growth))

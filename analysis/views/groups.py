@@ -1,5 +1,7 @@
 """What a row can stand for."""
 
+import re
+
 import numpy as np
 
 from ...model.arrays import zeroed
@@ -7,18 +9,24 @@ from ...model.frames import DEVICE, OVERLAY, Frame, has_kind
 from ...model.keys import self_key_of
 from ...model.profile import Profile, Table
 from ..frames.names import COARSE_GROUPS
+from ..frames.waits import RUNTIME
 from ..memo import remembered
 from ..trees.flat import is_self_sum
 
 # Functions of one kind. An operator's row repeats its kernels' time, so only apart do the shares add up.
-KIND_GROUPS = ("operator", "kernel")
+KIND_GROUPS = ("operator", "kernel", "family")
 MODULE_GROUPS = ("module", "class")
 GROUPINGS = ("function", "line", "shape", *KIND_GROUPS, *MODULE_GROUPS, *COARSE_GROUPS)
 NO_OPERATOR = Frame("[no operator]")  # holds the device time that no recorded operator launched
+_BARE_LAUNCHER = re.compile(
+    rf"replay|<built-in method replay of .*|{RUNTIME}\w*Launch\w*|ProfilerStep\*"
+    r"|\w+\* \((?:prefill|decode|mixed)\)"
+)
 _ROUNDING = 0.002  # of the total, in a printed table
 WHAT_IS_NEEDED = {
     "shape": "input shapes; record them with record_shapes=True",
     **dict.fromkeys(KIND_GROUPS, "both operators and kernels, and this profile lacks one of them"),
+    "family": "kernels, and this profile has none",
     **dict.fromkeys(MODULE_GROUPS, "a trace of nn.Modules; record it with with_stack=True"),
     **dict.fromkeys(COARSE_GROUPS, "self costs to add up, and this report has none"),
 }
@@ -38,8 +46,8 @@ def groups_of(profile: Profile, has_modules: bool) -> list[str]:
         groups.insert(place, "line")
     elif profile.by_shape or any(frame.detail for frame in frames):
         groups.insert(place, "shape")
-    if 0 < has_kind(frames, DEVICE).sum() < len(frames):
-        groups += KIND_GROUPS
+    if kernels := has_kind(frames, DEVICE).sum():
+        groups += KIND_GROUPS if kernels < len(frames) else ["family"]
     if has_modules:
         groups += MODULE_GROUPS
     if any(map(is_self_sum, profile.rows.values)):
@@ -58,6 +66,17 @@ def rows_of_kind(table: Table, group: str) -> Table:
         if self_key_of(key) in ("self_device", "calls") or not self_key_of(key)
     }
     return Table(table.frames, values).take(is_kernel.nonzero()[0])
+
+
+def without_bare_launchers(table: Table) -> Table:
+    """A graph's replay, a runtime call or a step is no operator, so it does not repeat its kernels' time."""
+    if "self_device" not in table.values:
+        return table
+    own = table.values["self_device"].copy()
+    for row in np.flatnonzero(own > 0).tolist():
+        if not table.frames[row].kind and _BARE_LAUNCHER.fullmatch(table.frames[row].name):
+            own[row] = 0
+    return Table(table.frames, table.values | {"self_device": own})
 
 
 def with_unlaunched(operators: Table, kernels: Table, total: float | None) -> Table:

@@ -20,7 +20,7 @@ from ..metrics import DEVICE_TIME, Metric, metrics_of
 from ..trees import callers, flat, transforms
 from ..trees.estimated.tree import can_be_estimated, estimated_tree
 from ..trees.printed_callers import has_printed_stacks, printed_callers
-from .groups import KIND_GROUPS, frame_grouping, rows_of_kind, with_unlaunched
+from .groups import KIND_GROUPS, frame_grouping, rows_of_kind, with_unlaunched, without_bare_launchers
 from .view import GROUPED, STACKS, WAITING, View
 
 if TYPE_CHECKING:
@@ -62,9 +62,21 @@ class RunView(View):
         return transforms.fold_repeats(tree) if self.group in COARSE_GROUPS else tree
 
     def grouping_tree(self) -> Tree:
+        if self.group == "family":
+            return self._family_tree
         return flat.grouping_tree(self.table, self._grouper, self.metrics)
 
+    @cached_property
+    def _family_tree(self) -> Tree:
+        from ..trees.families import family_tree
+
+        if self.profile.tree is None:
+            return family_tree(rows_of_kind(self._rows_and_edges[0], "kernel"))
+        return family_tree(self._group_tree(self.profile.tree))
+
     def _stack_tree(self, folded: bool) -> Tree:
+        if self.group == "family":
+            return self._family_tree
         stacks = estimated_tree(self.profile) if self.profile.tree is None else self.profile.tree
         if not folded:
             return self._group_tree(stacks)
@@ -91,7 +103,14 @@ class RunView(View):
 
     @cached_property
     def _table(self) -> Table:
+        if self.group == "family":
+            tree = self._family_tree
+            families = np.flatnonzero(tree.parent < 0)
+            values = {"self_device": tree.values["total_device"], "calls": tree.subtree_sums(tree.values["calls"])}
+            return Table([tree.frames[each] for each in tree.frame.tolist()], values).take(families)
         rows = self._rows_and_edges[0]
+        if self.profile.tree is not None:
+            rows = without_bare_launchers(rows)
         if self.group != "operator":
             return rows_of_kind(rows, self.group) if self.group in KIND_GROUPS else rows
         return with_unlaunched(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...model.arrays import Mask, add_up
-from ...model.frames import Frame
+from ...model.frames import GROUP, Frame
 from ...model.meta import without
 from ...model.profile import Profile, Table, tabulate
 from ...model.tree import Tree
@@ -92,6 +92,13 @@ def apply(before: Transformed, transform: Transform, aliases: dict[Frame, Frame]
     frames = profile.rows.frames if tree is None else tree.frames
     groups = grouper_of(profile).group_all(frames, frame_grouping(by), aliases)
     chosen = np.fromiter(map(targets.__contains__, groups), bool, len(groups))
+    if by == "family" and any(target.kind == GROUP for target in targets):
+        from ..trees.families import rows_in_families, without_families
+
+        if tree is None:
+            chosen = rows_in_families(frames, targets)
+        else:
+            tree, verb = without_families(tree, targets, others=verb == "focus"), "drop"
     if tree is None:
         if verb == "drop":
             dropped_kinds |= flat.kinds_with_device_time(profile.rows, chosen)

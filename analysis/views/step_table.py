@@ -19,6 +19,8 @@ class StepTable:
 
         self.steps = trace.step_list
         self.values: Columns = {"duration": self.steps.duration, **step_parts(trace.events, trace.steps)}
+        if self.steps.intervals is not None:
+            self.values["interval"] = self.steps.intervals
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -26,8 +28,12 @@ class StepTable:
     def columns(self) -> list[Column]:
         """The number, the duration, its ratio to the median, then the device's parts, the largest first."""
         duration, *parts = (Column(key, _label(key), "seconds", column) for key, column in self.values.items())
-        ratio = np.where(self.steps.steps.is_cut, np.nan, duration.values / (self.steps.median or np.nan))
-        parts = sorted((part for part in parts if part.values.any()), key=lambda part: -part.values.sum())
+        usual = self.steps.usual
+        ratio = duration.values / np.where(self.steps.steps.is_cut | (usual == 0), np.nan, usual)
+        parts = sorted(
+            (part for part in parts if part.values.any()),
+            key=lambda part: (part.key != "interval", -part.values.sum()),
+        )
         start = Column("start", "start", "seconds", self.steps.start)
         number = self.steps.steps.number.astype(np.float64)
         return [

@@ -190,8 +190,8 @@ class Study:
             traces[0].fetch(traces)
         if period and period.is_typical:
             most = max(_POOLED_STEPS // len(runs), 3)
-            steps = [(each.run, each.steps.window(i)) for each in traces for i in each.step_list.sample(most)]
-            durations = [each.step_list.duration[each.step_list.whole] for each in traces]
+            steps = [(each.run, each.step_list.cycle(i)) for each in traces for i in each.step_list.sample(most)]
+            durations = [each.step_list.main_times for each in traces]
             return TypicalStep([self._run_view(query, *step) for step in steps], np.concatenate(durations))
         windows = {each.run: each.window(period) for each in traces if period}
         views = [self._run_view(query, run, windows.get(run)) for run in runs]

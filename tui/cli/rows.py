@@ -16,6 +16,7 @@ from ...model.keys import SPREAD, Aspect, statistic_of, with_aspect
 from ...model.profile import values_at
 from ...parsers import Frame, Table
 from ..text.facts import comparison_title, period_text, runs_title, total_text
+from ..text.launches import launch_of
 from ..text.lines import sparkline
 from .sheets import Sheet, Texts
 
@@ -67,16 +68,29 @@ def row_record(frame: Frame, values: dict[str, float]) -> dict[str, Any]:
     return record
 
 
-def records(table: Table, rows: Sequence[int], types: Mapping[Frame, str] | None = None) -> list[dict[str, Any]]:
-    found = [row_record(table.frames[row], values_at(table.values, row)) for row in rows]
-    for row, record in zip(rows, found, strict=True):
-        if types and table.frames[row] in types:
-            record["input_type"] = types[table.frames[row]]
+def records(
+    table: Table, rows: Sequence[int], further: Mapping[Frame, dict[str, Any]] | None = None
+) -> list[dict[str, Any]]:
+    return [
+        row_record(table.frames[row], values_at(table.values, row)) | (further or {}).get(table.frames[row], {})
+        for row in rows
+    ]
+
+
+def rate_types(view: View) -> dict[Frame, dict[str, Any]]:
+    """What explains a row's speed: an operator's input type, or how a kernel was launched."""
+    found: dict[Frame, dict[str, Any]] = {
+        frame: {"input_type": kind} for frame, kind in _input_types(view).items()
+    }
+    for frame in view.table.frames:
+        if frame.kind and (launched := launch_of(view, frame)):
+            recorded = {key: value for key, value in launched.config._asdict().items() if value is not None}
+            found[frame] = {"launch": recorded | {"configs": launched.configs}}
     return found
 
 
-def rate_types(view: View) -> dict[Frame, str]:
-    """The input type of each row that has FLOP/s. Pooled runs go by the first."""
+def _input_types(view: View) -> dict[Frame, str]:
+    """Of each row that has FLOP/s. Pooled runs go by the first."""
     trace = (view.pooled[0] if view.pooled else view).trace
     return trace.input_types if trace and "flops" in view.table.values else {}
 
@@ -101,7 +115,7 @@ def table_sheet(
 ) -> Sheet:
     view, table = lens.view, lens.view.table
     texts = name_columns([table.frames[row] for row in rows], options)
-    if types := rate_types(view):
+    if types := _input_types(view):
         place = 0 if is_for_reading(options) else len(texts)
         texts.insert(place, Texts("input_type", [types.get(table.frames[row], "") for row in rows]))
     if is_for_reading(options):

@@ -1,15 +1,29 @@
 """Words the findings about devices and ranks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from ...analysis.findings.devices import judged
 from ...analysis.findings.finding import Finding
+from ...analysis.findings.time_change import time_change
 from ...analysis.frames.names import describe
 from ...analysis.metrics import amount, quantity
 from ...analysis.views.lens import Lens
+from ...model.details import DECODE, MIXED
+from ...model.frames import Frame
+from ...model.text import printable
+from .labels import distinct_names, fit
 from .lines import Line, wrap
 from .styles import DIM, PLAIN
 
 _WIDEST_BAR = 74
+_LONGEST_NAME = 32
+_WORTH_NAMING = 0.2  # of a stage that runs on the host
+_STAGE_TITLES = {MIXED: "Prefill and decode"}
+_WASTE_TITLES = {
+    "attention": "Unfused attention",
+    "float32": "float32 products",
+    "elementwise": "Runs of elementwise kernels",
+}
 
 
 def _seconds(value: float) -> str:
@@ -36,12 +50,25 @@ def _verdict(finding: Finding, lens: Lens) -> tuple[str, str]:
 
 def _straggler(finding: Finding, _: Lens) -> tuple[str, str]:
     figures = finding.figures
-    text = f"rank {figures['rank']} costs {_seconds(finding.cost)}"
-    if more := [f"+{_seconds(cause.cost)} in {describe(cause.frame)}" for cause in finding.causes]:
-        text += f": {', '.join(more)}"
-    if figures["steps"] > 1:
-        text += f", in {figures['late']} of {figures['steps']} steps"
+    text = f"the others wait {_seconds(finding.cost)} for rank {figures['rank']}"
+    if finding.causes:
+        cause = finding.causes[0]
+        text += f", which spends {_seconds(cause.cost)} more in {fit(describe(cause.frame), _LONGEST_NAME)}"
     return "Straggler", text
+
+
+def _under_straggler(finding: Finding, _: Lens) -> list[str]:
+    figures, told, lines = finding.figures, 0.0, []
+    if figures["steps"] > 1:
+        lines.append(f"It is late in {figures['late']} of {figures['steps']} steps.")
+    # Extra time on the host and on the device can overlap, so only as much is listed as the others lost.
+    further = [cause for cause in finding.causes if (told := told + cause.cost) <= 1.001 * finding.cost][1:]
+    return [*lines, f"Also: {_changes([cause[:2] for cause in further])}."] if further else lines
+
+
+def _changes(changes: Sequence[tuple[Frame, float]]) -> str:
+    names = distinct_names([frame for frame, _ in changes], _LONGEST_NAME)
+    return ", ".join(f"{names[frame]} {quantity(seconds, 'seconds', signed=True)}" for frame, seconds in changes)
 
 
 def _even_ranks(finding: Finding, _: Lens) -> tuple[str, str]:
@@ -50,10 +77,87 @@ def _even_ranks(finding: Finding, _: Lens) -> tuple[str, str]:
     return "No straggler", f"the {finding.figures['ranks']} ranks wait {waits}, and none is late in most steps"
 
 
-def _plain_floats(finding: Finding, _: Lens) -> tuple[str, str]:
-    name = describe(finding.subject) if finding.subject else ""
-    rate = f"{finding.figures['rate'] / 1e12:.3g} TFLOP/s"
-    return "float32 without tensor cores", f"{_of_window(finding)}; {name} reaches {rate}. Try bfloat16 or TF32"
+def _stage(finding: Finding, _: Lens) -> tuple[str, str]:
+    figures = finding.figures
+    text = (
+        f"{figures['steps']:,} steps of {_seconds(finding.cost)}"
+        if figures["steps"] > 1
+        else f"1 step of {_seconds(finding.cost)}"
+    )
+    if "requests" in figures:
+        text += f", batch {figures['requests']:,}"
+    if "tokens" in figures and (figures["tokens"] != figures.get("requests") or finding.status != DECODE):
+        text += f", {figures['tokens']:,} token{'s' * (figures['tokens'] != 1)}"
+    verdict = finding.verdict
+    if verdict and verdict.time is None and verdict.evidence and verdict.seconds >= _WORTH_NAMING * verdict.window:
+        text += f"; {verdict.seconds / verdict.window:.0%} in {describe(verdict.evidence.frame)}"
+    return _STAGE_TITLES.get(finding.status, finding.status.capitalize()), text
+
+
+def _under_stage(finding: Finding, lens: Lens) -> list[str]:
+    """Its verdict, and its cure unless the whole job's is the same."""
+    from .advice import remedy
+    from .verdict import sentence
+
+    if not (verdict := finding.verdict) or verdict.time is None or not (whole := judged(lens.view)):
+        return []
+    cure = remedy(verdict)
+    is_new = cure != remedy(whole.verdicts[0]) and not (verdict.is_healthy and verdict.wastes)
+    return [sentence(verdict) + ".", *([cure] if cure and is_new else [])]
+
+
+def _waste(finding: Finding, _: Lens) -> tuple[str, str]:
+    text = f"{_seconds(finding.cost)}, {finding.cost / (finding.whole or 1):.0%} of kernel time"
+    if finding.causes:
+        place, seconds, _link = finding.causes[0]
+        part = "most" if seconds > finding.cost / 2 else _seconds(seconds)
+        text += f"; {part} in {fit(describe(place), _LONGEST_NAME)}"
+    return _WASTE_TITLES[finding.kind], text
+
+
+def _under_waste(finding: Finding, lens: Lens) -> list[str]:
+    """Its cure, unless the verdict has just given it."""
+    from .advice import WASTE_CURES, remedy
+
+    cure, whole = WASTE_CURES[finding.status], judged(lens.view)
+    return [] if whole and remedy(whole.verdicts[0]) == cure else [cure]
+
+
+def _time_change(_: Finding, lens: Lens) -> tuple[str, str]:
+    from .verdict import BOUND_WORDS
+
+    change = time_change(lens.view)
+    assert change
+    before, after, part = change.before["window"], change.after["window"], change.part
+    text = f"{_seconds(before)} → {_seconds(after)}" + (f" a {change.per}" if change.per else "")
+    if not part:
+        return "About as fast", text
+    growth = change.after[part] - change.before[part]
+    text += f"; {part} {quantity(growth, 'seconds', signed=True)}"
+    named = {
+        "compute": [(f"in {frame.name}", seconds) for frame, seconds in change.families],
+        "idle": [
+            (f"from {BOUND_WORDS[bound]}", seconds) for bound, seconds in change.losses if bound in BOUND_WORDS
+        ],
+    }
+    if most := [name for name, seconds in named.get(part, []) if seconds / growth >= 0.5]:
+        text += f", most {most[0]}"
+    return f"Slower by {after / before - 1:.0%}" if after > before else f"Faster by {1 - after / before:.0%}", text
+
+
+def _under_time_change(_: Finding, lens: Lens) -> list[str]:
+    change = time_change(lens.view)
+    assert change
+    parts = [
+        f"{part} {_seconds(before)} → {_seconds(after)}"
+        for part, before, after in ((part, seconds, change.after[part]) for part, seconds in change.before.items())
+        if part != "window" and max(before, after) >= 0.005 * change.before["window"]
+    ]
+    moved = {"Families": change.families[:3], "Kernels": change.kernels[:2]}
+    return [
+        ", ".join(parts).capitalize(),
+        *(f"{title}: {_changes(each)}" for title, each in moved.items() if each),
+    ]
 
 
 def _pageable(finding: Finding, _: Lens) -> tuple[str, str]:
@@ -85,21 +189,42 @@ DIAGNOSES: dict[str, Callable[[Finding, Lens], tuple[str, str]]] = {
     "verdict": _verdict,
     "straggler": _straggler,
     "ranks": _even_ranks,
-    "float32": _plain_floats,
+    "stage": _stage,
+    **dict.fromkeys(_WASTE_TITLES, _waste),
+    "time": _time_change,
     "pageable": _pageable,
     "device": _on_device,
     "busy": _busy,
 }
+# By kind, the sentences that stand under that one.
+_UNDER: dict[str, Callable[[Finding, Lens], list[str]]] = {
+    "straggler": _under_straggler,
+    "stage": _under_stage,
+    **dict.fromkeys(_WASTE_TITLES, _under_waste),
+    "time": _under_time_change,
+}
 
 
-def lines_under(finding: Finding, width: int) -> list[Line]:
-    """What stands under a verdict: its bar, the bar's legend, and the rest of its explanation."""
+def further_sentences(finding: Finding, lens: Lens) -> list[str]:
+    return [printable(said) for said in _UNDER[finding.kind](finding, lens)] if finding.kind in _UNDER else []
+
+
+def has_lines_under(finding: Finding, lens: Lens) -> bool:
+    return finding.kind == "verdict" or bool(further_sentences(finding, lens))
+
+
+def lines_under(finding: Finding, lens: Lens, width: int) -> list[Line]:
+    """Under a verdict stand its bar, the bar's legend, and the rest of its explanation."""
     verdict = finding.verdict
-    if verdict is None or verdict.time is None:
-        return []
-    from .verdict import explanation, partition_bar, partition_legend, remedy
+    if finding.kind != "verdict" or verdict is None:
+        return [
+            [("  " + text, DIM)] for said in further_sentences(finding, lens) for text in wrap(said, width - 2)
+        ]
+    from .advice import remedy
+    from .verdict import explanation, partition_bar, partition_legend
 
-    lines = [partition_bar(verdict.time, min(width, _WIDEST_BAR)), partition_legend(verdict.time)]
+    time = verdict.counted
+    lines = [partition_bar(time, min(width, _WIDEST_BAR)), partition_legend(time)] if time else [[]]
     for said in explanation(verdict)[1:]:
         style = PLAIN if said == remedy(verdict) else DIM
         lines += [[(text, style)] for text in wrap(said, width)]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ...analysis.frames.names import is_vague, location
+from ...analysis.frames.short_names import short_name
 from ...analysis.views.imports import Namer
 from ...model.frames import GROUP, THREAD, Frame
 from ...model.text import printable
@@ -67,6 +68,12 @@ def labelled(labels: Sequence[Label], name_of: Namer, matches: Collection[Frame]
             for row in rows:
                 lines[row] = _line(labels[row], name_of, matches, marks[labels[row].frame])
     return lines
+
+
+def distinct_names(frames: Sequence[Frame], width: int) -> dict[Frame, str]:
+    """For one sentence: short names, which gain the words that differ where they would be alike."""
+    lines = labelled([Label(frame._replace(detail=""), width) for frame in frames], short_name)
+    return {frame: " ".join(plain(line).split()) for frame, line in zip(frames, lines, strict=True)}
 
 
 def _line(label: Label, name_of: Namer, matches: Collection[Frame], mark: str = "") -> Line:

@@ -1,12 +1,15 @@
-"""What is said of one run among others."""
+"""What is said of one run or step among others."""
 
 from typing import TYPE_CHECKING
 
 from ...analysis.findings.run_list import RunList
+from ...analysis.metrics import quantity
+from ...model.details import DECODE, Batch
 from .wording import excesses
 
 if TYPE_CHECKING:
     from ...analysis.trace.ranks.jobs import Job
+    from ...analysis.trace.steps import StepList
 
 
 def run_note(runs: RunList, run: int) -> str:
@@ -23,3 +26,16 @@ def job_note(job: "Job") -> str:
     if not job.stragglers:
         return f"No straggler among {count} ranks"
     return f"Straggler: rank {', '.join(str(rank.rank) for rank in job.stragglers)} of {count}, which waits least"
+
+
+def batch_text(batch: Batch | None) -> str:
+    """The stage, with the tokens of a prompt or the size of a batch that decodes."""
+    if batch is None or batch.stage is None:
+        return ""
+    if batch.tokens and batch.stage != DECODE:
+        return f"{batch.stage}, {batch.tokens:,} tokens"
+    return f"{batch.stage}, batch {batch.requests:,}" if batch.requests else batch.stage
+
+
+def median_text(steps: "StepList") -> str:
+    return " ".join(filter(None, ("median", steps.stage, quantity(steps.median, "seconds"))))

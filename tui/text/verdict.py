@@ -3,13 +3,17 @@
 from collections.abc import Callable
 
 from ...analysis.frames.names import describe, location
+from ...analysis.frames.purposes import Purpose, purpose_of
 from ...analysis.metrics import quantity
+from ...analysis.trace.device import wastes
 from ...analysis.trace.device.causes import Bound
+from ...analysis.trace.device.circumstances import Circumstance
 from ...analysis.trace.device.idle import OUTSIDE, QUEUED
 from ...analysis.trace.device.partition import Partition
-from ...analysis.trace.device.verdict import Verdict
-from ...model.frames import STEP, Frame
+from ...analysis.trace.device.verdict import NOTICEABLE, Verdict
+from ...model.frames import DEVICE, STEP, Frame
 from ...model.text import printable
+from .advice import remedy
 from .labels import fit
 from .lines import Line
 from .styles import ACCENT, BETTER, DIM, PLAIN, WORSE
@@ -22,24 +26,17 @@ _PARTS = (
     ("copies", "▃", PLAIN),
     ("idle", "▁", WORSE),
 )
-_WORTH_A_WORD = 0.05  # of the window
-_LONGEST_KERNEL = 40
-_REMEDIES = {
-    Bound.INPUT: "Raise num_workers and set pin_memory, or do less for each sample.",
-    Bound.SYNC: "Keep values on the GPU and read them rarely; copy pinned and non_blocking.",
-    Bound.ALLOCATOR: "Drop empty_cache; if memory is tight, try expandable_segments:True.",
-    Bound.COMPILE: "Warm up first; if it recurs, try dynamic=True and TORCH_LOGS=recompiles.",
-    Bound.LAUNCH: "Launch less: larger batches, torch.compile, or CUDA graphs.",
-    Bound.HOST: "Speed that code up, run it less often, or move it off this thread.",
-    Bound.COPY: "Copy less, or on a second stream while the GPU computes.",
-    Bound.COMMUNICATION: "Look for a straggler among the ranks; then overlap more, or send less.",
-    Bound.DEVICE: "Only less work or faster kernels will help: see the top kernels.",
-}
-_BOUND_WORDS = {
+_LONGEST_KERNEL = 38
+_MOST_FAMILIES = 3
+_SLOWS = 0.3  # of the kernels' time: so much waste belongs in the first sentence
+_SLOWING = {wastes.ATTENTION: "attention is not fused", wastes.FLOAT32: "in float32"}
+_OF_THE_WHOLE_JOB = (Circumstance.COLD, Circumstance.NO_REQUESTS, Circumstance.SERVER)
+BOUND_WORDS = {
     Bound.INPUT: "the data loader",
     Bound.SYNC: "syncs",
     Bound.ALLOCATOR: "the allocator",
     Bound.COMPILE: "compiling",
+    Bound.CAPTURE: "capturing graphs",
     Bound.LAUNCH: "launches",
     Bound.HOST: "host code",
     Bound.COPY: "copies",
@@ -55,8 +52,12 @@ def _percent(part: float, whole: float) -> str:
     return f"{100 * part / whole:.0f}%" if whole else "0%"
 
 
+def _short_name(frame: Frame) -> str:
+    return fit(describe(frame), _LONGEST_KERNEL) if frame.kind == DEVICE else describe(frame)
+
+
 def _located_name(frame: Frame) -> str:
-    return f"{frame.name} ({location(frame, short=True)})" if frame.file else describe(frame)
+    return f"{frame.name} ({location(frame, short=True)})" if frame.file else _short_name(frame)
 
 
 def _own(verdict: Verdict, name: Namer) -> str:
@@ -71,6 +72,12 @@ def _idle_cause(verdict: Verdict, name: Namer) -> str:
     frame = verdict.evidence.frame if verdict.evidence else OUTSIDE
     is_named = frame not in (OUTSIDE, QUEUED, STEP)
     is_all = verdict.evidence is not None and verdict.evidence.seconds >= 0.9 * verdict.seconds
+    if verdict.circumstance == Circumstance.COLD:
+        return "while its runtime and libraries start up"
+    if verdict.circumstance == Circumstance.NO_REQUESTS:
+        return "waiting for requests"
+    if verdict.bound == Bound.CAPTURE:
+        return "capturing a CUDA graph"
     if verdict.bound == Bound.INPUT:
         is_dataloader = "dataloader" in f"{frame.name}{frame.file}".lower()
         return "waiting for the DataLoader" if is_dataloader else f"loading data in {name(frame)}"
@@ -84,6 +91,8 @@ def _idle_cause(verdict: Verdict, name: Namer) -> str:
         return "waiting for collectives on the host"
     if verdict.bound == Bound.COPY:
         return f"preparing copies in {name(frame)}"
+    if verdict.circumstance == Circumstance.SERVER:
+        return f"while {verdict.engine} prepares the next step" + (f", in {name(frame)}" if is_named else "")
     if verdict.bound == Bound.LAUNCH:
         return "between short kernels" + (f", under {name(frame)}" if is_named else "")
     if verdict.bound == Bound.DEVICE:
@@ -93,90 +102,100 @@ def _idle_cause(verdict: Verdict, name: Namer) -> str:
     return f"in {name(frame)}" if is_all else f"in host code, most in {name(frame)}"
 
 
+def _families(verdict: Verdict) -> str:
+    """Those that matter, as shares of the kernels' time. A kernel that is most of the first one is named."""
+    whole, evidence = verdict.kernel_seconds, verdict.evidence
+    shares = [
+        f"{frame.name} {_percent(seconds, whole)}"
+        for frame, seconds in verdict.families[:_MOST_FAMILIES]
+        if seconds >= NOTICEABLE * whole
+    ]
+    if shares and verdict.is_healthy and evidence and evidence.frame.kind == DEVICE:
+        its = (
+            f"{_percent(evidence.seconds, whole)} in "
+            if evidence.seconds < 0.95 * verdict.families[0].seconds
+            else ""
+        )
+        shares[:] = f"{shares[0]} ({its}{_short_name(evidence.frame)})", *shares[1:2]
+    return ", ".join(shares)
+
+
+def _busy(verdict: Verdict, time: Partition, device: str) -> str:
+    slowing = [w for w in verdict.wastes if w.kind in _SLOWING and w.seconds >= _SLOWS * verdict.kernel_seconds]
+    state = f"healthy, but {_SLOWING[slowing[0].kind]}" if slowing else "healthy"
+    return f"{device} {state}: computing {_percent(time.compute, time.window)}; {_families(verdict)}".rstrip("; ")
+
+
 def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
-    time, evidence, stake = verdict.time, verdict.evidence, _seconds(verdict.seconds)
+    time, evidence, stake = verdict.counted, verdict.evidence, _seconds(verdict.seconds)
+    if time is None and verdict.is_starting:
+        return f"No GPU work: {stake} capturing a CUDA graph"
     if time is None:
         where = f"{stake} in {name(evidence.frame)}{_own(verdict, name)}" if evidence else "nothing runs"
         return f"No GPU work: {where}"
-    if verdict.is_healthy and verdict.uncounted > time.window / 4:
-        lost = _seconds(verdict.uncounted)
-        return f"{device} healthy once under way: the recording causes {lost} of idle time"
     if verdict.is_healthy:
-        top = f"; {_percent(evidence.seconds, time.compute)} of that in {name(evidence.frame)}" if evidence else ""
-        return f"{device} healthy: computing {_percent(time.compute, time.window)}{top}"
+        return _busy(verdict, time, device)
     if evidence and evidence.frame.kind:
         kind = "copies" if verdict.bound == Bound.COPY else "communication"
         part = time.copies if verdict.bound == Bound.COPY else time.communication
         top = f"{_seconds(evidence.seconds)} in {name(evidence.frame)}"
         return f"{device} waits on {kind} {_percent(part, time.window)}: {top}"
     cause = _idle_cause(verdict, name)
-    if not (verdict.own_is_callee and "most in" in cause):
+    # The script around a model or an engine says nothing new.
+    is_placed = evidence and purpose_of(evidence.frame) == Purpose.MODULE and verdict.bound == Bound.LAUNCH
+    is_placed = is_placed or verdict.circumstance in _OF_THE_WHOLE_JOB or verdict.bound == Bound.CAPTURE
+    if not is_placed and not (verdict.own_is_callee and "most in" in cause):
         cause += _own(verdict, name)
     return f"{device} idle {_percent(time.idle, time.window)}: {stake} of it {cause}"
 
 
 def sentence(verdict: Verdict, names_device: bool = False) -> str:
     """With the cost first, so that it can be cut at the end. `names_device` is for a trace that has several."""
-    return printable(_sentence(verdict, describe, verdict.device if names_device and verdict.device else "GPU"))
-
-
-def remedy(verdict: Verdict) -> str:
-    """The usual cure, in a line of at most 78 columns. A trace without a device has none."""
-    frame = verdict.evidence.frame if verdict.evidence else OUTSIDE
-    if verdict.time is None:
-        return ""
-    if frame == QUEUED and verdict.bound == Bound.LAUNCH:
-        return "The host keeps up, but the kernels are too short: fuse them, or batch more."
-    if frame == QUEUED:
-        return "The GPU waits for another device or process, or its kernels were not recorded."
-    if verdict.bound == Bound.HOST and frame in (OUTSIDE, STEP):
-        return "Record with with_stack=True, or add record_function labels, to name it."
-    if verdict.bound == Bound.COPY and "pageable" in frame.name.lower():
-        return "The memory is pageable: use pin_memory and non_blocking=True."
-    return _REMEDIES[verdict.bound]
+    return printable(_sentence(verdict, _short_name, verdict.device if names_device and verdict.device else "GPU"))
 
 
 def caveats(verdict: Verdict) -> list[str]:
     """Where the recording itself may be the cause."""
-    found, least = [], _WORTH_A_WORD * verdict.window
-    if verdict.stack_overhead:
+    found, least = [], NOTICEABLE * verdict.window
+    if verdict.stack_overhead and not verdict.is_starting:
         found.append(f"with_stack may cause about {_seconds(verdict.stack_overhead)} of it: check without.")
     if verdict.unseen > least:
         found.append(
-            f"For {_seconds(verdict.unseen)} the host waits and the GPU shows no work: "
-            "kernels may be missing from the trace, or the GPU is shared."
+            f"For {_seconds(verdict.unseen)} the host waits for an idle GPU: "
+            "kernels may be missing, or it is shared."
         )
-    if verdict.uncounted > least:
-        found.append(
-            f"Not counted: {_seconds(verdict.uncounted)} in the profiler, or behind work from before it began."
-        )
+    if verdict.earlier_work > least:
+        found.append(f"Not counted: {_seconds(verdict.earlier_work)} behind work from before the recording.")
+    if (profiling := verdict.uncounted - verdict.earlier_work) > least:
+        found.append(f"Not counted: {_seconds(profiling)} in the profiler.")
     return found
 
 
 def explanation(verdict: Verdict) -> list[str]:
-    """Whole sentences: the verdict, what is at stake, what comes next, the remedy and the caveats."""
-    lines, stakes = [f"{_sentence(verdict, _located_name, 'GPU')}."], list(verdict.stakes.items())
-    kernels = [
-        f"{fit(describe(frame), _LONGEST_KERNEL)} {_percent(seconds, verdict.seconds)}"
-        for frame, seconds in verdict.kernels[1:]
-    ]
-    if kernels:
-        lines.append(f"Next kernels: {', '.join(kernels)}.")
-    if verdict.time and not verdict.is_healthy:
-        share, window = _percent(verdict.seconds, verdict.window), _seconds(verdict.window)
+    """Whole sentences: the verdict, what is at stake, the remedy, what comes next, and the caveats."""
+    lines, stakes, time = (
+        [f"{_sentence(verdict, _located_name, 'GPU')}."],
+        list(verdict.stakes.items()),
+        verdict.counted,
+    )
+    if time and not verdict.is_healthy:
+        share, window = _percent(verdict.seconds, time.window), _seconds(time.window)
         lines.append(f"At stake: up to {_seconds(verdict.seconds)}, {share} of {window}.")
-        stakes = stakes[1:]
     others = [
-        f"{_BOUND_WORDS[bound]} {_seconds(seconds)}"
-        for bound, seconds in stakes
-        if bound in _BOUND_WORDS and seconds >= _WORTH_A_WORD * verdict.window
+        f"{BOUND_WORDS[bound]} {_seconds(seconds)}"
+        for bound, seconds in stakes[not verdict.is_healthy :]
+        if bound in BOUND_WORDS and bound != verdict.bound and time and seconds >= NOTICEABLE * time.window
     ]
     if others:
         lines.append(f"Smaller losses: {', '.join(others)}.")
     if verdict.bound == Bound.LAUNCH:
         typical = _seconds(verdict.typical_kernel)
         lines.append(f"It runs {verdict.launches:,} kernels and copies, typically of {typical}.")
-    return [printable(line) for line in (*lines, remedy(verdict), *caveats(verdict)) if line]
+    lines.append(remedy(verdict))
+    has_kernels = time and verdict.kernel_seconds >= NOTICEABLE * time.window
+    if has_kernels and not verdict.is_healthy and not verdict.is_starting:
+        lines.append(f"Next come the kernels, {_seconds(verdict.kernel_seconds)}: {_families(verdict)}.")
+    return [printable(line) for line in (*lines, *caveats(verdict)) if line]
 
 
 def partition_bar(time: Partition, width: int) -> Line:

@@ -11,7 +11,7 @@ from ...analysis.views.imports import namer
 from ...analysis.views.lens import Lens
 from ...model.frames import Frame
 from ...model.keys import label_of
-from .diagnosis import DIAGNOSES, lines_under
+from .diagnosis import DIAGNOSES, has_lines_under, lines_under
 from .sentence import Sentence, aligned
 
 _MOST_HEADLINES = 3
@@ -113,7 +113,9 @@ def _waits(finding: Finding, lens: Lens) -> Sentence:
 
 def _diagnosis(finding: Finding, lens: Lens) -> Sentence:
     title, text = DIAGNOSES[finding.kind](finding, lens)
-    return Sentence(title, cost=text, below=partial(lines_under, finding) if finding.verdict else None)
+    return Sentence(
+        title, cost=text, below=partial(lines_under, finding, lens) if has_lines_under(finding, lens) else None
+    )
 
 
 def _outlier(finding: Finding, lens: Lens) -> Sentence:

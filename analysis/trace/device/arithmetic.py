@@ -107,6 +107,8 @@ def flops_of(operator: str, inputs: Inputs) -> float | None:
         flops = _FORMULAS[operator.removeprefix("aten::")](inputs)
     except (LookupError, TypeError, ValueError, ArithmeticError):
         return None
+    if input_type(inputs).endswith("_x2"):  # Each element packs two 4-bit values of the inner dimension.
+        flops *= 2
     return flops if flops > 0 else None
 
 

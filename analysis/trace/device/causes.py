@@ -22,6 +22,7 @@ class Bound:
     SYNC = "sync"
     ALLOCATOR = "allocator"
     COMPILE = "compile"
+    CAPTURE = "capture"
     LAUNCH = "launch"
     HOST = "host"
     COPY = "copy"
@@ -32,6 +33,7 @@ class Bound:
 STALLED = "stalled"  # no bound: work is queued, and the device waits for another device or process
 SHORT_GAP = 1_000_000  # nanoseconds; the way from one launch to the next, through Python and the dispatcher
 _LONG_COPY = 100_000
+_HARDLY_BEGUN = 0.02  # of a wait: so little recorded work before it cannot be what it waits for
 # The first that applies counts, since a compiler allocates and a loader synchronises.
 _BY_PURPOSE = {Bound.COMPILE: Purpose.COMPILER, Bound.INPUT: Purpose.LOADER, Bound.ALLOCATOR: Purpose.ALLOCATOR}
 
@@ -42,6 +44,7 @@ class Causes:
 
     blame: Blame
     idle: dict[str, Spans]  # by bound, and STALLED; no instant is in two
+    earlier_work: Spans  # The device seems idle, and runs what was launched before the recording.
 
 
 @remembered
@@ -50,15 +53,18 @@ def causes(events: Events) -> list[Causes]:
     return [_causes(events, device) for device in devices(events)]
 
 
+def earlier_work(events: Events) -> Spans:
+    """Of the busiest device."""
+    return next((found.earlier_work for found in causes(events)), NEVER)
+
+
 def _causes(events: Events, device: Device) -> Causes:
     blamed, gaps = blame(events, device, events.span), device.gaps(events.span)
     short = gaps.take(gaps.lengths <= SHORT_GAP)
     queued = blamed.queued | _long_after_launch(events, device, gaps)
-    starved = left = gaps - queued
-    if len(device.busy) and queued.within(device.busy.start[:1] - 1, device.busy.start[:1]).any():
-        # The first kernel had to wait, so the device was running work from before the recording.
-        unrecorded = Spans.between(events.span.start, int(device.busy.start[0]))
-        queued, starved, left = queued - unrecorded, starved - unrecorded, left - unrecorded
+    earlier = gaps & _earlier_work(events, device, gaps, queued)
+    queued -= earlier
+    starved = left = gaps - queued - earlier
 
     def claim(spans: Spans) -> Spans:
         nonlocal left
@@ -72,7 +78,8 @@ def _causes(events: Events, device: Device) -> Causes:
         return found
 
     claim(under(calls_for(events, Purpose.PROFILER)))
-    idle = {bound: claim(under(calls_for(events, purpose))) for bound, purpose in _BY_PURPOSE.items()}
+    idle = {Bound.CAPTURE: claim(captures(events))}
+    idle |= {bound: claim(under(calls_for(events, purpose))) for bound, purpose in _BY_PURPOSE.items()}
     syncs, copies = sync_calls(events), calls_for(events, Purpose.MEMCPY)
     syncs = syncs[np.isin(events.thread[syncs], list(blamed.threads))]
     idle[Bound.COMMUNICATION] = claim(spans_of(events, calls_for(events, Purpose.COLLECTIVE)) - short)
@@ -83,7 +90,36 @@ def _causes(events: Events, device: Device) -> Causes:
     idle[STALLED] = queued - short - idle[Bound.SYNC]
     idle[Bound.LAUNCH] = claim(short) | (queued & short)
     idle[Bound.HOST] = left
-    return Causes(blamed, idle)
+    return Causes(blamed, idle, earlier)
+
+
+def captures(events: Events) -> Spans:
+    """While a graph is made. The recording may begin or end in the middle of that."""
+    begins, ends = (calls_for(events, purpose) for purpose in (Purpose.BEGIN_CAPTURE, Purpose.END_CAPTURE))
+    start, end = np.sort(events.start[begins]), np.sort(events.end[ends])
+    if len(end) and (not len(start) or end[0] < start[0]):
+        start = np.append(events.span.start, start)
+    end = np.append(end, events.span.end)[np.searchsorted(end, start)]
+    return Spans.covering(start, end) | spans_of(events, calls_for(events, Purpose.CAPTURE))
+
+
+def _earlier_work(events: Events, device: Device, gaps: Spans, queued: Spans) -> Spans:
+    """At the start, kernels and syncs that wait for a device which shows no work wait for unrecorded work."""
+    if not len(device.busy):
+        return NEVER
+    origin, first = events.span.start, int(device.busy.start[0])
+    found = (
+        Spans.between(origin, first) if queued.within(np.array([first - 1]), np.array([first])).any() else NEVER
+    )
+    # A small kernel on another stream can overtake that work, so the wait need not be the first gap.
+    waits = (queued | spans_of(events, sync_calls(events))) & gaps
+    waits = waits.take(waits.lengths > SHORT_GAP)
+    is_opening = device.busy.within(np.full(len(waits), origin), waits.start) < _HARDLY_BEGUN * waits.lengths
+    if not is_opening[:1].any():
+        return found
+    # Host work of any length can come before a short wait, and is not excused by it.
+    start, end = int(waits.start[0]), int(waits.end[0])
+    return found | Spans.between(origin if start - origin < end - start else start, end)
 
 
 def _long_after_launch(events: Events, device: Device, gaps: Spans) -> Spans:

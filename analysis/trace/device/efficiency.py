@@ -1,20 +1,17 @@
 """How fast the device works while it does: FLOP/s of each shape, and the bandwidth of copies."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ....model.arrays import Floats, Ints, add_up, nearest
+from ....model.arrays import Floats, Ints, Mask, add_up, distinct, nearest
 from ....model.events import Events, Role
 from ....model.frames import Frame
 from ....model.profile import Profile, Table
 from ....model.window import Window
 from ...memo import remembered
 from .arithmetic import flops_of, has_formula, input_type
-
-_TENSOR_CORES = re.compile(r"(?i)tf32|tensorop|s1688|s16816|884|wmma|xf32|nvjet|bf16|f16|_MI\d+x\d+")
 
 
 class Throughput(NamedTuple):
@@ -24,8 +21,6 @@ class Throughput(NamedTuple):
     input_type: str
     flops: float
     seconds: float  # on the device; in a trace without one, on the host
-    innermost_seconds: float  # the part that no other listed operator under it repeats
-    plain_float_seconds: float  # of that, float32 in kernels that use no tensor cores
 
     @property
     def flops_per_second(self) -> float:
@@ -54,8 +49,7 @@ class _Calls:
     kinds: list[tuple[Frame, str]]
     flops: Floats
     seconds: Floats
-    innermost_seconds: Floats
-    plain_float_seconds: Floats
+    of_device: Ints  # for each device event, the place of the innermost call that launched it, or -1
 
 
 @remembered
@@ -71,28 +65,42 @@ def _calls(events: Events) -> _Calls:
     kind = np.array([kinds[name] for name in names], np.int32)[pair]
     event, kind, flops = event[flops > 0], kind[flops > 0], flops[flops > 0]
 
-    is_call = np.zeros(events.host_count, bool)
-    is_call[event] = True
-    call = np.append(np.cumsum(is_call, dtype=np.int32), 0)  # counted from 1, so that 0 is none
-    call = call[np.append(nearest(events.parent[: events.host_count], is_call), -1)]
-    above, count = call[events.parent[event]], len(event) + 1
+    call = _innermost_calls(events, event)
+    # Autocast records an operator twice: with the inputs as given, and inside that with those that it computes on.
+    above, operator = (
+        call[events.parent[event]],
+        np.unique([f.name for f, _ in kinds], return_inverse=True)[1][kind],
+    )
+    repeated = above[(above > 0) & (operator[above - 1] == operator)] - 1
+    if len(repeated):
+        event, kind, flops = (np.delete(column, repeated) for column in (event, kind, flops))
+        call = _innermost_calls(events, event)
+    above, holder, count = call[events.parent[event]], call[events.owner], len(event) + 1
     if events.host_count == len(events):
         seconds = (events.end[event] - events.start[event]) / 1e9
-        innermost = seconds - add_up(above, seconds, count)[1:]
-        return _Calls(event, kind, list(kinds), flops, seconds, innermost, np.zeros(len(event)))
+    else:
+        work = slice(events.host_count, None)
+        seconds = rising = add_up(holder, (events.end[work] - events.start[work]) / 1e9, count)[1:]
+        while (rising := add_up(above, rising, count)[1:]).any():
+            seconds = seconds + rising
+    return _Calls(event, kind, list(kinds), flops, seconds, holder - 1)
 
-    work = slice(events.host_count, None)
-    length, holder = (events.end[work] - events.start[work]) / 1e9, call[events.owner]
-    innermost = add_up(holder, length, count)[1:]
-    seconds, rising = innermost.copy(), innermost
-    while (rising := add_up(above, rising, count)[1:]).any():
-        seconds += rising
-    uses_cores = np.array([bool(f.kind and _TENSOR_CORES.search(f.name)) for f in events.frames])[
-        events.frame[work]
-    ]
-    is_plain = np.array([name == "float32" for _, name in kinds], bool)[kind]
-    is_plain &= add_up(holder, uses_cores, count)[1:] == 0
-    return _Calls(event, kind, list(kinds), flops, seconds, innermost, innermost * is_plain)
+
+def _innermost_calls(events: Events, calls: Ints) -> Ints:
+    """For each host event, which of the calls it lies in, counted from 1. 0 is none, as is the last entry."""
+    is_call = np.zeros(events.host_count, bool)
+    is_call[calls] = True
+    number = np.append(np.cumsum(is_call, dtype=np.int32), 0)
+    found: Ints = number[np.append(nearest(events.parent[: events.host_count], is_call), -1)]
+    return found
+
+
+def has_input_type(events: Events, *types: str) -> Mask:
+    """For each device event, whether the product that launched it was recorded with inputs of one of the types."""
+    calls = _calls(events)
+    is_wanted = np.array([name in types for _, name in calls.kinds], bool)[calls.kind]
+    found: Mask = np.append(is_wanted, False)[calls.of_device]
+    return found
 
 
 def _begun_in(times: Ints, window: Window | None) -> Ints:
@@ -105,7 +113,7 @@ def throughputs(events: Events, window: Window | None = None) -> list[Throughput
     calls = _calls(events)
     chosen = _begun_in(events.start[calls.event], window)
     chosen = chosen[calls.seconds[chosen] > 0]
-    columns = (calls.flops, calls.seconds, calls.innermost_seconds, calls.plain_float_seconds)
+    columns = (calls.flops, calls.seconds)
     sums = [add_up(calls.kind[chosen], column[chosen], len(calls.kinds)).tolist() for column in columns]
     found = [Throughput(*kind, *values) for kind, *values in zip(calls.kinds, *sums, strict=True)]
     return sorted((each for each in found if each.seconds), key=lambda each: -each.seconds)
@@ -133,7 +141,8 @@ def transfers(events: Events, window: Window | None = None) -> list[Transfer]:
 def input_types(events: Events) -> dict[Frame, str]:
     """For the rows that have a rate."""
     types: dict[Frame, list[str]] = {}
-    for frame, name in _calls(events).kinds:
+    calls = _calls(events)
+    for frame, name in map(calls.kinds.__getitem__, distinct(calls.kind).tolist()):
         types.setdefault(frame, []).append(name)
     return {frame: "+".join(sorted(names)) for frame, names in types.items()}
 

@@ -6,7 +6,7 @@ from ....model.arrays import Floats, Ints, Mask, add_up
 from ....model.events import Events, Role
 from ....model.frames import THREAD
 from ...frames.ownership import is_own_code
-from ...frames.purposes import purpose_of
+from ...frames.purposes import Purpose, purpose_of
 from ...memo import remembered
 
 _OPERATOR = "aten::"
@@ -38,7 +38,7 @@ class Trail:
         own = add_up(nodes_of(events, charged), seconds, len(tree))
         self._total = tree.subtree_sums(own)
         self._launches, self._is_annotation = _node_kinds(events)
-        self._steps = set(nodes_of(events, events.steps.event).tolist())
+        self._steps = set(nodes_of(events, np.append(events.steps.event, events.details.batches.event)).tolist())
         self._nodes: list[int] = []
         node = -1
         while len(children := tree.children(node)):
@@ -82,6 +82,14 @@ class Trail:
         own = [depth for depth in depths if is_own_code(self.frames[depth])]
         named = [depth for depth in own if not self.frames[depth].name.startswith("<")]
         return max(named or own or [depth for depth in depths if self._is_label(depth)], default=None)
+
+    def model(self, below: int | None, stop: int) -> int | None:
+        """The outermost module between two depths."""
+        depths = range(len(self.frames))[0 if below is None else below + 1 : stop]
+        return next((depth for depth in depths if purpose_of(self.frames[depth]) == Purpose.MODULE), None)
+
+    def is_step(self, depth: int) -> bool:
+        return bool(self._is_annotation[self._nodes[depth]]) and self._nodes[depth] in self._steps
 
     def _is_label(self, depth: int) -> bool:
         node = self._nodes[depth]

@@ -44,9 +44,10 @@ class Device:
         parts["idle"] = end - start - sum(parts.values())
         return {name: nanoseconds / 1e9 for name, nanoseconds in parts.items()}
 
-    def partition(self, window: Window) -> Partition:
-        parts = self.parts(np.array([window.start]), np.array([window.end]))
-        return Partition((window.end - window.start) / 1e9, **{name: part.item() for name, part in parts.items()})
+    def partition(self, bounds: Window | Spans) -> Partition:
+        bounds = Spans.between(bounds.start, bounds.end) if isinstance(bounds, Window) else bounds
+        parts = self.parts(bounds.start, bounds.end)
+        return Partition(bounds.seconds, **{name: float(part.sum()) for name, part in parts.items()})
 
     def gaps(self, window: Window) -> Spans:
         """The idle stretches of a window, in time order."""

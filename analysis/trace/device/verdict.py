@@ -2,36 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ....model.arrays import Floats, Ints, add_up
 from ....model.events import Events, Role
-from ....model.frames import Frame
+from ....model.frames import STEP, Frame
+from ....model.kernels import FAMILIES
 from ....model.window import Window
 from ...frames.purposes import Purpose
 from ...memo import remembered
 from ..calls import purposes, spans_of
 from ..spans import NEVER, Spans
 from ..windows import trace_window
-from .causes import SHORT_GAP, STALLED, Bound, Causes, causes
+from .causes import SHORT_GAP, STALLED, Bound, Causes, captures, causes
+from .circumstances import Circumstance, Held, circumstance
 from .evidence import Trail, nodes_of
 from .idle import OUTSIDE, QUEUED, own_time
+from .kernels import Share, by_family, by_kernel, families_of
 from .partition import Device, Partition, devices
 from .waiting import sync_calls, waiting
+from .wastes import Waste, wastes
 
 _MATTERS = 0.15  # of the window: a smaller part is not worth an alarm
+NOTICEABLE = 0.05  # of the window: a smaller part is not worth a word
 _MATTER_TOGETHER = 0.25
-_TOP_KERNELS = 3
 _SECONDS_A_TRACED_CALL = 1e-6  # what `with_stack` adds to a Python call
 _OVERHEAD_MATTERS = 0.1  # of what is at stake
 _MARKS = {Bound.INPUT: Purpose.LOADER, Bound.COMPILE: Purpose.COMPILER, Bound.ALLOCATOR: Purpose.ALLOCATOR}
-
-
-class Share(NamedTuple):
-    frame: Frame
-    seconds: float
 
 
 @dataclass(frozen=True)
@@ -48,16 +46,45 @@ class Verdict:
     device: str | None = None
     time: Partition | None = None
     stakes: Mapping[str, float] = field(default_factory=dict)  # the seconds of every bound, the largest first
-    kernels: Sequence[Share] = ()  # the top ones of a healthy device
+    families: Sequence[Share] = ()  # of the kernels that compute, the costliest first, as are the next two
+    kernels: Sequence[Share] = ()
+    wastes: Sequence[Waste] = ()
+    circumstance: str = ""  # a `Circumstance` that changes the cure
+    engine: str | None = None  # that serves the model
     launches: int = 0  # device events in the window
     typical_kernel: float = 0.0  # their median length
     stack_overhead: float = 0.0  # an estimate, given only where `with_stack` may be much of the cause
+    earlier_work: float = 0.0  # the part of `uncounted` that is a wait for work from before the recording
     unseen: float = 0.0  # of a sync: how long the host waits for a device that shows no work
 
     @property
     def uncounted(self) -> float:
         """Idle time that the recording itself causes."""
         return self.window - self.time.compute - sum(self.stakes.values()) if self.time else 0.0
+
+    @property
+    def counted(self) -> Partition | None:
+        """`time`, without the idle time that the recording causes, where that is enough to show."""
+        time, lost = self.time, self.uncounted
+        if time is None or not NOTICEABLE * time.window < lost < 0.999 * time.window:
+            return time
+        return time._replace(window=time.window - lost, idle=max(time.idle - lost, 0.0))
+
+    @property
+    def idle_stakes(self) -> dict[str, float]:
+        """`stakes`, without the time in which the device copies or communicates."""
+        busy = {Bound.COPY: self.time.copies, Bound.COMMUNICATION: self.time.communication} if self.time else {}
+        return {bound: seconds - busy.get(bound, 0.0) for bound, seconds in self.stakes.items()}
+
+    @property
+    def kernel_seconds(self) -> float:
+        """Of the kernels that compute, added up over streams."""
+        return sum(family.seconds for family in self.families)
+
+    @property
+    def is_starting(self) -> bool:
+        """Then the kernels on show are not those that the job goes on to run."""
+        return self.bound in (Bound.CAPTURE, Bound.COMPILE) or self.circumstance == Circumstance.COLD
 
     @property
     def is_healthy(self) -> bool:
@@ -71,15 +98,19 @@ class Verdict:
     @property
     def is_in_idle_tree(self) -> bool:
         """Whether the idle tree shows the evidence. A sync is felt after the call, so the timeline shows that."""
-        return self.time is not None and self.bound in (*_MARKS, Bound.LAUNCH, Bound.HOST)
+        return self.time is not None and self.bound in (*_MARKS, Bound.CAPTURE, Bound.LAUNCH, Bound.HOST)
 
 
 @remembered
 def verdicts(events: Events, window: Window | None = None) -> list[Verdict]:
     """One for each device, the busiest first."""
     window = window or trace_window(events)
-    found = [_Judge(events, *each, window).verdict() for each in zip(devices(events), causes(events), strict=True)]
-    return found or [_host_verdict(events, window)]
+    return verdicts_during(events, Spans.between(window.start, window.end))
+
+
+def verdicts_during(events: Events, bounds: Spans) -> list[Verdict]:
+    found = [_Judge(events, *each, bounds).verdict() for each in zip(devices(events), causes(events), strict=True)]
+    return found or [_host_verdict(events, bounds)]
 
 
 def _longest(spans: Spans) -> Window | None:
@@ -94,25 +125,25 @@ def _with_top_function(base: Verdict, events: Events, charged: Ints, seconds: Fl
     tree = events.paths.plain
     frame = tree.frame[nodes_of(events, charged)]
     sums = add_up(frame, seconds, len(tree.frames))
-    order = np.argsort(-sums, kind="stable")[:_TOP_KERNELS].tolist()
-    top = [Share(tree.frames[each], float(sums[each])) for each in order if sums[each] > 0]
-    if not top:
+    if not (sums > 0).any():
         return base
-    its = frame == order[0]
+    top = int(sums.argmax())
+    its = frame == top
     launcher = events.launcher[charged[its]]
     trail = Trail(events, np.where(launcher >= 0, launcher, charged[its]), seconds[its])
     own = trail.own_function()
     return replace(
         base,
-        evidence=top[0],
+        evidence=Share(tree.frames[top], float(sums[top])),
         own_function=None if own is None else trail.frames[own],
         place=_longest(spans & spans_of(events, charged[its])),
-        kernels=top if base.bound == Bound.DEVICE else (),
     )
 
 
-def _host_verdict(events: Events, window: Window) -> Verdict:
-    bounds, waits = Spans.between(window.start, window.end), waiting(events).for_threads
+def _host_verdict(events: Events, bounds: Spans) -> Verdict:
+    if (capturing := captures(events) & bounds).seconds > _MATTERS * bounds.seconds:
+        return Verdict(Bound.CAPTURE, capturing.seconds, bounds.seconds, place=_longest(capturing))
+    waits = waiting(events).for_threads
     working = {thread: bounds - waits.get(thread, NEVER) for thread in range(len(events.threads))}
     charged, seconds = own_time(events, working)
     found = _with_top_function(Verdict(Bound.HOST, 0.0, bounds.seconds), events, charged, seconds, bounds)
@@ -125,7 +156,7 @@ def _along(base: Verdict, trail: Trail) -> Verdict:
         return base
     if base.bound in _MARKS:
         depth = trail.first_for(_MARKS[base.bound])
-    elif base.bound == Bound.LAUNCH:
+    elif base.bound in (Bound.LAUNCH, Bound.CAPTURE):
         depth = trail.last_with(base.seconds / 2)
     elif base.bound == Bound.HOST and (idle_call := trail.first_without_kernels()) is not None:
         depth = idle_call
@@ -133,30 +164,42 @@ def _along(base: Verdict, trail: Trail) -> Verdict:
         depth = trail.operator()
     # Only a loader and plain host code call back into the user's code.
     own = trail.own_function(None if base.bound in (Bound.INPUT, Bound.HOST) else depth + 1)
-    if base.bound == Bound.LAUNCH and own is not None:
-        depth = own
+    if base.bound in (Bound.LAUNCH, Bound.CAPTURE):
+        # A model says more than the script around it.
+        model = trail.model(own, depth + 1)
+        depth = next((each for each in (model, own) if each is not None), depth)
     return replace(
         base,
-        evidence=Share(trail.frames[depth], trail.seconds_under(depth)),
+        evidence=Share(STEP if trail.is_step(depth) else trail.frames[depth], trail.seconds_under(depth)),
         own_function=None if own is None else trail.frames[own],
         own_is_callee=own is not None and own > depth,
     )
 
 
 class _Judge:
-    def __init__(self, events: Events, device: Device, found: Causes, window: Window) -> None:
-        self.events, self.device, self.blame, self.window = events, device, found.blame, window
-        self.bounds = Spans.between(window.start, window.end)
+    def __init__(self, events: Events, device: Device, found: Causes, bounds: Spans) -> None:
+        self.events, self.device, self.blame, self.bounds = events, device, found.blame, bounds
+        self.earlier_work = found.earlier_work & bounds
         self.idle = {bound: spans & self.bounds for bound, spans in found.idle.items()}
         self.exposed = {
             Bound.COPY: device.copies & self.bounds,
             Bound.COMMUNICATION: device.communication & self.bounds,
         }
-        work = device.work
-        self.work = work[(events.start[work] < window.end) & (events.end[work] > window.start)]
+        seconds = bounds.within(events.start[device.work], events.end[device.work]) / 1e9
+        self.work, seconds = device.work[seconds > 0], seconds[seconds > 0]
+        computes = events.role[self.work] == Role.KERNEL
+        computes &= purposes(events)[events.frame[self.work]] != Purpose.COLLECTIVE
+        self.computing = self.work[computes], seconds[computes]
 
     def verdict(self) -> Verdict:
-        events, time = self.events, self.device.partition(self.window)
+        found = self._with_evidence(self._base())
+        at_stake = self.idle.get(found.bound, NEVER) | self.exposed.get(found.bound, NEVER)
+        held = Held(self.events, at_stake, self.bounds, self.work)
+        found = replace(found, circumstance=circumstance(found.bound, held), engine=held.engine)
+        return found if found.is_starting else replace(found, wastes=wastes(self.events, *self.computing))
+
+    def _base(self) -> Verdict:
+        events, time = self.events, self.device.partition(self.bounds)
         stakes = {bound: spans.seconds for bound, spans in self.idle.items()}
         stakes |= {bound: stakes[bound] + spans.seconds for bound, spans in self.exposed.items()}
         stakes = dict(sorted(stakes.items(), key=lambda item: -item[1]))
@@ -164,8 +207,10 @@ class _Judge:
         counted = time.compute + sum(stakes.values())
         if stakes[bound] <= _MATTERS * counted and sum(stakes.values()) <= _MATTER_TOGETHER * counted:
             bound = Bound.DEVICE
+        elif bound != Bound.COMPILE and stakes[Bound.CAPTURE] > _MATTERS * counted:
+            bound = Bound.CAPTURE  # The eager runs that warm a capture up belong to it.
         lengths = events.end[self.work] - events.start[self.work]
-        base = Verdict(
+        return Verdict(
             bound,
             stakes.get(bound, time.compute),
             time.window,
@@ -174,9 +219,15 @@ class _Judge:
             stakes=stakes,
             launches=len(lengths),
             typical_kernel=float(np.median(lengths)) / 1e9 if len(lengths) else 0.0,
+            earlier_work=self.earlier_work.seconds,
+            families=by_family(events, *self.computing),
+            kernels=by_kernel(events, *self.computing),
         )
+
+    def _with_evidence(self, base: Verdict) -> Verdict:
+        bound = base.bound
         if bound == Bound.DEVICE:
-            return self._on_device(base, self.device.compute & self.bounds)
+            return self._healthy(base)
         if bound == STALLED:
             place = _longest(self.idle[bound])
             return replace(base, bound=Bound.DEVICE, evidence=Share(QUEUED, base.seconds), place=place)
@@ -184,12 +235,19 @@ class _Judge:
             return self._on_device(base, self.exposed[bound])
         return self._on_host(base, self.idle[bound])
 
+    def _healthy(self, base: Verdict) -> Verdict:
+        """The evidence is the leading family, or a kernel that holds most of it."""
+        if not base.families:
+            return base
+        (work, seconds), leading = self.computing, base.families[0]
+        its = families_of(self.events, work) == FAMILIES.index(leading.frame.name)
+        found = _with_top_function(base, self.events, work[its], seconds[its], self.bounds)
+        is_one_kernel = found.evidence and found.evidence.seconds > leading.seconds / 2
+        return found if is_one_kernel else replace(found, evidence=leading)
+
     def _on_device(self, base: Verdict, spans: Spans) -> Verdict:
         events, work = self.events, self.work
-        if base.bound == Bound.DEVICE:
-            is_collective = purposes(events)[events.frame[work]] == Purpose.COLLECTIVE
-            work = work[(events.role[work] == Role.KERNEL) & ~is_collective]
-        elif base.bound == Bound.COMMUNICATION:
+        if base.bound == Bound.COMMUNICATION:
             work = work[events.role[work] == Role.KERNEL]
         seconds = spans.within(events.start[work], events.end[work]) / 1e9
         return _with_top_function(base, events, work, seconds, spans)

@@ -1,5 +1,6 @@
 """What comparing ranks needs of one rank. It is small, and holds on to no events."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +25,8 @@ from ..device.waiting import waiting_charges
 from ..windows import trace_window
 
 _SMALLEST_NODE = 0.001  # of the window
-_POINT_TO_POINT = ("send", "recv", "isend", "irecv", "gloo:send", "gloo:recv")  # Only two ranks take part.
+# Only two ranks take part. A batch of sends and receives is "coalesced", and its kernel names no collective.
+_POINT_TO_POINT = re.compile(r"(?:\w+:)?(?:i?send|i?recv|coalesced)\b|\w*_SendRecv")
 _UNDESCRIBED = Collective("", "", -1)
 
 
@@ -69,7 +71,7 @@ def digest(events: Events, window: Window | None = None) -> Digest | None:
     step = [numbers[index] for index in np.searchsorted(steps.start, began, "right").tolist()]
     keys = _keys(events, event, launch, step)
     inside = np.flatnonzero(overlaps(began, began, window)).tolist()
-    kept = [index for index in inside if keys[index].name not in _POINT_TO_POINT]
+    kept = [index for index in inside if not _POINT_TO_POINT.match(keys[index].name)]
     whole_steps = np.flatnonzero(~steps.is_cut & (steps.start >= window.start) & (steps.end <= window.end))
     return Digest(
         events.details.rank,
@@ -92,9 +94,14 @@ def _keys(events: Events, event: Ints, launch: Ints, steps: list[int | None]) ->
         note = np.where(note < 0, notes.at(above), note)
         above = np.where(above >= 0, events.parent[above], -1)
     keys, seen = [], Counter[tuple[str, str, int | None]]()
-    for frame, slot, step in zip(events.frame[event].tolist(), note.tolist(), steps, strict=True):
+    callers = np.where(launch >= 0, events.parent[launch], -1)
+    for frame, caller, slot, step in zip(
+        events.frame[event].tolist(), callers.tolist(), note.tolist(), steps, strict=True
+    ):
         name, group, sequence = notes.table[slot] if slot >= 0 else _UNDESCRIBED
-        name = name or events.frames[frame].name
+        # NCCL runs an all-to-all and a send in the same kernel, and RCCL runs everything in one.
+        label = events.frames[events.frame[caller]].name if caller >= 0 else ""
+        name = name or (label if label.startswith("nccl:") else events.frames[frame].name)
         if sequence >= 0:
             keys.append(Key(group, name, None, sequence, is_numbered=True))
         else:

@@ -8,6 +8,7 @@ from ....model.arrays import Ints, Mask, add_up, distinct, numbered
 from ....model.details import Allocations, Details, Links
 from ....model.events import NO_STEPS, Events, Role, Steps, Thread
 from ....model.frames import THREAD, Frame, Interned
+from ....model.serving import with_inference_steps
 from ....model.steps import steps_of, with_cut_marked
 from .columns import TraceColumns
 from .decoding import base_time, distributed_info
@@ -58,9 +59,10 @@ class _Assembly:
             named_operators=named_operators,
             allocations=self._allocations(),
         )
-        if not details:
-            return events
-        return replace(events, steps=self._steps(events, details), details=self._details(events, details, head))
+        if details:
+            steps = self._steps(events, details)
+            events = replace(events, steps=steps, details=self._details(events, details, head))
+        return with_inference_steps(events)
 
     def _flows_of(self, is_wanted: Mask, to_device: bool) -> Flows:
         """`is_wanted` is by site."""
@@ -161,6 +163,7 @@ class _Assembly:
             details.links("copied", event_of_row),
             forward_operators(events, flows.between_host_events(events.host), *sequenced),
             distributed_info(head, b"rank"),
+            details.launch_configs(event_of_row),
         )
 
 

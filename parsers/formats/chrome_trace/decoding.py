@@ -46,6 +46,11 @@ class DetailedArgs(Args, gc=False, frozen=True):
     group: str | int = msgspec.field(default="", name="Process Group Name")
     seq: int = msgspec.field(default=-1, name="Seq")
     step_num: int | str = -1
+    grid: msgspec.Raw = ABSENT
+    block: msgspec.Raw = ABSENT
+    registers: msgspec.Raw = msgspec.field(default=ABSENT, name="registers per thread")
+    shared_memory: msgspec.Raw = msgspec.field(default=ABSENT, name="shared memory")
+    occupancy: msgspec.Raw = msgspec.field(default=ABSENT, name="est. achieved occupancy %")
     address: int = msgspec.field(default=-1, name="Addr")
     device_id: int = msgspec.field(default=0, name="Device Id")
     allocated: int = msgspec.field(default=-1, name="Total Allocated")

@@ -1,4 +1,4 @@
-"""Collects what only some events say: inputs, collectives, sizes of copies, sequence numbers and step numbers."""
+"""Collects what only some events say: inputs, collectives, launch configurations, sizes and numbers."""
 
 import json
 from collections.abc import Callable
@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ....model.arrays import Ints, numbered
-from ....model.details import Collective, Inputs, Links, Notes
+from ....model.details import Collective, Inputs, LaunchConfig, Links, Notes
 from ....model.frames import Interned
 from .batches import Batches, Spellings, ids_of, pick, whole_number
 from .decoding import DetailedArgs
 
 _TABLES = ("collectives", "copied", "forward", "backward", "step")
+_APART = b"\1"  # JSON holds no such byte.
 
 
 class DetailColumns:
@@ -21,6 +22,8 @@ class DetailColumns:
     def __init__(self) -> None:
         self._tables = {name: Batches(row="i", value="q") for name in _TABLES}
         self._inputs = Batches(row="i", dims="i", types="i", concrete="i")
+        self._launches = Batches(row="i", config="i")
+        self._configs = Spellings()
         self._spellings = Spellings()  # of types and values; the dims are numbered with the spans' shapes
         self._collectives: Interned[Collective] = Interned()
 
@@ -41,6 +44,8 @@ class DetailColumns:
     def add_kernels(self, args: list[DetailedArgs], row: Ints) -> None:
         self._add("copied", row, [whole_number(a.copied) for a in args])
         self._add_collectives(args, row)
+        configs = [_APART.join((a.grid, a.block, a.registers, a.shared_memory, a.occupancy)) for a in args]
+        self._launches.add(row=row, config=self._configs.numbers(configs))
 
     def _add_collectives(self, args: list[DetailedArgs], row: Ints) -> None:
         known = self._collectives
@@ -60,6 +65,7 @@ class DetailColumns:
 
         spelling = self._spellings.renumbering(later._spellings)
         self._inputs.absorb(later._inputs, row=moved, dims=dims, types=spelling, concrete=spelling)
+        self._launches.absorb(later._launches, row=moved, config=self._configs.renumbering(later._configs))
         collective = np.array([self._collectives[key] for key in later._collectives], np.int64).__getitem__
         for name, table in self._tables.items():
             table.absorb(later._tables[name], row=moved, value=collective if name == "collectives" else np.asarray)
@@ -82,10 +88,33 @@ class DetailColumns:
         links = self.links("collectives", event_of_row)
         return Notes(links.event, links.value, list(self._collectives))
 
+    def launch_configs(self, event_of_row: Ints) -> Notes[LaunchConfig]:
+        row, config = map(self._launches.pop, ("row", "config"))
+        is_recorded = np.array([bool(text.strip(_APART)) for text in self._configs])[config]
+        links = Links.of(event_of_row[row[is_recorded]], config[is_recorded])
+        return Notes(links.event, links.value, [_launch_config(text) for text in self._configs])
+
+
+def _launch_config(text: bytes) -> LaunchConfig:
+    grid, block, registers, shared, occupancy = map(_decoded, (text or _APART * 4).split(_APART))
+    return LaunchConfig(_sizes(grid), _sizes(block), _amount(registers), _amount(shared), _amount(occupancy))
+
+
+def _sizes(value: Any) -> tuple[int, ...] | None:
+    is_valid = isinstance(value, list) and 0 < len(value) <= 3 and all(type(size) is int for size in value)
+    return tuple(value) if is_valid else None
+
+
+def _amount(value: Any) -> float | None:
+    return value if type(value) in (int, float) and 0 <= value < 1e18 else None
+
+
+def _decoded(text: bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
 
 def _list(text: bytes) -> list[Any]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return []
-    return value if isinstance(value, list) else []
+    return value if isinstance(value := _decoded(text), list) else []

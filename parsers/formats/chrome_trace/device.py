@@ -4,7 +4,7 @@ import numpy as np
 
 from ....model.arrays import add_up, distinct
 from ....model.events import Events, Role
-from ....model.kernels import COMMUNICATION, family_of
+from ....model.kernels import communicates
 
 
 def device_time(events: Events) -> dict[str, float]:
@@ -30,6 +30,5 @@ def device_time(events: Events) -> dict[str, float]:
     }
     by_frame = add_up(frame[~is_copy], (end - start)[~is_copy], len(events.frames))
     for index in np.flatnonzero(by_frame).tolist():
-        communicates = family_of(events.frames[index].name) == COMMUNICATION
-        times["communication" if communicates else "compute"] += int(by_frame[index])
+        times["communication" if communicates(events.frames[index].name) else "compute"] += int(by_frame[index])
     return {key: nanoseconds / 1e9 for key, nanoseconds in times.items()}

@@ -47,6 +47,7 @@ class SourceThread(NamedTuple):
 
 SAMPLER = "py-spy"  # the category of events that are runs of samples
 OVERHEAD = "overhead"  # CUPTI's own work, which is written apart from the call that it happens in
+XPU_SYNC = "xpu_sync"  # a wait for an Intel GPU, which names its thread and no process
 OUT_OF_MEMORY = "[OutOfMemory]"
 BACKWARD_FLOWS = {"fwdbwd", "forward_backward"}
 LEGACY_DEVICE = "CUDA functions"  # a process whose threads are devices
@@ -73,6 +74,8 @@ def _kind(site: Site) -> int:
     if site.phase in ("X", "B", "E"):
         if site.category in _OVERLAYS or (site.category, site.name) == _STREAM_WAIT:
             return Kind.IGNORED
+        if site.category == XPU_SYNC and "Barrier" in site.name:  # The device waits there, and not the thread.
+            return Kind.IGNORED
         return {"X": Kind.SPAN, "B": Kind.BEGIN, "E": Kind.END}[site.phase]
     if site.phase in ("s", "f") and site.category in _FLOWS:
         return Kind.FLOW_START if site.phase == "s" else Kind.FLOW_END
@@ -89,7 +92,7 @@ def _role(site: Site) -> int:
     category = site.category
     if site.phase == "X" and (category in _KERNELS or category in _COPIES or site.process == LEGACY_DEVICE):
         return _device_role(site)
-    if category in ("runtime", OVERHEAD) or category.endswith(("_runtime", "_driver")):
+    if category in ("runtime", OVERHEAD, XPU_SYNC) or category.endswith(("_runtime", "_driver")):
         return Role.LAUNCH
     if category == "user_annotation" or _STEP.fullmatch(site.name):
         return Role.ANNOTATION

@@ -9,7 +9,7 @@ from ....model.events import Role
 from ....model.frames import Frame
 from ....model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order
 from .columns import TraceColumns
-from .sites import OVERHEAD, Kind, SourceThread
+from .sites import OVERHEAD, XPU_SYNC, Kind, SourceThread
 from .xla import find_gpu_work
 
 _LONGEST_SEARCH = 200  # for the begin that an end belongs to
@@ -37,6 +37,7 @@ class NestedEvents:
             self._take(np.flatnonzero(~is_overlay))
         if not len(self.site):
             raise ProfileError("the trace has no timed events (X, or B and E)")
+        self._place_xpu_syncs(self.thread)
         self._place_overhead(self.thread)
         self._number_threads(self.thread)
         if (is_lost := self._lost_times()).any():
@@ -55,6 +56,15 @@ class NestedEvents:
     def _take(self, order: Ints) -> None:
         for name in ("site", "start", "end", "thread", "row"):  # One at a time, to keep the peak low.
             setattr(self, name, getattr(self, name)[order])
+
+    def _place_xpu_syncs(self, track: Ints) -> None:
+        """Move each to the host thread that has its thread's id."""
+        is_sync = self._sites.in_category(XPU_SYNC)
+        if not is_sync.any():
+            return
+        tracks, moved = list(self._sites.tracks), is_sync[self.site]
+        hosts = {tracks[n].thread: n for n in distinct(track[~moved]).tolist() if not tracks[n].is_device}
+        track[moved] = np.array([hosts.get(each.thread, n) for n, each in enumerate(tracks)])[track[moved]]
 
     def _place_overhead(self, track: Ints) -> None:
         """CUPTI's own work names no thread. Move it to the one whose call holds it most tightly."""

@@ -23,6 +23,18 @@ NATIVE = "void at::native::"
         ("ncclDevKernel_Generic(ncclDevKernelArgsStorage<4096ul>)", "ncclDevKernel_Generic"),
         ("_ZN2ck6device12_GLOBAL__N_19conv_gemmINS_4TileEEEvi", "conv_gemm"),
         ("Memcpy HtoD (Pageable -> Device)", "Memcpy HtoD (Pageable -> Device)"),
+        ("Cijk_Alik_Bljk_BBS_BH_Bias_HA_S_MT128x256x32_MI16x16x1_SN_WG32_8_1", "Cijk_Alik_Bljk_BBS_MT128x256x32"),
+        (
+            "sm90_xmma_gemm_bf16bf16_bf16f32_f32_tn_n_tilesize128x128x64_cublas",
+            "sm90_xmma_gemm_bf16bf16_128x128x64",
+        ),
+        ("ncclKernel_AllReduce_RING_LL_Sum_float(ncclWorkElem)", "ncclKernel_AllReduce_Sum_float"),
+        ("_ZN7ck_tile6kentryILi1ENS_12Rmsnorm2dFwdINS_4TileEEEvi", "Rmsnorm2dFwd"),
+        (
+            "void cutlass::device_kernel<flash::enable_sm90_or_later<flash::FlashAttnFwd<1> > >(int)",
+            "FlashAttnFwd",
+        ),
+        ("std::enable_if<(8)>(0), void>::type vllm::add_rms_norm_kernel<float, 8>(int)", "add_rms_norm_kernel"),
         ("ampere_sgemm_32x128_tn", "ampere_sgemm_32x128_tn"),
     ],
 )

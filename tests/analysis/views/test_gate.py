@@ -75,7 +75,7 @@ def test_the_devices_time_is_given_whole_in_json_and_per_step_in_text(gate):
     sides = [job(200, 4)], [job(300, 8)]
     time = gate(*sides, "--format", "json").json["time"]
     assert [(side["compute"], side["steps"]) for side in time.values()] == [(0.0008, 4), (0.0024, 8)]
-    assert "On the GPU, per step: compute 200 us → 300 us" in gate(*sides).out
+    assert "Compute 200 us → 300 us" in gate(*sides).out
 
 
 def test_time_is_judged_whatever_is_shown_first_unless_a_metric_is_named(gate):

@@ -6,6 +6,7 @@ from ....analysis.frames.names import location
 from ....model.frames import Frame
 from ....model.text import printable
 from ...text.facts import value_parts
+from ...text.launches import launch_of, launch_parts
 from ...text.lines import Line, as_cursor, clip, clip_start, wrap
 from ...text.styles import BOLD, DIM, PLAIN
 from ..action import Hint
@@ -58,6 +59,13 @@ def text_page(state: State, title: str, paragraphs: Sequence[str]) -> Page:
 def details_page(state: State, frame: Frame, values: dict[str, float], path: Sequence[Frame]) -> Page:
     paragraphs = [frame.name, *filter(None, (location(frame), *frame.detail.split(" < "))), ""]
     paragraphs += [f"{label:<16}{text}" for label, text in value_parts(state, values)]
+    if launched := launch_of(state.view, frame):
+        title = (
+            f"The costliest of its {launched.configs} ways of launching:"
+            if launched.configs > 1
+            else "Launched with:"
+        )
+        paragraphs += ["", title, *(f"{label:<16}{text}" for label, text in launch_parts(launched))]
     if path:
         paragraphs += ["", "Call path:", *(f"  {step.name}  {location(step)}" for step in path)]
     return text_page(state, "Details", paragraphs)

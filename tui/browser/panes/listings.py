@@ -15,7 +15,7 @@ from ....model.profile import values_at
 from ....model.text import printable
 from ...text.facts import counted, step_note
 from ...text.lines import Line
-from ...text.runs import job_note, run_note
+from ...text.runs import batch_text, job_note, median_text, run_note
 from ...text.styles import BOLD, DIM, PLAIN, WORSE
 from ...text.wording import excesses
 from ..state import State
@@ -114,6 +114,8 @@ class StepListing:
 
     def label(self, item: int) -> Line:
         line = [("  " + printable(step_note(self._trace, item)), WORSE if item in self.odd else DIM)]
+        if stage := batch_text(self._trace.step_list.batches[item]):
+            line.insert(0, (f"  {stage}", PLAIN))
         base = self._state.query.base_period
         if base and base.step == self._number(item):
             line.append(("  base", BOLD))
@@ -126,10 +128,11 @@ class StepListing:
             if time
         )
         first = [(self.name(item), BOLD), ("  " + " · ".join(parts), PLAIN)]
-        median = f"median {quantity(self._trace.step_list.median, self.unit)}"
+        listed = self._trace.step_list
         if causes := step_causes(self._trace, item):
-            return [first, [(printable(f"Over the {median}: {excesses(causes, self.unit)}"), DIM)]]
-        return [first, [(f"{_odd_count(self)}, {median}", DIM)]]
+            median = quantity(float(listed.usual[item]), self.unit)
+            return [first, [(printable(f"Over the median {median}: {excesses(causes, self.unit)}"), DIM)]]
+        return [first, [(f"{_odd_count(self)}, {median_text(listed)}", DIM)]]
 
     def destination(self, item: int) -> Destination:
         causes = step_causes(self._trace, item)

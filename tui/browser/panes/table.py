@@ -14,6 +14,7 @@ from ....model.keys import Aspect, aspect_of, plain_key, statistic_of
 from ....model.profile import Table, values_at
 from ....model.text import printable
 from ...text.labels import Label, labelled
+from ...text.launches import launch_of, launch_parts
 from ...text.lines import Line, by_size, sparkline, spread, width_of
 from ...text.styles import ACCENT, BAR, DIM, PLAIN, SORTED
 from ..action import Hint
@@ -114,6 +115,17 @@ class TablePane(SortedPane):
 
     def values(self) -> dict[str, float]:
         return values_at(self.table.values, int(self.order[self.cursor]))
+
+    def detail(self) -> list[Line]:
+        """A kernel's row has its values already, so how it was launched takes their place."""
+        lines, frame = super().detail(), self.selection()
+        if not frame or not (launched := launch_of(self.state.view, frame)):
+            return lines
+        name = [
+            *lines[0],
+            (f"  costliest of {launched.configs} launch shapes" if launched.configs > 1 else "", DIM),
+        ]
+        return [name, [(" · ".join(f"{label} {text}" for label, text in launch_parts(launched)), DIM)]]
 
     def count(self) -> int:
         return len(self.order)

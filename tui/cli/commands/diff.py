@@ -1,14 +1,14 @@
 """`profwalk diff`: what changed between two sides."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ....analysis.export import frame_fields, number, plain_values
 from ....analysis.findings.changes import hidden_change
-from ....analysis.findings.time_change import SideTime, side_times
-from ....analysis.metrics import quantity
+from ....analysis.findings.time_change import Side, device_change, sides
 from ....analysis.views.columns import Column
 from ....analysis.views.combined import change_status
 from ....analysis.views.gate import Measured, measured
@@ -16,6 +16,7 @@ from ....analysis.views.lens import Lens
 from ....model.keys import Aspect, with_aspect
 from ....model.profile import values_at
 from ...errors import UsageError
+from ...text.diagnosis import further_sentences
 from ...text.gate import conclusion, spread
 from ...text.wording import worded
 from ..command import Command
@@ -46,22 +47,24 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         rows = [row for row in rows if changed[row]]
     values = [values_at(table.values, row) for row in rows]
     remarks = [worded(finding, lens).text for finding in hidden_change(view, metric)]
+    # The time is that of the whole job, whatever was dropped or focused on.
+    job, allowed = lens.asking(replace(lens.query, group="function", transforms=())), options.fail_above
+    times, explained = sides(job.view), _explanation(job)
     if not remarks and not rows:
-        remarks = ["No change."]
-    times, allowed = side_times(lens), options.fail_above
+        remarks = ["No row changed." if explained else "No change."]
     gate = None if allowed is None else measured(lens, metric if options.metric else None)
-    remarks = [*([conclusion(gate, allowed), spread(gate)] if gate else []), *_time_notes(times), *remarks]
+    remarks = [*([conclusion(gate, allowed), spread(gate)] if gate else []), *explained, *remarks]
     statuses = [change_status(each, metric.cost_key) for each in values]
     sheet = table_sheet(lens, options, columns, rows, title(lens) + remarks, most_columns=8)
     sheet = sheet._replace(texts=[Texts("" if options.format == "text" else "status", statuses), *sheet.texts])
 
     def record(row: int, each: dict[str, float], status: str) -> dict[str, Any]:
-        sides = {
+        both = {
             "before": plain_values(with_aspect(each, Aspect.BEFORE)) if each[Aspect.LISTED.of("before")] else None,
             "after": plain_values(with_aspect(each, None)) if each[Aspect.LISTED.of("after")] else None,
             "delta": plain_values(with_aspect(each, Aspect.DELTA)) or None,
         }
-        return {**frame_fields(table.frames[row]), **sides, "status": status or None}
+        return {**frame_fields(table.frames[row]), **both, "status": status or None}
 
     def document() -> dict[str, Any]:
         totals = dict(zip(("before", "after"), view.extents(metric), strict=True))
@@ -70,6 +73,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
             "total": {side: None if total is None else number(total) for side, total in totals.items()},
             **({"per": "step"} if view.is_per_step else {}),
             **({"time": dict(zip(("before", "after"), map(_time_record, times), strict=True))} if times else {}),
+            **({"explanation": explained} if explained else {}),
             **({"gate": _gate_record(gate, allowed)} if gate else {}),
         }
 
@@ -91,26 +95,20 @@ def _columns(lens: Lens, key: str | None) -> list[Column]:
     return first + [column for column in columns if column.key not in {each.key for each in first}]
 
 
-def _time_notes(times: list[SideTime]) -> list[str]:
-    """The device's time per step, part by part."""
-    if not times or any(len(side.parts) == 1 for side in times):
-        return []
-    before, after = times
-    changes = [
-        f"{part} {quantity(before.per_step(part), 'seconds')} → {quantity(after.per_step(part), 'seconds')}"
-        for part in before.parts
-        if part != "window" and before.parts[part] + after.parts[part]
-    ]
-    return [f"On the GPU{', per step' if before.steps + after.steps > 2 else ''}: {', '.join(changes)}"]
+def _explanation(lens: Lens) -> list[str]:
+    """Which part of the device's time made the difference, and the families and kernels that moved."""
+    found = device_change(lens.view, lens.metric)
+    return [said for each in found for said in (worded(each, lens).text, *further_sentences(each, lens))]
 
 
-def _time_record(side: SideTime) -> dict[str, float]:
-    return {**plain_values(side.parts), "steps": side.steps}
+def _time_record(side: Side) -> dict[str, float]:
+    time = side.verdict.time
+    return {**plain_values(time._asdict() if time else {"window": side.verdict.window}), "steps": side.steps}
 
 
 def _gate_record(found: Measured, allowed: float) -> dict[str, Any]:
-    sides = {"before": found.before, "after": found.after}
-    samples = {side: list(map(number, each.tolist())) for side, each in sides.items()}
+    both = {"before": found.before, "after": found.after}
+    samples = {side: list(map(number, each.tolist())) for side, each in both.items()}
     return {"failed": found.fails(allowed), "text": conclusion(found, allowed), **samples}
 
 

@@ -11,14 +11,17 @@ from ....analysis.findings.finding import Finding
 from ....analysis.findings.memory import failure
 from ....analysis.findings.ranking import findings, told
 from ....analysis.trace.device.verdict import Verdict
+from ....analysis.trace.inference import InferenceStage
 from ....analysis.views.columns import Column
 from ....analysis.views.lens import Lens
 from ....analysis.views.memory_usage import usages
 from ....analysis.views.query import Query
-from ...text.diagnosis import lines_under
+from ...text.advice import WASTE_CURES, remedy
+from ...text.diagnosis import further_sentences, lines_under
 from ...text.facts import recorded_facts
 from ...text.lines import Line, plain
 from ...text.memory import failure_lines
+from ...text.styles import PLAIN
 from ...text.verdict import explanation
 from ...text.wording import subject_name, worded
 from ..command import Command
@@ -43,12 +46,13 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     sentences = [worded(finding, lens) for finding in found]
     records = [
         {"kind": f.kind, "text": said.text, "name": subject_name(said, lens), "value": number(float(f.cost))}
+        | _cure(f)
         for f, said in zip(found, sentences, strict=True)
     ]
     ranks: list[float] = []
     lines = []
     for rank, (finding, record) in enumerate(zip(found, records, strict=True), 1):
-        under = [f"  {plain(line)}" for line in _under(finding)]
+        under = [f"  {plain(line)}" for line in _under(finding, lens)]
         ranks += [rank, *(np.nan for _ in under)]
         lines += [str(record["text"]), *under]
     heading = "" if options.format == "text" else "finding"
@@ -63,10 +67,22 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     )
 
 
-def _under(finding: Finding) -> list[Line]:
+def _under(finding: Finding, lens: Lens) -> list[Line]:
     if finding.kind == "oom":
         return failure_lines(finding, _WIDTH)
-    return lines_under(finding, _WIDTH)[1:]  # without the bar
+    if finding.kind == "verdict":
+        return lines_under(finding, lens, _WIDTH)[1:]  # without the bar
+    return [[(said, PLAIN)] for said in further_sentences(finding, lens)]
+
+
+def _cure(finding: Finding) -> dict[str, Any]:
+    """Of wasteful kernels."""
+    if finding.kind not in WASTE_CURES:
+        return {}
+    return {
+        "place": finding.causes[0].frame.name if finding.causes else None,
+        "advice": WASTE_CURES[finding.status],
+    }
 
 
 def _memory(lens: Lens, options: Namespace) -> dict[str, Any]:
@@ -95,11 +111,17 @@ def _diagnosis(lens: Lens) -> dict[str, Any]:
     if not found:
         return {}
     records = [_verdict_record(verdict) for verdict in found.verdicts]
-    if len(records) == 1:
-        return records[0]
-    return records[0] | {
-        "devices": [{"name": v.device, **r} for v, r in zip(found.verdicts, records, strict=True)]
-    }
+    record = dict(records[0])
+    if len(records) > 1:
+        record["devices"] = [{"name": v.device, **r} for v, r in zip(found.verdicts, records, strict=True)]
+    if stages := found.trace.stages(found.window):
+        record["stages"] = list(map(_stage_record, stages))
+    return record
+
+
+def _stage_record(stage: InferenceStage) -> dict[str, Any]:
+    sizes = {"steps": stage.steps, "requests": stage.requests, "tokens": stage.tokens}
+    return {"stage": stage.name, "interval": number(stage.seconds), **sizes, **_verdict_record(stage.verdict)}
 
 
 def _verdict_record(verdict: Verdict) -> dict[str, Any]:
@@ -111,7 +133,13 @@ def _verdict_record(verdict: Verdict) -> dict[str, Any]:
             "name": verdict.evidence.frame.name if verdict.evidence else None,
             "value": number(verdict.seconds),
             "function": verdict.own_function.name if verdict.own_function else None,
+            "advice": remedy(verdict) or None,
         },
+        **(
+            {"families": plain_values({f.name: seconds for f, seconds in verdict.families})}
+            if verdict.time
+            else {}
+        ),
     }
 
 

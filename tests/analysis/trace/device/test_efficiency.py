@@ -63,6 +63,23 @@ def test_rates_are_over_device_time_with_the_input_type():
         ("aten::mm", "bfloat16"): pytest.approx((4e4, 2e9)),
     }
     first_step = throughputs(profile.events, profile.events.steps.window(0))
-    assert sum(each.plain_float_seconds for each in first_step) == pytest.approx(100e-6)
+    assert [each.flops for each in first_step] == [2e6, 2e6, 2e4]
     (copies,) = transfers(profile.events)
     assert copies.is_pageable and rows(profile)[copies.frame.name]["bytes_per_second"] == pytest.approx(5e9)
+
+
+def test_autocast_records_an_operator_twice_and_its_arithmetic_counts_once():
+    job, shapes = Job(), ([100, 200], [50, 200])
+    with job.operator("aten::linear", **inputs("float", *shapes)):
+        job.kernel(10, "cast", "aten::copy_")
+        with job.operator("aten::linear", **inputs("c10::BFloat16", *shapes)):
+            job.kernel(10, "nvjet")
+    events = job.profile().events
+    assert [(each.input_type, each.flops) for each in throughputs(events)] == [("bfloat16", 2e6)]
+    assert list(input_types(events).values()) == ["bfloat16"]
+
+
+def test_an_element_of_fp4_holds_two_values():
+    job = Job()
+    job.kernel(10, operator="aten::_scaled_mm", **inputs("c10::Float4_e2m1fn_x2", [64, 32], [32, 64]))
+    assert throughputs(job.profile().events)[0].flops == 2 * 64**3

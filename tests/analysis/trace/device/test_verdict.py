@@ -8,8 +8,9 @@ from profwalk.analysis.trace.device.partition import Partition
 from profwalk.analysis.trace.device.verdict import verdicts
 from profwalk.analysis.trace.device.waiting import waiting_charges
 from profwalk.analysis.trace.windows import windowed
+from profwalk.tui.text.advice import remedy
 from profwalk.tui.text.lines import plain
-from profwalk.tui.text.verdict import caveats, explanation, partition_bar, partition_legend, remedy, sentence
+from profwalk.tui.text.verdict import caveats, explanation, partition_bar, partition_legend, sentence
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 
@@ -78,6 +79,8 @@ def profiler(job):
 def judged(plant, has_stacks=True):
     """Each step waits for the device, so that what is planted is not hidden behind queued work."""
     job = Job()
+    job.kernel(500)  # Without any work before it, a first wait would be for work from before the recording.
+    job.wait()
     for _ in job.steps():
         with job.function("train") if has_stacks else nullcontext():
             plant(job)
@@ -172,7 +175,7 @@ def test_host_work_behind_a_full_queue_is_no_alarm(plant):
 
 def test_the_profilers_own_time_is_no_alarm():
     found = judged(profiler)
-    assert found.is_healthy and "profiler" in caveats(found)[0] and "once under way" in sentence(found)
+    assert found.is_healthy and "profiler" in caveats(found)[0] and "computing 100%" in sentence(found)
 
 
 def test_a_wait_for_a_device_that_shows_no_work_is_pointed_out():

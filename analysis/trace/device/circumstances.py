@@ -1,0 +1,168 @@
+"""What else is true while a job is held back. The same bound has another cure in compiled code, or in a server."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ....model.arrays import Ints, distinct
+from ....model.details import DECODE
+from ....model.events import Events, Role
+from ....model.serving import TRANSFORMERS
+from ...frames.purposes import Purpose
+from ...frames.waits import Wait, wait_of
+from ..calls import calls_for, main_thread, spans_of
+from ..spans import Spans
+from .causes import Bound
+from .idle import own_time
+
+
+class Circumstance:
+    """Plain strings, for the tables that word them."""
+
+    COLD = "cold"
+    UNCACHED = "uncached"
+    EMPTIED = "emptied"
+    NO_REQUESTS = "no requests"
+    BLOCKED = "blocked"
+    GRAPHS = "graphs"
+    SERVER = "server"  # Its steps do not overlap, or its ranks talk.
+    EAGER_SERVER = "eager server"
+    GENERATE = "generate"
+    COMPILED = "compiled"
+    DECODING = "decoding"
+    PIPELINE = "pipeline"
+
+
+_FIRST_USE = 100_000_000  # nanoseconds; only setting up a context or a library keeps one runtime call so long
+_LOADS_KERNELS = re.compile(r"Lazy Function Loading|Runtime Triggered Module Loading|\w+(?:Module|Library)Load")
+_NO_BATCH = 50_000_000  # nanoseconds between two steps; a scheduler that has requests needs a few milliseconds
+_FREES_A_KERNEL = 0.1  # A caching allocator frees next to nothing, unless it runs out of memory.
+_INDUCTOR_KERNELS = 0.2  # of the launches; the rest of compiled code calls the libraries
+
+
+class Held(NamedTuple):
+    """The time that a verdict is about."""
+
+    events: Events
+    spans: Spans  # the seconds at stake
+    bounds: Spans  # all that is judged
+    work: Ints  # the device's events in that
+
+    def mostly_in(self, spans: Spans) -> bool:
+        return (self.spans & spans).seconds > self.spans.seconds / 2
+
+    def calls(self, purpose: int) -> Ints:
+        calls = calls_for(self.events, purpose)
+        return calls[self.bounds.within(self.events.start[calls], self.events.end[calls]) > 0]
+
+    def named(self, chosen: Ints, fits: Callable[[str], object]) -> Ints:
+        frames, frame = self.events.frames, self.events.frame[chosen]
+        return chosen[np.isin(frame, [each for each in distinct(frame).tolist() if fits(frames[each].name)])]
+
+    @property
+    def engine(self) -> str | None:
+        return next((batch.engine for batch in self.events.details.batches.table), None)
+
+
+def _is_cold(held: Held) -> bool:
+    events = held.events
+    calls = np.flatnonzero(events.role[: events.host_count] == Role.LAUNCH)
+    slow = calls[held.spans.within(events.start[calls], events.end[calls]) > _FIRST_USE]
+    return held.mostly_in(spans_of(events, np.append(slow, held.named(calls, _LOADS_KERNELS.match))))
+
+
+def _empties_cache(held: Held) -> bool:
+    return len(held.named(held.calls(Purpose.ALLOCATOR), re.compile("(?i)empty_?cache").search)) > 0
+
+
+def _is_uncached(held: Held) -> bool:
+    frees = held.named(held.calls(Purpose.ALLOCATOR), re.compile(r"(?:cuda|hip)Free$").match)
+    return len(frees) > max(_FREES_A_KERNEL * len(held.work), 100)
+
+
+def _is_server(held: Held) -> bool:
+    return held.engine not in (None, TRANSFORMERS)
+
+
+def _between_steps(held: Held) -> Spans:
+    return held.bounds - spans_of(held.events, held.events.details.batches.event)
+
+
+def _lacks_requests(held: Held) -> bool:
+    between = _between_steps(held)
+    return _is_server(held) and held.mostly_in(between.take(between.lengths > _NO_BATCH))
+
+
+def _waits_for_scheduler(held: Held) -> bool:
+    """Where the model is one graph, all the host's work is preparation, wherever it happens."""
+    return _is_server(held) and (held.mostly_in(_between_steps(held)) or _replays_graphs(held))
+
+
+def _is_blocked(held: Held) -> bool:
+    events, main = held.events, main_thread(held.events)
+    calls, seconds = own_time(events, {} if main is None else {main: held.spans})
+    frame, waits = events.frame[calls], (Wait.THREAD, Wait.IO, Wait.SLEEP)
+    waiting = [each for each in distinct(frame).tolist() if wait_of(events.frames[each]) in waits]
+    return bool(seconds[np.isin(frame, waiting)].sum() > held.spans.seconds / 2)
+
+
+def _replays_graphs(held: Held) -> bool:
+    return bool(
+        np.isin(held.events.launcher[held.work], calls_for(held.events, Purpose.GRAPH_LAUNCH)).mean() > 0.5
+    )
+
+
+def _is_compiled(held: Held) -> bool:
+    """A recording without the framework's ranges still has the names of the compiler's kernels."""
+    if len(regions := held.calls(Purpose.COMPILED)):
+        return held.mostly_in(spans_of(held.events, regions))
+    made = held.named(held.work, re.compile("triton_(?:poi|red|per|tem)_").match)
+    return len(made) > _INDUCTOR_KERNELS * len(held.work)
+
+
+def _is_decoding(held: Held) -> bool:
+    events, batches = held.events, held.events.details.batches
+    is_decode = np.array([batch.stage == DECODE for batch in batches.table] + [False])[
+        np.append(batches.value, -1)
+    ]
+    order = np.argsort(events.start[batches.event])
+    latest = (
+        np.searchsorted(events.start[batches.event][order], events.launch_time[held.work - events.host_count]) - 1
+    )
+    length = events.end[held.work] - events.start[held.work]
+    return bool(length[is_decode[np.append(order, -1)[latest]]].sum() > length.sum() / 2)
+
+
+def _is_pipeline(held: Held) -> bool:
+    """NCCL runs an all-to-all in the kernel of sends, so only the calls around them tell the two apart."""
+    events = held.events
+    sends = held.named(held.work, lambda name: "SendRecv" in name)
+    labels = (frame.name.lower().replace("_", "") for frame in events.frames if not frame.file)
+    return held.mostly_in(spans_of(events, sends)) and not any("alltoall" in label for label in labels)
+
+
+# The first row that fits counts: the circumstance, the bounds whose cure it changes, and its test.
+_RULES: list[tuple[str, tuple[str, ...], Callable[[Held], bool]]] = [
+    (Circumstance.EMPTIED, (Bound.ALLOCATOR,), _empties_cache),
+    (Circumstance.COLD, (Bound.HOST, Bound.ALLOCATOR), _is_cold),
+    (Circumstance.UNCACHED, (Bound.ALLOCATOR,), _is_uncached),
+    (Circumstance.NO_REQUESTS, (Bound.HOST,), _lacks_requests),
+    (Circumstance.BLOCKED, (Bound.HOST,), _is_blocked),
+    (Circumstance.PIPELINE, (Bound.COMMUNICATION,), _is_pipeline),
+    (Circumstance.SERVER, (Bound.COMMUNICATION,), _is_server),
+    (Circumstance.SERVER, (Bound.LAUNCH, Bound.HOST, Bound.SYNC), _waits_for_scheduler),
+    (Circumstance.EAGER_SERVER, (Bound.LAUNCH,), _is_server),
+    (Circumstance.GRAPHS, (Bound.LAUNCH,), _replays_graphs),
+    (Circumstance.COMPILED, (Bound.LAUNCH,), _is_compiled),
+    (Circumstance.GENERATE, (Bound.LAUNCH, Bound.SYNC), lambda held: held.engine == TRANSFORMERS),
+    (Circumstance.DECODING, (Bound.DEVICE,), _is_decoding),
+]
+
+
+def circumstance(bound: str, held: Held) -> str:
+    """Empty where the bound's usual cure applies."""
+    if not len(held.work):
+        return ""
+    return next((name for name, bounds, applies in _RULES if bound in bounds and applies(held)), "")
