@@ -131,10 +131,24 @@ def _first_inside(events: Events, calls: Ints, inner: Ints) -> Ints:
     return np.where(is_inside & (events.start[found] < events.end[calls]), found, -1)
 
 
+def _by_launches(events: Events, calls: Ints, engine: str) -> _Passes:
+    """Engines replay graphs for the few tokens of a decode step, so a step without one holds prompts.
+
+    A call that launches nothing, where others do, had no requests.
+    """
+    launches = distinct(events.launcher[events.launcher >= 0])
+    is_graph = np.array(["GraphLaunch" in frame.name for frame in events.frames], bool)[events.frame[launches]]
+    works, replays = (_first_inside(events, calls, each) >= 0 for each in (launches, launches[is_graph]))
+    if not replays.any():
+        return dict.fromkeys((calls[works] if works.any() else calls).tolist(), Batch(engine))
+    stages = zip(calls[works].tolist(), replays[works].tolist(), strict=True)
+    return {call: Batch(engine, DECODE if is_replayed else PREFILL) for call, is_replayed in stages}
+
+
 def _of_step_functions(events: Events) -> _Passes:
     for engine, name, file in _STEP_FUNCTIONS:
         if len(calls := _calls(events, _functions(events, name, file))):
-            passes = dict.fromkeys(calls.tolist(), Batch(engine))
+            passes = _by_launches(events, calls, engine)
             for stage, *function in _SGLANG_STAGE_FUNCTIONS:
                 has_it = _first_inside(events, calls, _calls(events, _functions(events, *function))) >= 0
                 passes |= dict.fromkeys(calls[has_it].tolist(), Batch(engine, stage))

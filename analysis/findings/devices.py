@@ -5,6 +5,7 @@ They speak of the clock, so a view that has had calls dropped or focused on gets
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.frames import DEVICE
@@ -56,7 +57,19 @@ def judged(view: View, all_steps: bool = False) -> Judged | None:
     bound, count = Counter(each[0].bound for each in found.values()).most_common(1)[0]
     alike = sorted((index for index in found if found[index][0].bound == bound), key=lambda i: found[i][0].seconds)
     index = alike[count // 2]
-    return Judged(*parts[index], found[index], index if view.pooled and not view.is_per_step else None, count)
+    verdicts = [_among_ranks(view, verdict) for verdict in found[index]]
+    return Judged(*parts[index], verdicts, index if view.pooled and not view.is_per_step else None, count)
+
+
+def _among_ranks(view: View, verdict: "Verdict") -> "Verdict":
+    """Whether to look for a straggler is settled once the ranks have been compared."""
+    from ..trace.device.causes import Bound
+    from ..trace.device.circumstances import Circumstance
+
+    if verdict.bound != Bound.COMMUNICATION or not (jobs := [job for job in jobs_of(view) if job.is_judged]):
+        return verdict
+    is_late = any(job.stragglers for job in jobs)
+    return replace(verdict, circumstance=Circumstance.STRAGGLER if is_late else Circumstance.EVEN_RANKS)
 
 
 def judged_device(view: View) -> Judged | None:

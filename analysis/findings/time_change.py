@@ -35,7 +35,7 @@ class TimeChange(NamedTuple):
 
     before: dict[str, float]  # by part, and `window` for all of them
     after: dict[str, float]
-    per: str  # "step", a stage's step, or nothing where each side is one
+    per: str  # "step", a stage's step, or nothing where whole windows are compared
     part: str  # that made the difference, or nothing where the time hardly changed
     losses: list[tuple[str, float]]  # by bound
     families: list[tuple[Frame, float]]
@@ -53,22 +53,19 @@ def sides(view: View) -> list[Side]:
     )
 
 
-def _of_last_stage(view: View) -> tuple[list[Side], str]:
-    """Sides hold prompts and decode steps in different numbers, so only a stage that both have is compared."""
-    before, after = (
-        {stage.name: Side(stage.verdict, stage.steps) for stage in each.trace.stages(each.window)} if each else {}
-        for each in (judged(side, all_steps=True) for side in view.parts)
-    )
-    if len(before) == len(after) == 1:
+def _usual_sides(view: View) -> tuple[list[Side], str]:
+    """Of a comparison by step, with what a step is called. An odd step or a prompt must not shift the picture."""
+    lists = [each.trace.step_list for side in view.parts if (each := judged(side, all_steps=True))]
+    if len(lists) < 2:
         return [], ""
-    return next((([before[name], after[name]], name) for name in reversed(before) if name in after), ([], ""))
+    stage = lists[0].stage if lists[0].stage == lists[1].stage else None
+    return [Side(*each.usual_verdict) for each in lists], f"{stage} step" if stage else "step"
 
 
 @remembered
 def time_change(view: View) -> TimeChange | None:
-    staged, stage = _of_last_stage(view)
-    both = staged or sides(view)
-    if not both or not all(side.verdict.time for side in both):
+    both, per = _usual_sides(view) if view.is_per_step else ([side._replace(steps=1) for side in sides(view)], "")
+    if not both or not all(side.verdict.time and side.verdict.window for side in both):
         return None
     before, after = both
     growth = after.parts["window"] - before.parts["window"]
@@ -82,7 +79,7 @@ def time_change(view: View) -> TimeChange | None:
     return TimeChange(
         before.parts,
         after.parts,
-        f"{stage} step" if stage else "step" if before.steps + after.steps > 2 else "",
+        per,
         max(parts, key=lambda part: parts[part] * growth) if abs(growth) > _NOISE * before.parts["window"] else "",
         changes(before.verdict.idle_stakes, after.verdict.idle_stakes),
         changes(*(dict[Frame, float](side.verdict.families) for side in both)),

@@ -39,7 +39,7 @@ def batches_of(events: Events, steps: Steps) -> list[Batch | None]:
     return [batches[low] if high - low == 1 else None for low, high in zip(first, stop, strict=True)]
 
 
-def _turns(events: Events, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+def turns(events: Events, start: Ints, end: Ints) -> tuple[Ints, Ints]:
     """Each step's turn lasts from when the step before it was done, on the host and on the device, until it is.
 
     An engine launches a step while the device still runs the one before, so its own call says little.
@@ -55,7 +55,7 @@ def _turns(events: Events, start: Ints, end: Ints) -> tuple[Ints, Ints]:
 
 def intervals(events: Events, start: Ints, end: Ints) -> Floats:
     """The seconds of each step's turn, without any wait for work from before the recording."""
-    begins, done = _turns(events, start, end)
+    begins, done = turns(events, start, end)
     seconds: Floats = (done - begins - earlier_work(events).within(begins, done)) / 1e9
     return seconds
 
@@ -67,7 +67,7 @@ def stages(events: Events, window: Window) -> list[InferenceStage]:
     if not len(calls):
         return []
     start, end = events.start[calls], events.end[calls]
-    (begins, done), seconds, found = _turns(events, start, end), intervals(events, start, end), []
+    (begins, done), seconds, found = turns(events, start, end), intervals(events, start, end), []
     is_inside = (start >= window.start) & (start < window.end)
     for name in (PREFILL, MIXED, DECODE):
         if len(its := np.flatnonzero(is_inside & np.array([batch.stage == name for batch in batches]))):

@@ -18,7 +18,9 @@ from ..errors import NotAvailableError
 from ..frames.names import Grouper
 from ..memo import remembered
 from .device.causes import earlier_work
-from .inference import batches_of, intervals
+from .device.verdict import Verdict, verdicts_during
+from .inference import batches_of, intervals, turns
+from .spans import Spans
 from .step_causes import StepCause, StepComparison
 from .windows import times_taken
 
@@ -135,6 +137,8 @@ class StepList:
                 duration, median = self.duration[alike], self.usual[alike[:1]]
                 spread = deviation(duration[:, None], median)[0]
                 found[alike] = own[alike] - median > max(OUTLIER_SCORE * spread, _SMALLEST_EXCESS * median[0])
+        # A long pass of unknown stage is most likely a prefill.
+        found &= np.array([batch is None or batch.stage is not None for batch in self.batches])
         return found
 
     @cached_property
@@ -160,6 +164,15 @@ class StepList:
             stage, tokens = (batch.stage, batch.tokens) if (batch := self.batches[index]) else (None, 0)
             found.setdefault((stage, 0 if stage == DECODE else tokens or 0), []).append(times[index])
         return {kind: np.array(seconds) for kind, seconds in found.items()}
+
+    @cached_property
+    def usual_verdict(self) -> tuple[Verdict, int]:
+        """Of the main steps that are no outliers, together, and how many they are."""
+        usual = self.main[~self.is_outlier[self.main]]
+        if len(usual) >= _FEWEST_STEPS and usual[0] == 0:
+            usual = usual[1:]  # The first one also holds whatever the device had to catch up on.
+        begins, done = turns(self.events, self.steps.start, self.steps.end)
+        return verdicts_during(self.events, Spans.covering(begins[usual], done[usual]))[0], len(usual)
 
     def sample(self, most: int) -> list[int]:
         """Up to `most` of the main steps, spread evenly over the recording."""

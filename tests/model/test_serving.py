@@ -2,7 +2,7 @@
 
 import pytest
 from gpu_jobs import Job
-from serving import served, vllm_mark
+from serving import replay, served, vllm_mark
 
 GENERATION = "transformers/generation/utils.py"
 SGLANG_RUNNER = "/src/sglang/srt/model_executor/model_runner.py"
@@ -65,6 +65,14 @@ def test_without_ranges_stacks_show_the_steps():
             job.kernel(100)
         job.kernel(10)
     assert [batch[1] for batch in batches(job)] == ["prefill", "decode", None]
+
+
+def test_where_a_step_has_no_mark_a_graph_shows_that_it_decodes():
+    job = Job()
+    for work in (lambda: job.kernel(900), lambda: replay(job, ("a", 50)), lambda: job.work(10)):
+        with job.function("execute_model", "vllm/v1/worker/gpu_model_runner.py"):
+            work()
+    assert [batch[1] for batch in batches(job)] == ["prefill", "decode"]
 
 
 def forward(job, length=None):

@@ -34,9 +34,14 @@ _BY_CIRCUMSTANCE = {
     Circumstance.UNCACHED: "Memory is not reused: unset PYTORCH_NO_CUDA_MEMORY_CACHING, or use a pool.",
     Circumstance.NO_REQUESTS: "The engine had nothing to run: send more requests at once, and record then.",
     Circumstance.BLOCKED: "That code only waits: speed up what it waits for, or prefetch it.",
+    Circumstance.PIECEWISE: "The model is replayed in pieces: use full CUDA graphs, or batch more.",
+    Circumstance.EAGER_PREFILL: "Prompts run without graphs: turn piecewise CUDA graphs on, or batch more.",
+    Circumstance.OPTIMIZER: "Give the optimizer fused=True or foreach=True.",
     Circumstance.GRAPHS: "Graphs are in use: do less on the host between them, or batch more.",
     Circumstance.GENERATE: 'Give generate cache_implementation="static" for CUDA graphs, or batch more.',
     Circumstance.COMPILED: 'It is compiled already: add mode="reduce-overhead", or use CUDA graphs.',
+    Circumstance.STRAGGLER: "Speed the straggler up first: the others wait for it in their collectives.",
+    Circumstance.EVEN_RANKS: "Overlap it with compute, or send less, such as in 16 bits.",
     Circumstance.PIPELINE: "Stages wait for each other: use more micro-batches, or even the stages out.",
 }
 _ENGINE_GRAPHS = {

@@ -22,7 +22,7 @@ _STAGE_TITLES = {MIXED: "Prefill and decode"}
 _WASTE_TITLES = {
     "attention": "Unfused attention",
     "float32": "float32 products",
-    "elementwise": "Runs of elementwise kernels",
+    "elementwise": "Elementwise runs",
 }
 
 

@@ -25,7 +25,7 @@ def launch_parts(launched: "Launched") -> list[tuple[str, str]]:
         "block": _sizes(block),
         "registers": "" if registers is None else f"{registers:g}",
         "shared": "" if shared is None else amount(shared, "bytes"),
-        "occupancy": "" if occupancy is None else f"{occupancy:.0f}%",
+        "est. occupancy": "" if occupancy is None else f"{occupancy:.0f}%",
     }
     return [(label, text) for label, text in parts.items() if text]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model.arrays import Ints, distinct
-from ....model.details import DECODE
+from ....model.details import DECODE, MIXED, PREFILL
 from ....model.events import Events, Role
-from ....model.serving import TRANSFORMERS
+from ....model.serving import TRANSFORMERS, VLLM
 from ...frames.purposes import Purpose
 from ...frames.waits import Wait, wait_of
 from ..calls import calls_for, main_thread, spans_of
@@ -29,15 +29,21 @@ class Circumstance:
     GRAPHS = "graphs"
     SERVER = "server"  # Its steps do not overlap, or its ranks talk.
     EAGER_SERVER = "eager server"
+    EAGER_PREFILL = "eager prefill"
+    PIECEWISE = "piecewise"
+    OPTIMIZER = "optimizer"
     GENERATE = "generate"
     COMPILED = "compiled"
     DECODING = "decoding"
     PIPELINE = "pipeline"
+    STRAGGLER = "straggler"  # Only a view of several ranks knows these two.
+    EVEN_RANKS = "even ranks"
 
 
 _FIRST_USE = 100_000_000  # nanoseconds; only setting up a context or a library keeps one runtime call so long
 _LOADS_KERNELS = re.compile(r"Lazy Function Loading|Runtime Triggered Module Loading|\w+(?:Module|Library)Load")
 _NO_BATCH = 50_000_000  # nanoseconds between two steps; a scheduler that has requests needs a few milliseconds
+_GRAPHS_A_STEP = 8  # A whole model is one graph, or a few with a draft model. In pieces, each layer is one.
 _FREES_A_KERNEL = 0.1  # A caching allocator frees next to nothing, unless it runs out of memory.
 _INDUCTOR_KERNELS = 0.2  # of the launches; the rest of compiled code calls the libraries
 
@@ -95,9 +101,28 @@ def _lacks_requests(held: Held) -> bool:
     return _is_server(held) and held.mostly_in(between.take(between.lengths > _NO_BATCH))
 
 
+def _is_piecewise(held: Held) -> bool:
+    steps = held.events.details.batches.event
+    count = int(np.count_nonzero(held.bounds.within(held.events.start[steps], held.events.end[steps])))
+    is_in_pieces = len(held.calls(Purpose.GRAPH_LAUNCH)) > _GRAPHS_A_STEP * max(count, 1)
+    return _is_server(held) and is_in_pieces and not held.mostly_in(_between_steps(held))
+
+
 def _waits_for_scheduler(held: Held) -> bool:
-    """Where the model is one graph, all the host's work is preparation, wherever it happens."""
-    return _is_server(held) and (held.mostly_in(_between_steps(held)) or _replays_graphs(held))
+    """Where the model is replayed, the host's work outside it is preparation, even inside a step."""
+    if not _is_server(held) or held.mostly_in(spans_of(held.events, held.calls(Purpose.MODULE))):
+        return False
+    return held.mostly_in(_between_steps(held)) or _replays_graphs(held)
+
+
+def _is_eager_prefill(held: Held) -> bool:
+    """vLLM has one switch for the graphs of both stages."""
+    return _is_server(held) and held.engine != VLLM and _mostly_launched_by(held, PREFILL, MIXED)
+
+
+def _is_in_optimizer(held: Held) -> bool:
+    labels = np.flatnonzero(held.events.role == Role.ANNOTATION)
+    return held.mostly_in(spans_of(held.events, held.named(labels, re.compile(r"Optimizer\.step#").match)))
 
 
 def _is_blocked(held: Held) -> bool:
@@ -122,17 +147,15 @@ def _is_compiled(held: Held) -> bool:
     return len(made) > _INDUCTOR_KERNELS * len(held.work)
 
 
-def _is_decoding(held: Held) -> bool:
+def _mostly_launched_by(held: Held, *stages: str) -> bool:
+    """Whether most of the device's time is for steps of these stages."""
     events, batches = held.events, held.events.details.batches
-    is_decode = np.array([batch.stage == DECODE for batch in batches.table] + [False])[
-        np.append(batches.value, -1)
-    ]
     order = np.argsort(events.start[batches.event])
-    latest = (
-        np.searchsorted(events.start[batches.event][order], events.launch_time[held.work - events.host_count]) - 1
-    )
+    is_wanted = np.array([batch.stage in stages for batch in batches.table], bool)[batches.value[order]]
+    launched = events.launch_time[held.work - events.host_count]
+    latest = np.searchsorted(events.start[batches.event[order]], launched) - 1
     length = events.end[held.work] - events.start[held.work]
-    return bool(length[is_decode[np.append(order, -1)[latest]]].sum() > length.sum() / 2)
+    return bool(length[np.append(is_wanted, False)[latest]].sum() > length.sum() / 2)
 
 
 def _is_pipeline(held: Held) -> bool:
@@ -152,12 +175,15 @@ _RULES: list[tuple[str, tuple[str, ...], Callable[[Held], bool]]] = [
     (Circumstance.BLOCKED, (Bound.HOST,), _is_blocked),
     (Circumstance.PIPELINE, (Bound.COMMUNICATION,), _is_pipeline),
     (Circumstance.SERVER, (Bound.COMMUNICATION,), _is_server),
+    (Circumstance.PIECEWISE, (Bound.LAUNCH,), _is_piecewise),
     (Circumstance.SERVER, (Bound.LAUNCH, Bound.HOST, Bound.SYNC), _waits_for_scheduler),
+    (Circumstance.EAGER_PREFILL, (Bound.LAUNCH,), _is_eager_prefill),
     (Circumstance.EAGER_SERVER, (Bound.LAUNCH,), _is_server),
+    (Circumstance.OPTIMIZER, (Bound.LAUNCH,), _is_in_optimizer),
     (Circumstance.GRAPHS, (Bound.LAUNCH,), _replays_graphs),
     (Circumstance.COMPILED, (Bound.LAUNCH,), _is_compiled),
     (Circumstance.GENERATE, (Bound.LAUNCH, Bound.SYNC), lambda held: held.engine == TRANSFORMERS),
-    (Circumstance.DECODING, (Bound.DEVICE,), _is_decoding),
+    (Circumstance.DECODING, (Bound.DEVICE,), lambda held: _mostly_launched_by(held, DECODE)),
 ]
 
 

@@ -196,7 +196,10 @@ class _Judge:
         at_stake = self.idle.get(found.bound, NEVER) | self.exposed.get(found.bound, NEVER)
         held = Held(self.events, at_stake, self.bounds, self.work)
         found = replace(found, circumstance=circumstance(found.bound, held), engine=held.engine)
-        return found if found.is_starting else replace(found, wastes=wastes(self.events, *self.computing))
+        # Beside a device that hardly runs, its kernels are not even the next bottleneck.
+        if found.is_starting or found.kernel_seconds < NOTICEABLE * (found.window - found.uncounted):
+            return found
+        return replace(found, wastes=wastes(self.events, *self.computing))
 
     def _base(self) -> Verdict:
         events, time = self.events, self.device.partition(self.bounds)

@@ -31,6 +31,15 @@ def test_steps_have_their_stage_and_a_prefill_is_no_outlier(cli, traced):
     assert "prefill, 500 tokens" in cli("steps", traced(job)).out
 
 
+def test_a_long_pass_of_unknown_stage_is_no_outlier(cli, traced):
+    job = Job()
+    for length in (9000, 1000, 1000, 1000):
+        with job.function("execute_model", "vllm/worker/model_runner.py"):
+            job.kernel(length)
+            job.wait()
+    assert [step["outlier"] for step in cli("steps", traced(job), "--format", "json").json["steps"]] == [False] * 4
+
+
 def test_each_stage_has_its_verdict(cli, traced):
     path = traced(served(prefill=200_000, scheduling=4000))
     found = cli("summary", path, "--format", "json").json
@@ -102,7 +111,7 @@ def test_the_browser_explains_a_diff_and_shows_a_kernels_launch(browse, traced):
     job = Job()
     job.launch(90, grid=[64, 2, 1], block=[128, 1, 1], **{"shared memory": 2048, "est. achieved occupancy %": 25})
     under_cursor, details = browse(traced(job), "2", "i", options=["--group", "kernel"])
-    assert "grid 64x2 · block 128 · shared 2 KiB · occupancy 25%" in under_cursor and "64x2" in details
+    assert "grid 64x2 · block 128 · shared 2 KiB · est. occupancy 25%" in under_cursor and "64x2" in details
 
 
 def test_the_gate_sees_time_between_steps_and_not_their_number(cli, traced):
@@ -124,3 +133,30 @@ def test_sends_and_receives_name_no_straggler(cli, traced):
             job.wait()
         paths.append(traced(job, f"rank{rank}", distributedInfo={"rank": rank}))
     assert not any(run["straggler"] for run in cli("runs", *paths, "--format", "json").json["runs"])
+
+
+def test_one_odd_step_does_not_decide_a_diff(cli, traced):
+    def trained(odd):
+        job = Job()
+        for step in job.steps(6):
+            job.work(odd * (step == 2))
+            job.kernel(5000)
+            job.wait()
+        return traced(job, f"odd{odd}")
+
+    assert "About as fast" in cli("diff", trained(0), trained(90_000)).out
+
+
+@pytest.mark.parametrize(
+    ("computes", "advice"), [((1000, 8000), "Speed the straggler"), ((1000, 1000), "Overlap")]
+)
+def test_compared_ranks_are_not_advised_to_look_for_a_straggler(cli, traced, computes, advice):
+    paths = []
+    for rank, compute in enumerate(computes):
+        job = Job()
+        for _ in job.steps():
+            job.kernel(compute)
+            job.launch(15_000 - compute, "multimem_all_reduce_kernel")
+            job.wait()
+        paths.append(traced(job, f"rank{rank}", distributedInfo={"rank": rank}))
+    assert cli("summary", *paths, "--format", "json").json["verdict"]["advice"].startswith(advice)

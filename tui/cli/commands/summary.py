@@ -62,9 +62,15 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         texts = [Texts(key, [str(record[key] or "") for record in records]) for key in ("kind", "name", "text")]
     return Printed(
         lens,
-        [Sheet(numbers, range(len(numbers[0].values)), texts, title(lens) + facts)],
+        [Sheet(numbers, range(len(numbers[0].values)), texts, title(lens) + _facts_for_reading(facts, found))],
         lambda: {"findings": records, "recording": facts, **_diagnosis(lens), **_memory(lens, options)},
     )
+
+
+def _facts_for_reading(facts: list[str], found: list[Finding]) -> list[str]:
+    """A device's verdict takes many lines, so above it stands only what was recorded and the totals."""
+    has_verdict = any(finding.verdict for finding in found)
+    return [fact for fact in facts if fact.startswith(("Recorded", "Total"))] if has_verdict else facts
 
 
 def _under(finding: Finding, lens: Lens) -> list[Line]:

@@ -40,6 +40,11 @@ def between_graphs(job):
         job.work(500)
 
 
+def in_pieces(job):
+    with job.call(vllm_mark(decoding=1)):
+        between_graphs(job)
+
+
 def capturing(job):
     job.kernel(10)
     job.runtime("cudaStreamBeginCapture", 5)
@@ -79,6 +84,9 @@ def pipeline(job):
         (lambda job: eager(job, "triton_poi_fused_add_0"), "launch", "reduce-overhead"),
         (in_range(vllm_mark(decoding=1)), "launch", "--enforce-eager"),
         (in_range("step[DECODE bs=1]"), "launch", "--disable-cuda-graph"),
+        (in_range("step[EXTEND bs=1 toks=9]"), "launch", "piecewise"),
+        (in_range("Optimizer.step#Adam.step"), "launch", "foreach"),
+        (in_pieces, "launch", "full CUDA graphs"),
         (in_generate, "launch", "cache_implementation"),
         (between_graphs, "launch", "Graphs are in use"),
         (capturing, "capture", "start-up"),
