@@ -7,10 +7,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from .arrays import Columns, Ints, no_ints, run_starts
+from .batch import Batch
 
 Note = TypeVar("Note")
 HOST_MEMORY = -1  # in `Allocations.device`
-PREFILL, DECODE, MIXED = "prefill", "decode", "mixed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +64,6 @@ class Collective(NamedTuple):
     name: str  # such as "allreduce"
     group: str  # the process group's name, or ""
     seq: int  # its place among the group's collectives, or -1
-
-
-class Batch(NamedTuple):
-    """What one forward pass of an inference engine works on, as far as the trace shows it."""
-
-    engine: str
-    stage: str | None = None
-    requests: int | None = None
-    tokens: int | None = None
 
 
 class LaunchConfig(NamedTuple):

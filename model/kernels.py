@@ -12,16 +12,16 @@ FAMILIES = (
 )
 
 _LONGEST = 1000  # characters of a name that are looked at
-# All patterns are for names in lower case.
-_TRANSFER = re.compile(r"(?:\[cuda )?mem(?:cpy|set)\b|__amd_rocclr_(?:copy|fill)buffer|dma_request")
-_COMMUNICATION_LIBRARY = re.compile(
+# All patterns are for names in lower case. They are compiled when first used, which most profiles never need.
+_TRANSFER = r"(?:\[cuda )?mem(?:cpy|set)\b|__amd_rocclr_(?:copy|fill)buffer|dma_request"
+_COMMUNICATION_LIBRARY = (
     r"[nrhx]ccl|oneccl|msccl|multimem_|cross_device_reduce|quick_?reduce|deep_?ep(?:::|\d)|dpsk::ep::"
 )
-_COLLECTIVE = re.compile(r"all_?reduce|all_?gather|reduce_?scatter|all_?(?:to|2)_?all|(?:nv|roc)shmem")
-_WITH_OTHER_WORK = re.compile(r"fus(?:ed|ion)|gemm|matmul|norm|^triton_")
-_NO_PART_OF_A_NAME = re.compile(r"^void |\(anonymous namespace\)::|^std::enable_if<.*?>::type ")
-_OWN_NAME = re.compile(r"[^<(]*")
-_OPERATOR = re.compile(r"\w+::_*(\w+?)_*(?:\.\w+)?")
+_COLLECTIVE = r"all_?reduce|all_?gather|reduce_?scatter|all_?(?:to|2)_?all|(?:nv|roc)shmem"
+_WITH_OTHER_WORK = r"fus(?:ed|ion)|gemm|matmul|norm|^triton_"
+_NO_PART_OF_A_NAME = r"^void |\(anonymous namespace\)::|^std::enable_if<.*?>::type "
+_OWN_NAME = r"[^<(]*"
+_OPERATOR = r"\w+::_*(\w+?)_*(?:\.\w+)?"
 
 # A family, the operators whose kernels all belong to it, and the names of its kernels. The first row that fits
 # counts. Operators that launch kernels of several families, such as a mixture of experts, are in no row.
@@ -76,23 +76,22 @@ _FAMILIES = [
         r"element_?wise|multi_tensor_apply|dropout|quant|gelu|silu|relu|swiglu|activation",
     ),
 ]
-_BY_OPERATOR = [(family, re.compile(pattern)) for family, pattern, _ in _FAMILIES if pattern]
-_BY_NAME = [(family, re.compile(pattern)) for family, _, pattern in _FAMILIES]
 # These only apply a functor, so their template arguments say what they do.
-_WRAPPER = re.compile(r"at::native::(?:\w+_)?elementwise_kernel")
+_WRAPPER = r"at::native::(?:\w+_)?elementwise_kernel"
 
 
 def is_transfer(name: str) -> bool:
     """A memcpy or memset, as against a kernel that copies."""
-    return bool(_TRANSFER.match(name[:_LONGEST].lower()))
+    return bool(re.match(_TRANSFER, name[:_LONGEST].lower()))
 
 
+@lru_cache(maxsize=4096)
 def communicates(name: str) -> bool:
     """A kernel that fuses a collective with other work counts as compute."""
     name = name[:_LONGEST].lower()
-    if _COMMUNICATION_LIBRARY.search(name):
+    if re.search(_COMMUNICATION_LIBRARY, name):
         return True
-    return bool(_COLLECTIVE.search(own := _own_name(name))) and not _WITH_OTHER_WORK.search(own)
+    return bool(re.search(_COLLECTIVE, own := _own_name(name))) and not re.search(_WITH_OTHER_WORK, own)
 
 
 def family_of(name: str, operator: str = "") -> str:
@@ -104,14 +103,14 @@ def family_of(name: str, operator: str = "") -> str:
 
 
 def _own_name(name: str) -> str:
-    found = _OWN_NAME.match(_NO_PART_OF_A_NAME.sub("", name))
+    found = re.match(_OWN_NAME, re.sub(_NO_PART_OF_A_NAME, "", name))
     return found[0] if found else ""
 
 
 @lru_cache(maxsize=4096)
 def _family_by_operator(operator: str) -> str:
-    found = _OPERATOR.fullmatch(operator.lower())
-    return next((family for family, pattern in _BY_OPERATOR if found and pattern.fullmatch(found[1])), "")
+    found = re.fullmatch(_OPERATOR, operator.lower())
+    return next((family for family, pattern, _ in _FAMILIES if found and re.fullmatch(pattern, found[1])), "")
 
 
 @lru_cache(maxsize=4096)
@@ -122,7 +121,9 @@ def _family_by_name(name: str) -> str:
         return COMMUNICATION
     name = name.lower()
     own = _own_name(name)
-    if _WRAPPER.match(own) and "index" not in own:
+    if re.match(_WRAPPER, own) and "index" not in own:
         return COPY if "copy_kernel" in name else INDEXING if "scatter_gather" in name else ELEMENTWISE
     # Template arguments name much that a kernel does not do, so they count only where its name says nothing.
-    return next((family for text in (own, name) for family, pattern in _BY_NAME if pattern.search(text)), OTHER)
+    return next(
+        (family for text in (own, name) for family, _, pattern in _FAMILIES if re.search(pattern, text)), OTHER
+    )

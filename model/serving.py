@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from .arrays import Ints, Mask, distinct, nearest
-from .details import DECODE, MIXED, PREFILL, Batch, Links, Notes
+from .batch import DECODE, MIXED, PREFILL, Batch
+from .details import Links, Notes
 from .events import Events, Role
 from .frames import Frame, Interned
 from .steps import steps_of, with_cut_marked
@@ -35,8 +36,8 @@ def _sglang_batch(mark: re.Match[str]) -> Batch | None:
     return Batch(SGLANG, stage, int(mark[2]), int(mark[3]) if mark[3] else None) if stage else None
 
 
-# The ranges with which engines mark a step: the start of the name, what all such ranges are then called, and the
-# batch that the name describes. Under one name for each stage, their costs add up and can be compared.
+# The ranges with which engines mark a step: the start of the name (N is a number), what all such ranges are then
+# called, and the batch that the name describes. Under one name for each stage, their costs add up.
 _MARKS: list[tuple[str, str, Callable[[re.Match[str]], Batch | None]]] = [
     (
         r"execute_(?:N_)?context_(N)\((?:sq)?(N)[^)]*\)_generation_(N)\((?:sq)?(N)",
@@ -53,7 +54,6 @@ _MARKS: list[tuple[str, str, Callable[[re.Match[str]], Batch | None]]] = [
         ),
     ),
 ]
-_MARK_ROWS = [(re.compile(name.replace("N", r"\d{1,9}")), label, read) for name, label, read in _MARKS]
 # Versions without such ranges show their steps only in stacks: the function, and the end of its file's path.
 _STEP_FUNCTIONS = [
     (SGLANG, "forward", r"sglang/srt/model_executor/model_runner\.py"),
@@ -106,8 +106,8 @@ def _marked(events: Events) -> tuple[Events, _Passes]:
     ranges = np.flatnonzero(events.role[: events.host_count] == Role.ANNOTATION)
     frames, batches = list(events.frames), {}
     for number in distinct(events.frame[ranges]).tolist():
-        for pattern, label, read in _MARK_ROWS:
-            if (mark := pattern.match(frames[number].name)) and (batch := read(mark)):
+        for pattern, label, read in _MARKS:
+            if (mark := re.match(pattern.replace("N", r"\d{1,9}"), frames[number].name)) and (batch := read(mark)):
                 frames[number], batches[number] = Frame(f"{label} ({batch.stage})"), batch
                 break
     if not batches:

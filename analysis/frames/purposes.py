@@ -1,6 +1,7 @@
 """What a call is for, told by its name and file."""
 
 import re
+from functools import lru_cache
 
 from ...model.frames import DEVICE, Frame
 from ...model.kernels import communicates
@@ -56,8 +57,7 @@ _RULES = [
     (Purpose.PROFILER, r"(?:step|start|stop|__enter__|__exit__)$", r"torch/profiler/profiler\.py"),
     (Purpose.PROFILER, r"Activity Buffer Request$|Buffer Flush$", ""),
 ]
-_PATTERNS = [(purpose, re.compile(name), re.compile(file)) for purpose, name, file in _RULES]
-_ANY_NAME = re.compile("|".join(f"(?:{name})" for _, name, _ in _RULES))
+_ANY_NAME = "|".join(f"(?:{name})" for _, name, _ in _RULES)
 # What people call the range around their own way of getting a batch.
 _LOADING = re.compile(
     r"(?i)(?<![a-z])(?:data[ _]?load(?:er|ing)?|(?:load|get|next|fetch|read)[ _](?:batch|data))(?![a-z_])"
@@ -65,14 +65,15 @@ _LOADING = re.compile(
 )
 
 
+@lru_cache(maxsize=65536)
 def purpose_of(frame: Frame) -> int:
     if frame.kind == DEVICE:
         return Purpose.COLLECTIVE if communicates(frame.name) else Purpose.OTHER
     if (wait := wait_of(frame)) in _BY_WAIT:
         return _BY_WAIT[wait]
-    if _ANY_NAME.match(frame.name):
+    if re.match(_ANY_NAME, frame.name):
         path = library_path(frame.file or "")
-        for purpose, name, file in _PATTERNS:
-            if name.match(frame.name) and file.match(path):
+        for purpose, name, file in _RULES:
+            if re.match(file, path) and re.match(name, frame.name):
                 return purpose
     return Purpose.LOADER if _LOADING.search(frame.name) else Purpose.OTHER

@@ -22,13 +22,13 @@ _ANY_KERNEL = re.compile(r"(?:device_)?[kK]ernel\d?|kentry")
 _MANGLED_CLASS = re.compile(r"(?<=[a-z_])(\d\d)(?=[A-Z][a-z])")
 # Generated kernels spell out every tuning choice. Their layout, types and tile are what people tell them by.
 _TUNED = [
-    (re.compile(r"(nccl\w+?)_(?:RING|TREE|NVLS|PAT)_(?:LL128|LL|SIMPLE)(\w*)"), r"\1\2"),
-    (re.compile(r"(?:Custom_)?(Cijk_[A-Za-z]+_[A-Za-z]+_[A-Z0-9]+)_(?:\w*?_)?(MT\d+x\d+x\d+)\w*"), r"\1_\2"),
+    (r"(nccl\w+?)_(?:RING|TREE|NVLS|PAT)_(?:LL128|LL|SIMPLE)(\w*)", r"\1\2"),
+    (r"(?:Custom_)?(Cijk_[A-Za-z]+_[A-Za-z]+_[A-Z0-9]+)_(?:\w*?_)?(MT\d+x\d+x\d+)\w*", r"\1_\2"),
     (
-        re.compile(r"(sm\d+_xmma_[a-z]+)(?:_implicit_gemm|_indexed)*(_[a-z0-9]+)\w*?_tilesize([\dx]+)\w*"),
+        r"(sm\d+_xmma_[a-z]+)(?:_implicit_gemm|_indexed)*(_[a-z0-9]+)\w*?_tilesize([\dx]+)\w*",
         r"\1\2_\3",
     ),
-    (re.compile(r"(igemm_[a-z]+)_gtc\w*?(_n\w{3}_\w{4})_\w*?bt([\dx]+)\w*"), r"\1\2_\3"),
+    (r"(igemm_[a-z]+)_gtc\w*?(_n\w{3}_\w{4})_\w*?bt([\dx]+)\w*", r"\1\2_\3"),
 ]
 _MANGLED_PART = re.compile(r"L?(\d{1,3})")
 
@@ -44,7 +44,7 @@ def short_name(frame: Frame) -> str:
 @lru_cache(maxsize=4096)
 def _kernel_name(name: str) -> str:
     name = _shortened(name, is_kernel=True)
-    return next((found.expand(short) for pattern, short in _TUNED if (found := pattern.fullmatch(name))), name)
+    return next((found.expand(short) for pattern, short in _TUNED if (found := re.fullmatch(pattern, name))), name)
 
 
 @lru_cache(maxsize=4096)

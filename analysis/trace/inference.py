@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.arrays import Floats, Ints
-from ...model.details import DECODE, MIXED, PREFILL, Batch
+from ...model.batch import DECODE, MIXED, PREFILL, Batch
 from ...model.events import Events, Steps
 from ...model.window import Window
 from ..memo import remembered

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.aggregate import NANOSECONDS
 from ...model.arrays import Floats, Ints, Mask, distinct
-from ...model.details import DECODE, Batch
+from ...model.batch import DECODE, Batch
 from ...model.events import Events, Steps
 from ...model.frames import Frame, Interned
 from ...model.statistics import OUTLIER_SCORE, deviation

@@ -18,7 +18,7 @@ KIND_GROUPS = ("operator", "kernel", "family")
 MODULE_GROUPS = ("module", "class")
 GROUPINGS = ("function", "line", "shape", *KIND_GROUPS, *MODULE_GROUPS, *COARSE_GROUPS)
 NO_OPERATOR = Frame("[no operator]")  # holds the device time that no recorded operator launched
-_BARE_LAUNCHER = re.compile(
+_BARE_LAUNCHER = (
     rf"replay|<built-in method replay of .*|{RUNTIME}\w*Launch\w*|ProfilerStep\*"
     r"|\w+\* \((?:prefill|decode|mixed)\)"
 )
@@ -74,7 +74,7 @@ def without_bare_launchers(table: Table) -> Table:
         return table
     own = table.values["self_device"].copy()
     for row in np.flatnonzero(own > 0).tolist():
-        if not table.frames[row].kind and _BARE_LAUNCHER.fullmatch(table.frames[row].name):
+        if not table.frames[row].kind and re.fullmatch(_BARE_LAUNCHER, table.frames[row].name):
             own[row] = 0
     return Table(table.frames, table.values | {"self_device": own})
 

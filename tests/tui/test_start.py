@@ -27,6 +27,7 @@ NOT_FOR_A_REPORT = (
     "profwalk.analysis.trace.steps",
     "profwalk.analysis.trace.timeline.",
     "profwalk.parsers.formats.chrome_trace.",
+    "profwalk.model.details",
     "profwalk.model.events",
     "profwalk.model.memory",
     "profwalk.tui.browser.panes.timeline.pane",

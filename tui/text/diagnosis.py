@@ -8,7 +8,7 @@ from ...analysis.findings.time_change import time_change
 from ...analysis.frames.names import describe
 from ...analysis.metrics import amount, quantity
 from ...analysis.views.lens import Lens
-from ...model.details import DECODE, MIXED
+from ...model.batch import DECODE, MIXED
 from ...model.frames import Frame
 from ...model.text import printable
 from .labels import distinct_names, fit

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ...analysis.findings.run_list import RunList
 from ...analysis.metrics import quantity
-from ...model.details import DECODE, Batch
+from ...model.batch import DECODE, Batch
 from .wording import excesses
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model.arrays import Ints, distinct
-from ....model.details import DECODE, MIXED, PREFILL
+from ....model.batch import DECODE, MIXED, PREFILL
 from ....model.events import Events, Role
 from ....model.serving import TRANSFORMERS, VLLM
 from ...frames.purposes import Purpose
