@@ -50,9 +50,9 @@ _ENGINE_GRAPHS = {
     TENSORRT_LLM: "Use CUDA graphs: set cuda_graph_config, with batch sizes that cover these.",
 }
 _ENGINE_OVERLAP = {
-    VLLM: "Prepare the next step while this one runs: use --async-scheduling.",
-    SGLANG: "Prepare the next step while this one runs: drop --disable-overlap-schedule.",
-    TENSORRT_LLM: "Prepare the next step while this one runs: drop disable_overlap_scheduler.",
+    VLLM: "Overlap scheduling with the GPU (--async-scheduling), or batch more.",
+    SGLANG: "Overlap scheduling (no --disable-overlap-schedule), or batch more.",
+    TENSORRT_LLM: "Overlap scheduling (no disable_overlap_scheduler), or batch more.",
 }
 _ENGINE_COMMUNICATION = "Look for a straggler; then try fewer tensor-parallel ranks and more replicas."
 # A decode step reads all the weights, or all the cached keys and values, for one token a request.

@@ -75,6 +75,8 @@ class Held(NamedTuple):
 def _is_cold(held: Held) -> bool:
     events = held.events
     calls = np.flatnonzero(events.role[: events.host_count] == Role.LAUNCH)
+    if len(events.steps):  # What recurs in later steps is no start-up.
+        calls = calls[events.start[calls] < events.steps.end[0]]
     slow = calls[held.spans.within(events.start[calls], events.end[calls]) > _FIRST_USE]
     return held.mostly_in(spans_of(events, np.append(slow, held.named(calls, _LOADS_KERNELS.match))))
 

@@ -102,6 +102,13 @@ def test_the_cure_fits_the_circumstances(plant, bound, cure):
     assert found.bound == bound and cure in remedy(found)
 
 
+def test_a_slow_runtime_call_in_every_step_is_no_start_up():
+    job = Job()
+    for _ in job.steps():
+        starting(job)
+    assert "start-up" not in remedy(judged(job))
+
+
 def test_a_server_waits_for_its_scheduler_or_for_requests():
     slow, unused = judged(served(scheduling=4000)), judged(served(scheduling=200_000))
     assert "vLLM prepares the next step" in sentence(slow) and "--async-scheduling" in remedy(slow)
