@@ -1,4 +1,4 @@
-"""Events that are not held, but can be read again."""
+"""Events that are not held, but can be had again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Shelved:
-    """Stands for the events of one of many large runs."""
+    """Stands for the events of one of many large runs, or of a run that comes from the cache."""
 
     summary: Any  # what the analysis has worked out from them
-    read: "Callable[[Callable[[int], None]], Events]"  # takes a function to report progress to
+    origin: Any  # where `fetch` finds them
     fetch: "Callable[[Sequence[Shelved]], None]"  # fills in the events of several at once, or raises ProfileError
     events: "Events | None" = None

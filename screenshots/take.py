@@ -8,6 +8,7 @@ from pathlib import Path
 from profwalk.tui.cli.arguments import parse
 from profwalk.tui.session.opening import Opening, demo_files
 from profwalk.tui.terminal.app import ProfwalkApp
+from profwalk.tui.terminal.host import TerminalHost
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.terminal_theme import TerminalTheme
@@ -49,7 +50,7 @@ TEMPLATE = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/
 async def take(name, file, keys):
     opening = Opening(parse([file], stdin_is_terminal=True), is_for_browser=True)
     opening.wait(30)
-    app = ProfwalkApp(opening)
+    app = ProfwalkApp(TerminalHost(opening))
     console = Console(width=SIZE[0], file=io.StringIO(), record=True, force_terminal=True)
     async with app.run_test(size=SIZE) as pilot:
         await pilot.press(*keys.split())

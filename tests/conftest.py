@@ -8,11 +8,53 @@ from typing import NamedTuple
 import pytest
 from driving import Driver
 from hypothesis import settings
+from profwalk.parsers.cache import stamps
+from profwalk.parsers.sources import inputs, shelf
 from profwalk.tui.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.register_profile("long", deadline=None, max_examples=20_000, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_user_cache(tmp_path_factory):
+    """For this process and all that it starts. The tests of the cache turn it on, in a folder of their own."""
+    os.environ.update(XDG_CACHE_HOME=str(tmp_path_factory.mktemp("cache")), PROFWALK_CACHE_MB="0")
+
+
+class Cache:
+    """The cache, turned on and empty. It keeps any file, however quick to read."""
+
+    def __init__(self, folder):
+        self.folder, self.parsed = folder, []
+
+    def entries(self, ending=""):
+        return sorted(self.folder.glob(f"*{ending}"))
+
+    def take_parsed(self):
+        """The names of the files that this process has parsed since the last call."""
+        names, self.parsed = self.parsed, []
+        return names
+
+
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    found, read_input = Cache(tmp_path_factory.mktemp("cache") / "profwalk"), shelf.read_input
+
+    def noting(path, *rest):
+        found.parsed.append(Path(path).name)
+        return read_input(path, *rest)
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(found.folder.parent))
+    monkeypatch.delenv("PROFWALK_CACHE_MB")
+    monkeypatch.setattr(inputs, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(inputs, "can_fork", lambda: False)
+    monkeypatch.setattr(shelf, "read_input", noting)
+    monkeypatch.setattr(stamps, "_CLOCK_TICK", -(10**9))  # The files are new, and the code may be so too.
+    monkeypatch.setattr(stamps, "_STARTED", 10**30)
+    stamps.code_version_at_start.cache_clear()
+    return found
 
 
 class Result(NamedTuple):

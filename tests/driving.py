@@ -103,6 +103,10 @@ class Driver:
             self._browser.render()
         return self.screen()
 
+    def after_first_screen(self):
+        """What the app does in the background, once it shows the browser."""
+        self._opening.after_answer()
+
     def read_new_runs(self):
         self._browser.add_runs(self._opening.new_runs())
         self.finish_jobs()
@@ -112,8 +116,9 @@ class Driver:
 def through_the_app(arguments, groups, size=(80, 24)):
     """The screen that the Textual app paints after each group of keys, or click. This is much slower."""
     from profwalk.tui.terminal.app import ProfwalkApp
+    from profwalk.tui.terminal.host import TerminalHost
 
-    app = ProfwalkApp(_opened(arguments), ascii_only="--ascii" in arguments)
+    app = ProfwalkApp(TerminalHost(_opened(arguments)), ascii_only="--ascii" in arguments)
 
     def painted():
         strips = (app.canvas.render_line(y) for y in range(app.size.height))

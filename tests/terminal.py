@@ -33,6 +33,7 @@ class Terminal:
         self.output = bytearray()
         self.status = None
         environment = {**os.environ, "TERM": "xterm-256color", "LANG": "C.UTF-8", **(env or {})}
+        environment.setdefault("PROFWALK_CACHE_MB", "0")  # also for a benchmark's script that is run by itself
         for name in {"COLUMNS", "LINES", "LC_ALL", "LC_CTYPE", "NO_COLOR", "TMUX"} - set(env or {}):
             environment.pop(name, None)
         self.started = time.perf_counter()
@@ -97,6 +98,10 @@ class Terminal:
                 if time.perf_counter() > deadline:
                     raise TimeoutError(f"the screen never showed {wanted!r}:\n{self.text}")
         return self.arrived
+
+    def wait_for_app(self):
+        """The first screen comes before Textual, which asks for pastes to be marked once it reads keys."""
+        self.wait_for(lambda _: b"\x1b[?2004h" in self.output)
 
     def settle(self, quiet=0.15):
         """Read until nothing has come for a while. Returns the number of bytes."""

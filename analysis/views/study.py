@@ -34,7 +34,7 @@ from .stages import Transformed, apply, at_moment, in_window
 from .view import View
 
 if TYPE_CHECKING:
-    from ..trace.trace import Trace
+    from ..trace.trace import Trace, TraceSummary
 
 
 Value = TypeVar("Value")
@@ -87,6 +87,15 @@ class Study:
             self._opened.append(trace)
             while len(self._opened) > _OPEN_RUNS:
                 self._opened.pop(0).shelve()
+
+    def summarised(self, run: int) -> "tuple[Profile, TraceSummary | None]":
+        """As `stages.summarised`, with what has been worked out so far."""
+        trace = self.trace(run)
+        return (
+            (self._in_window(run, None, "", PEAK), trace.summarised())
+            if trace
+            else (self.originals[run].profile, None)
+        )
 
     @remembered
     def has_sleepers(self, runs: Runs) -> bool:

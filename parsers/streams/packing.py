@@ -41,13 +41,13 @@ _Unpacking = tuple[Any, type[Exception]]  # a new decompressor, and what it rais
 
 
 @cache
-def _zlib() -> Any:
+def zlib_library() -> Any:
     # ISA-L takes a third of zlib's time, but is not built for every processor.
     return import_module("isal.isal_zlib" if find_spec("isal") else "zlib")
 
 
 def _gzip() -> _Unpacking:
-    return _zlib().decompressobj(31), _zlib().error
+    return zlib_library().decompressobj(31), zlib_library().error
 
 
 def _bz2() -> _Unpacking:

@@ -37,14 +37,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = parse(words, os.isatty(0))
         options.environment = environment
         options.ascii |= not locale_is_utf8()
-        return _run(options)
+        options.after_answer = []
+        status = _run(options)
+        for work in options.after_answer:
+            work()
+        return status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # The reader has had enough, as `head` does.
-        from .messages import silence
+    except BrokenPipeError:
+        return _reader_has_had_enough()
 
-        silence(sys.stdout)
-        return 0
+
+def _reader_has_had_enough() -> int:
+    """As `head` does."""
+    from .messages import silence
+
+    silence(sys.stdout)
+    return 0
 
 
 def _share_one_heap() -> None:
@@ -69,7 +78,7 @@ def _run(options: Namespace) -> int:
             say(_with_advice_for_scripts(line, options))
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
-        raise
+        return _reader_has_had_enough()
     except OSError as error:
         say(f"{error.filename or 'output'}: {(error.strerror or str(error)).lower()}")
         return 1

@@ -6,8 +6,11 @@ from textwrap import fill
 from typing import Any
 
 from ... import __version__
+from ...analysis.metrics import amount
 from ...parsers import FORMATS
+from ...parsers.cache.folder import CacheFolder, cache_path
 from . import browse, commands
+from .messages import say
 from .options import DEFAULTS
 
 _STATUSES = "exit status: 0; 1 for unreadable input; 2 for wrong usage; 3 for a failed --fail-above"
@@ -45,6 +48,7 @@ class _BrowserParser(_Parser):
         )
         browse.add_arguments(self)
         self.add_argument("--completion", choices=("bash", "zsh", "tcsh"), help="print a completion script")
+        self.add_argument("--clear-cache", action="store_true", help="empty the cache of slow files")
         self.set_defaults(command=None, execute=browse.run)
 
     def format_help(self) -> str:
@@ -111,9 +115,20 @@ def parse(argv: Sequence[str], stdin_is_terminal: bool) -> Namespace:
     if shell := vars(options).get("completion"):
         print(completion_script(shell))
         parser.exit()
+    if vars(options).get("clear_cache"):
+        if options.files or options.demo:
+            parser.error("--clear-cache takes no FILE")
+        options.execute = _clear_cache
+        return options
     if "files" in options:
         _check_files(parser, options, stdin_is_terminal)
     return options
+
+
+def _clear_cache(_: Namespace) -> int:
+    if path := cache_path():
+        say(f"removed {amount(CacheFolder(path).clear(), 'bytes')} from {path}")
+    return 0
 
 
 def _check_files(parser: ArgumentParser, options: Namespace, stdin_is_terminal: bool) -> None:

@@ -111,6 +111,7 @@ def add_profile_options(parser: ArgumentParser) -> None:
     add("--sleepers", action="store_true", help="also count the threads that only sleep")
     add("--no-fold", action="store_true", help="show plumbing frames")
     add("--input-format", type=_input_format, metavar="FORMAT", help="read as this format, and do not detect it")
+    add("--no-cache", action="store_true", help="neither use nor add to the cache of slow files")
     add("--ascii", action="store_true", help="draw with ASCII only")
 
 

@@ -33,6 +33,7 @@ def load(options: Namespace, takes_all_runs: bool = False) -> Lens:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     with closing(Opening(options)) as opening:
+        vars(options).get("after_answer", []).append(opening.after_answer)
         _show_progress(opening, options.ascii)
         lens = opening.lens()
     _report_problems(lens, options, takes_all_runs)

@@ -9,7 +9,7 @@ from ...analysis.frames.names import COARSE_GROUPS
 from ...analysis.memory.moments import PEAK
 from ...analysis.trace.periods import Period, no_events
 from ...analysis.views.defaults import with_defaults
-from ...analysis.views.groups import KIND_GROUPS, MODULE_GROUPS, WHAT_IS_NEEDED
+from ...analysis.views.groups import KIND_GROUPS, WHAT_IS_NEEDED
 from ...analysis.views.lens import Lens
 from ...analysis.views.query import MINE, Query, Runs, Transform
 from ...analysis.views.study import Study
@@ -17,16 +17,6 @@ from ...analysis.views.view import View
 from ...model.keys import self_key_of
 from ..errors import UsageError
 from .lookup import frames_named
-
-
-def summaries_will_do(options: Namespace) -> bool:
-    """For the first answer. Otherwise shelved events would be read a second time at once."""
-    return not (_needs_each_event(options) or options.diff or options.command in ("steps", "export"))
-
-
-def _needs_each_event(options: Namespace) -> bool:
-    is_timed = options.step is not None or options.range or options.steps_by or options.at
-    return bool(is_timed or options.group in MODULE_GROUPS)
 
 
 def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace, notices: Sequence[str]) -> Lens:

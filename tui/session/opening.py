@@ -5,20 +5,26 @@ import re
 import time
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ...analysis.metrics import amount
-from ...analysis.views.lens import Lens
-from ...analysis.views.query import Runs
-from ...analysis.views.stages import summarised
-from ...analysis.views.study import Study
-from ...model.profile import Run
+from ...analysis.views.groups import MODULE_GROUPS
+from ...model.profile import Profile, Run
 from ...model.text import printable
 from ...parsers import ProfileError
+from ...parsers.cache.folder import CacheFolder, user_cache
 from ...parsers.sources.inputs import STDIN, Loader
+from ...parsers.sources.shelf import Summarised, Summariser
 from ..errors import UsageError
 from ..text.lines import bar
-from .choices import chosen_lens, summaries_will_do
 from .feed import Feed
+
+# The views are imported only once the files are being read, which then goes on beside that.
+if TYPE_CHECKING:
+    from ...analysis.views.lens import Lens
+    from ...analysis.views.query import Runs
+    from ...analysis.views.study import Study
 
 _DEMO = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
 
@@ -27,13 +33,44 @@ def demo_files() -> list[str]:
     return [os.path.join(_DEMO, name) for name in ("train-tree.txt.gz", "train-steps.txt", "train-traced.json.gz")]
 
 
+def _summarised(profile: Profile) -> Summarised:
+    from ...analysis.views.stages import summarised
+
+    return summarised(profile)
+
+
+def _summary_class() -> type:
+    from ...analysis.trace.trace import TraceSummary
+
+    return TraceSummary
+
+
+SUMMARISER = Summariser(_summarised, _summary_class)
+
+
+def _summaries_will_do(options: Namespace) -> bool:
+    """For the first answer. Otherwise shelved events would be read a second time at once."""
+    is_timed = options.step is not None or options.range or options.steps_by or options.at
+    return not (
+        is_timed or options.group in MODULE_GROUPS or options.diff or options.command in ("steps", "export")
+    )
+
+
+def _cache(options: Namespace) -> CacheFolder | None:
+    try:
+        return None if options.no_cache else user_cache()
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
 class Opening:
     """Starts loading at once; `lens` waits for it."""
 
     feed: Feed | None = None
 
     def __init__(self, options: Namespace, stdin: int = 0, is_for_browser: bool = False) -> None:
-        self._options = options
+        self._options, self._is_for_browser = options, is_for_browser
+        self._study: Study | None = None
         self.source_roots: Sequence[str] = [*options.source_root, _DEMO] if options.demo else options.source_root
         self.is_following: bool = options.follow
         files = demo_files() if options.demo else options.files
@@ -55,7 +92,8 @@ class Opening:
                 stdin,
                 is_busy=is_for_browser,
                 keep_events=True,
-                summariser=summarised if summaries_will_do(options) else None,
+                summariser=SUMMARISER if _summaries_will_do(options) else None,
+                cache=_cache(options),
             )
 
     def wait(self, seconds: float) -> bool:
@@ -69,6 +107,28 @@ class Opening:
     @property
     def is_ready(self) -> bool:
         return self.wait(0)
+
+    @property
+    def is_slow(self) -> bool:
+        """Known to take longer than the browser's start."""
+        return self._loader is None or self._loader.is_long
+
+    @property
+    def waits_for_workers(self) -> bool:
+        return self._loader is not None and self._loader.waits_for_workers
+
+    def after_answer(self) -> None:
+        """Keep in the cache what was slow to read. A browser then gets the events that a first open would hold."""
+        loader, study = self._loader, self._study
+        if not loader or not loader.finished.is_set():
+            return
+        with suppress(Exception):  # The answer stands, and a key that needs what failed here will say so.
+            # The browser has the time, and `summary` has already worked out nearly all of a trace's summary.
+            at_any_cost = self._is_for_browser or self._options.command == "summary"
+            loader.keep(study.summarised if study else None, at_any_cost)
+            shelved = [run.profile.shelved for run in loader.runs if run.profile.shelved]
+            if shelved and self._is_for_browser and not loader.shelves:
+                shelved[0].fetch([each for each in shelved if each.events is None])
 
     def on_screen(self) -> None:
         if self._loader:
@@ -117,9 +177,12 @@ class Opening:
         notices = vars(self._options).get("notices", [])
         return [*notices, *self._loader.errors] if self._loader else []
 
-    def lens(self) -> Lens:
+    def lens(self) -> "Lens":
+        from ...analysis.views.study import Study
+        from .choices import chosen_lens
+
         options = self._options
-        study = Study(self.runs(), options.fold)
+        study = self._study = Study(self.runs(), options.fold)
         if options.diff:
             base, runs = (self._side(study, argument) for argument in (0, 1))
         else:
@@ -127,7 +190,7 @@ class Opening:
             base, runs = None, _choose(study, everything, options.run or (1 if options.demo else None), self.title)
         return chosen_lens(study, runs, base, options, self.errors)
 
-    def _side(self, study: Study, argument: int) -> Runs:
+    def _side(self, study: "Study", argument: int) -> "Runs":
         assert self._loader
         wanted = 0 if self._is_one_file else argument
         among = [run for run, given in enumerate(self._loader.argument_of_run) if given == wanted]
@@ -162,7 +225,7 @@ def _split_run(path: str) -> tuple[str, int | None]:
     return (found[1], int(found[2])) if found and not os.path.exists(path) else (path, None)
 
 
-def _choose(study: Study, among: list[int], number: int | None, where: str) -> Runs:
+def _choose(study: "Study", among: list[int], number: int | None, where: str) -> "Runs":
     if number is None:
         return study.pool(among)
     if number > len(among):

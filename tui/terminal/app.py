@@ -1,82 +1,51 @@
-"""The Textual app: it feeds keys to the browser, shows its lines, and runs what must not block them."""
+"""The Textual app: it feeds keys to the browser, and shows its lines."""
 
-import queue
 import subprocess
 import threading
-from contextlib import suppress
-from functools import partial
 
 from textual import events
 from textual.app import ComposeResult, SuspendNotSupported
 
 from ...analysis.errors import NotAvailableError
-from ..browser.browser import Browser
-from ..browser.host import BackgroundWork
-from ..session.opening import Opening
 from ..source.files import Source
-from ..text.lines import Line, clip
-from ..text.styles import ACCENT, BOLD, DIM, PLAIN
+from ..text.lines import Line
+from ..text.styles import ACCENT, BOLD, DIM
 from .canvas import Canvas
 from .driver import LeanApp
 from .editor import editor_command
-from .engine import Engine
+from .first_screen import FirstScreen
+from .host import TerminalHost
 
-_FOLLOW_SECONDS = 0.25
-_FIRST_FRAME = 0.3  # seconds to wait for it, before a loading screen is drawn that would only delay it
 _WHEEL_ROWS = 3
 _TICK, _PATIENCE = 0.04, 0.1  # seconds: how often a wait is looked at, and from when the user is told of it
 
 
 class ProfwalkApp(LeanApp):
-    """Shows the engine's frames, and progress while there is none or it is late. One more thread runs the jobs."""
+    """Shows the engine's frames, and progress while there is none or it is late."""
 
     ENABLE_COMMAND_PALETTE = False
     CSS = "Screen { overflow: hidden; } Canvas { width: 100%; height: 100%; }"
     TITLE = "profwalk"
 
-    def __init__(self, opening: Opening, ascii_only: bool = False) -> None:
+    def __init__(
+        self, host: TerminalHost, ascii_only: bool = False, first_screen: FirstScreen | None = None
+    ) -> None:
+        self.first_screen = first_screen
         super().__init__(ansi_color=True)
-        self.opening = opening
+        self.host, self.engine = host, host.engine
         self.canvas = Canvas(ascii_only)
-        self.engine = Engine(partial(self.call_later, self._paint_soon), partial(self.call_later, self.exit))
         self._typed_ahead: set[str] = set()  # of the first frame
-        self._shows_progress = False
-        self._fitted: tuple[int, int] | None = None
-        self._paint_is_due = False
-        self._jobs: queue.SimpleQueue[BackgroundWork] = queue.SimpleQueue()
+        self._shows_progress = self._shows_browser = self._paint_is_due = False
+        # A daemon, so that quitting never waits for it.
+        self._after_answer = threading.Thread(target=host.opening.after_answer, daemon=True)
 
     def compose(self) -> ComposeResult:
         yield self.canvas
 
     def on_mount(self) -> None:
-        self._ticks = self.set_interval(_TICK, self._paint_soon)
-        self._fit()
-        self.engine.start(self._open)
-        if self.opening.is_ready:
-            self.engine.wait(_FIRST_FRAME)
+        self._ticks = self.set_interval(_TICK, self.paint_soon)
+        self.host.join(self)
         self._paint()
-
-    def _open(self) -> Browser:
-        opening = self.opening
-        browser = Browser(opening.lens(), _Host(self, self._jobs), opening.source_roots, opening.is_following)
-        browser.state.feed = opening.feed
-        # A daemon, so that quitting never waits for a search.
-        threading.Thread(target=self._work, daemon=True).start()
-        return browser
-
-    def _work(self) -> None:
-        try:
-            while True:
-                with suppress(queue.Empty):
-                    self._do(self._jobs.get(timeout=_FOLLOW_SECONDS if self.opening.is_following else None))
-                if runs := self.opening.new_runs():
-                    self.engine.take_runs(runs, in_place_of_others=self.opening.feed is not None)
-        except Exception as error:
-            self.call_later(self.exit, error)
-
-    def _do(self, job: BackgroundWork) -> None:
-        if then := job():
-            self.engine.take_chore(lambda _: then())
 
     async def on_event(self, event: events.Event) -> None:
         # Keys are taken here, in the order typed. Routing them by focus could reorder those typed ahead.
@@ -88,8 +57,8 @@ class ProfwalkApp(LeanApp):
         elif not isinstance(event, (events.AppFocus, events.AppBlur)):
             await super().on_event(event)
             if isinstance(event, events.Resize):
-                self._fit()
-                self._paint_soon()
+                self.host.fit(*self.size)
+                self.paint_soon()
 
     def _press(self, event: events.Key) -> None:
         keys = [event.character if event.character and event.is_printable else event.key]
@@ -97,7 +66,7 @@ class ProfwalkApp(LeanApp):
             keys = ["escape", event.character or event.key.removeprefix("alt+")]
         for key in keys:
             self._take_key(key)
-        self._paint_soon()
+        self.paint_soon()
 
     def _take_key(self, key: str) -> None:
         is_loading = self.engine.frame is None
@@ -121,26 +90,20 @@ class ProfwalkApp(LeanApp):
         elif isinstance(event, (events.MouseScrollDown, events.MouseScrollUp)):
             rows = _WHEEL_ROWS if isinstance(event, events.MouseScrollDown) else -_WHEEL_ROWS
             self.engine.take_input(lambda browser: browser.scroll(rows))
-        self._paint_soon()
+        self.paint_soon()
 
-    def _paint_soon(self) -> None:
+    def paint_soon(self) -> None:
         """After the keys that are already waiting, so that a burst of them costs one frame."""
         if not self._paint_is_due:
             self._paint_is_due = True
             self.call_later(self._paint)
-
-    def _fit(self) -> None:
-        size = max(self.size.width, 20), max(self.size.height, 6)
-        if size != self._fitted:
-            self._fitted = size
-            self.engine.take_chore(lambda browser: browser.resize(*size))
 
     def _paint(self) -> None:
         if self.is_congested:
             self.set_timer(0.02, self._paint)
             return
         self._paint_is_due = False
-        self._fit()
+        self.host.fit(*self.size)
         if self.engine.frame and not self._shows_progress:
             self.engine.wait(_TICK)  # Most keys are done by then, and the two threads have not taken turns.
         waited, frame = self.engine.waited, self.engine.frame
@@ -148,7 +111,8 @@ class ProfwalkApp(LeanApp):
         self._shows_progress = frame is not None and waited is not None and waited >= _PATIENCE
         if frame and waited and self._shows_progress:
             frame = [*frame[:-1], self._progress_line(waited)]
-        self.canvas.show(frame or self._loading_screen())
+        self._shows_browser = frame is not None
+        self.canvas.show(frame or self.host.loading_screen(self.size.width))
 
     def _progress_line(self, seconds: float) -> Line:
         line = [("Working" if seconds < 1 else f"Working for {seconds:.0f} s", BOLD)]
@@ -156,17 +120,9 @@ class ProfwalkApp(LeanApp):
 
     def after_frame(self) -> None:
         if self.canvas.lines:
-            self.opening.on_screen()
-
-    def _loading_screen(self) -> list[Line]:
-        lines: list[Line] = [
-            [(self.opening.title, BOLD)],
-            [],
-            [(self.opening.progress(), PLAIN)],
-            [],
-            [("q quits", DIM)],
-        ]
-        return [clip(line, self.size.width) for line in lines]
+            self.host.opening.on_screen()
+        if self._shows_browser and not self._after_answer.ident:
+            self._after_answer.start()
 
     def edit(self, source: Source) -> None:
         command = editor_command(source)
@@ -183,25 +139,3 @@ class ProfwalkApp(LeanApp):
             problem = "This terminal cannot be handed to an editor"
         if problem:
             raise NotAvailableError(problem)
-
-
-class _Host:
-    """The app as the browser sees it from the engine's thread."""
-
-    def __init__(self, app: ProfwalkApp, jobs: "queue.SimpleQueue[BackgroundWork]") -> None:
-        self._app, self._jobs = app, jobs
-
-    def leave(self) -> None:
-        self._app.call_later(self._app.exit)
-
-    def pause(self) -> None:
-        self._app.call_later(self._app.pause)
-
-    def edit(self, source: Source) -> None:
-        self._app.call_from_thread(self._app.edit, source)
-
-    def copy_to_clipboard(self, text: str) -> None:
-        self._app.call_later(self._app.copy_to_clipboard, text)
-
-    def in_background(self, work: BackgroundWork) -> None:
-        self._jobs.put(work)

@@ -1,7 +1,6 @@
 """The one widget. It shows lines through Textual's Line API, and repaints only those that changed."""
 
 from functools import lru_cache
-from itertools import groupby
 
 from rich.segment import Segment
 from rich.style import Style
@@ -9,14 +8,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..text.glyphs import to_ascii
-from ..text.lines import Line, plain, width_of
-from ..text.styles import PLAIN
-
-
-@lru_cache(maxsize=256)
-def _style(name: str) -> Style:
-    return Style.parse(name) if name else Style.null()
+from ..text.lines import Line, width_of
+from .first_screen import styled_runs
 
 
 class Canvas(Widget):
@@ -55,8 +48,5 @@ class Canvas(Widget):
 
 @lru_cache(maxsize=512)
 def _strip(spans: tuple[tuple[str, str], ...], width: int, ascii_only: bool) -> Strip:
-    segments = []
-    for style, run in groupby((span for span in spans if span[0]), key=lambda span: span[1]):
-        text = plain(list(run))
-        segments.append(Segment(to_ascii(text) if ascii_only else text, _style(style)))
-    return Strip(segments).adjust_cell_length(width, _style(PLAIN))
+    segments = [Segment(text, style) for text, style in styled_runs(list(spans), ascii_only)]
+    return Strip(segments).adjust_cell_length(width, Style.null())

@@ -18,6 +18,7 @@ from textual.driver import Driver
 from textual.message import Message
 
 from ..signals import rescue
+from .first_screen import OTHER_SCREEN, FirstScreen
 
 if sys.platform == "win32":  # Windows has no termios, and keeps Textual's own driver.
     LinuxDriver = Driver
@@ -46,6 +47,7 @@ class LeanDriver(LinuxDriver):
         self._written = self._asked_at = self._shown = 0
         self._questions: deque[tuple[int, float]] = deque()
         self._answers = False
+        self._first_screen = self._app.first_screen if isinstance(self._app, LeanApp) else None
         # Textual's handlers stop this one process by force. That hangs a pipeline, and `ssh -t` for good.
         signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         signal.signal(signal.SIGCONT, signal.SIG_DFL)
@@ -56,7 +58,15 @@ class LeanDriver(LinuxDriver):
         with suppress(termios.error):  # After `bg`, this stops the job again.
             termios.tcsetattr(self.fileno, termios.TCSANOW, termios.tcgetattr(self.fileno))
 
+    def start_application_mode(self) -> None:
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+        if self._first_screen and self._first_screen.modes_before:
+            self.attrs_before = self._first_screen.modes_before
+            self._first_screen.hand_over()
+
     def write(self, data: str) -> None:
+        if data == OTHER_SCREEN and self._first_screen and self._first_screen.is_painted:
+            return  # It would clear what is there.
         self._written += len(data)
         super().write(data)
 
@@ -123,6 +133,8 @@ class LeanDriver(LinuxDriver):
 
 class LeanApp(App[Exception]):
     """An app on the lean driver, where the platform has one. `run` returns the error that ended it, if one did."""
+
+    first_screen: FirstScreen | None = None  # from which it takes the terminal over
 
     def get_driver_class(self) -> type[Driver]:
         return super().get_driver_class() if sys.platform == "win32" else LeanDriver

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import timelines
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
-from profwalk.analysis.views.stages import summarised
 from profwalk.parsers.sources import inputs, shelf
+from profwalk.tui.session.opening import SUMMARISER
 from support import FIXTURES
 
 JOBS = ["straggler", "gpu", "memory"]
@@ -113,6 +113,6 @@ def test_events_are_shelved_even_where_no_process_can_start(job, shelve, monkeyp
     shelve()
     monkeypatch.setattr(sys, "platform", "other")
     monkeypatch.setattr(sys, "executable", "/no/such/python")
-    loader = inputs.Loader([str(job)], keep_events=True, summariser=summarised)
+    loader = inputs.Loader([str(job)], keep_events=True, summariser=SUMMARISER)
     assert loader.finished.wait(30)
     assert [(bool(run.profile.shelved), run.profile.events) for run in loader.runs] == [(True, None)] * 3

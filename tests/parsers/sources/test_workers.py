@@ -21,10 +21,10 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 # A program of its own, since the test runner's threads rule a fork out. Its runs are named for their process.
 LOADING = """
 import json, os, signal, sys
-from profwalk.parsers.sources import inputs
+from profwalk.parsers.sources import inputs, shelf
 
 inputs.processors = lambda: 2
-parent, read_input = os.getpid(), inputs.read_input
+parent, read_input = os.getpid(), shelf.read_input
 
 def read_and_tell(path, *arguments, **options):
     if "fatal" in path and os.getpid() != parent:
@@ -33,7 +33,7 @@ def read_and_tell(path, *arguments, **options):
     profiles[0].meta["note"] = "parent" if os.getpid() == parent else "worker"
     return profiles
 
-inputs.read_input = read_and_tell
+shelf.read_input = read_and_tell
 {setup}
 loader = inputs.Loader(sys.argv[1:], is_busy={is_busy})
 loader.finished.wait()

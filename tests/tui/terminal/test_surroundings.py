@@ -18,6 +18,7 @@ PROFILE = FIXTURES / "pyinstrument-ascii-show-all.txt"
 def browser(**env):
     terminal = Terminal([*PROFWALK, PROFILE, "--source-root", FIXTURES], 80, 24, env)
     terminal.wait_for("? help")
+    terminal.wait_for_app()
     return terminal
 
 

@@ -20,6 +20,7 @@ COMMAND = shlex.join(PROFWALK)
 def browser(*arguments, **env):
     terminal = Terminal([*PROFWALK, *arguments], 80, 24, env)
     terminal.wait_for("? help")
+    terminal.wait_for_app()
     return terminal
 
 
