@@ -21,9 +21,9 @@ fuzz: .venv/.develops
 	$(BIN)/pytest --hypothesis-profile long -m hypothesis
 
 screenshots: .venv/.develops
-	$(BIN)/python screenshots/take.py
+	PROFWALK_CACHE_MB=0 $(BIN)/python screenshots/take.py
 
-bench: .venv/.develops .bench/flameshow/.runs .bench/hta/.runs
+bench: .venv/.develops .bench/flameshow/.runs .bench/hta/.runs .bench/release/.runs
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(PARTS)
 
 $(BIN)/pip:
@@ -50,4 +50,10 @@ $(BIN)/pip:
 .bench/hta/.runs:
 	$(PYTHON) -m venv .bench/hta
 	.bench/hta/bin/pip install --quiet HolisticTraceAnalysis==0.5.0 'pandas<3'
+	touch $@
+
+# Release 0.2.0, from this repository's history, which a shallow clone lacks.
+.bench/release/.runs:
+	$(PYTHON) -m venv .bench/release
+	.bench/release/bin/pip install --quiet 'git+file://$(CURDIR)@ed97626'
 	touch $@

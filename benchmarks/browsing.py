@@ -22,6 +22,7 @@ Empty().run()
 def opened(path):
     terminal = Terminal([PROFWALK, path])
     terminal.wait_for("? help", 300)
+    terminal.wait_for_app()
     terminal.settle(0.5)
     return terminal
 
@@ -36,14 +37,25 @@ def _finished(terminal, keys, quiet):
     return terminal.arrived - started
 
 
-def start(bench):
-    (ours, _), (empty, _) = bench.in_turns(
-        lambda: first_screen([PROFWALK, bench.tree_report], "? help"),
-        lambda: first_screen([sys.executable, "-c", EMPTY_APP], "ready"),
-        tries=3 * bench.tries,
+def beside_empty_app(bench, work, path, sign="? help", env=None):
+    """The first screen comes before keys are answered, so the answer to one that is typed at once is timed too."""
+
+    def screen_and_key():
+        with Terminal([PROFWALK, path], env=env) as terminal:
+            painted = terminal.wait_for(sign)
+            terminal.send("2")
+            return painted - terminal.started, terminal.wait_for("▼self") - terminal.started
+
+    ours, (empty, _) = bench.in_turns(
+        screen_and_key, lambda: first_screen([sys.executable, "-c", EMPTY_APP], "ready"), tries=3 * bench.tries
     )
-    measured = f"{ours:.2f} s, {ours / empty:.1f}x as long"
-    row(f"First screen, {bench.tree_report.name}", measured, f"empty Textual app: {empty:.2f} s")
+    screen, key = (f"{seconds:.2f} s, {seconds / empty:.2f}x as long" for seconds in ours)
+    row(work, screen, f"empty Textual app: {empty:.2f} s")
+    row("Its first key is answered", key)
+
+
+def start(bench):
+    beside_empty_app(bench, f"First screen, {bench.tree_report.name}", bench.tree_report)
 
 
 def _moves(terminal):

@@ -61,6 +61,14 @@ def row(work, measured, baseline=""):
     print(f"| {work} | {measured} | {baseline} |", flush=True)
 
 
+def beside_peer(work, ours, peer, theirs):
+    """Each side is seconds and bytes."""
+    (seconds, memory), (their_seconds, their_memory) = ours, theirs
+    row(work, f"{seconds:.2f} s, {their_seconds / seconds:.1f}x faster", f"{peer}: {their_seconds:.1f} s")
+    less = their_memory / memory
+    row("Its memory", f"{memory / MB:.0f} MB, {less:.1f}x less", f"{peer}: {their_memory / MB:.0f} MB")
+
+
 def first_screen(command, sign):
     """Seconds until the screen shows `sign`, and peak bytes."""
     with Terminal(command) as terminal:
@@ -87,10 +95,10 @@ def children_seconds():
     return times.children_user + times.children_system
 
 
-def to_completion(command):
+def to_completion(command, env=None):
     """Seconds and peak bytes."""
     start, peak = time.perf_counter(), 0
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env={**os.environ, **(env or {})})
     ending = os.pidfd_open(process.pid)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         peak = max(peak, _memory_of_all(process.pid))

@@ -2,39 +2,20 @@
 
 import gzip
 import re
-import subprocess
 import sys
 
 import inputs
-from harness import MB, PROFWALK, children_seconds, first_screen, row, to_completion
+from harness import MB, PROFWALK, beside_peer, children_seconds, first_screen, row, to_completion
 from pprof_file import write_pprof
 
 JSON_LOAD = "import json, sys; json.load(open(sys.argv[1]))"
-HTA = """
-import logging, sys, warnings
-logging.disable()
-warnings.simplefilter("ignore")
-from hta.trace_analysis import TraceAnalysis
-analysis = TraceAnalysis(trace_dir=sys.argv[1])
-analysis.get_temporal_breakdown(visualize=False)
-analysis.get_comm_comp_overlap(visualize=False)
-analysis.get_idle_time_breakdown(ranks=list(analysis.t.traces), visualize=False)
-"""
-
-
-def _beside_peer(work, ours, peer, theirs):
-    """Each side is seconds and bytes."""
-    (seconds, memory), (their_seconds, their_memory) = ours, theirs
-    row(work, f"{seconds:.2f} s, {their_seconds / seconds:.1f}x faster", f"{peer}: {their_seconds:.1f} s")
-    less = their_memory / memory
-    row("Its memory", f"{memory / MB:.0f} MB, {less:.1f}x less", f"{peer}: {their_memory / MB:.0f} MB")
 
 
 def stacks(bench):
     theirs = first_screen([bench.peer("flameshow", "flameshow"), bench.stacks], "root")
     (ours,) = bench.in_turns(lambda: first_screen([PROFWALK, bench.stacks], "? help"), tries=3)
     work = f"First screen, 1M nodes in {bench.stacks.stat().st_size / MB:.0f} MB of stacks"
-    _beside_peer(work, ours, "flameshow", theirs)
+    beside_peer(work, ours, "flameshow", theirs)
 
 
 def traces(bench):
@@ -43,24 +24,9 @@ def traces(bench):
         lambda: to_completion([PROFWALK, "top", small]),
         lambda: to_completion([sys.executable, "-c", JSON_LOAD, small]),
     )
-    _beside_peer("`top` on a 250 MB trace", ours, "`json.load`", theirs)
+    beside_peer("`top` on a 250 MB trace", ours, "`json.load`", theirs)
     ((seconds, memory),) = bench.in_turns(lambda: to_completion([PROFWALK, "top", large]), tries=3)
     row("The trace at 2.5 GB", f"{seconds:.1f} s, {seconds / ours[0]:.1f}x as long; {memory / MB:.0f} MB")
-
-
-def summary(bench):
-    tiled, tile = bench.folder / "tiled/recommender-x10.json.gz", bench.shared / "tile_trace.py"
-    if not tiled.exists():
-        if not tile.exists():
-            print(f"summary is skipped: its trace is made by {tile}, which is absent", file=sys.stderr)
-            return
-        source, partial = bench.shared / "cases/gpu-traces/recommender-before.json.gz", bench.folder / "tiled.gz"
-        subprocess.run([sys.executable, tile, source, "10", partial], check=True)
-        tiled.parent.mkdir(exist_ok=True)  # The peer reads every trace in a folder.
-        partial.rename(tiled)
-    theirs = to_completion([bench.peer("hta", "python"), "-c", HTA, tiled.parent])
-    (ours,) = bench.in_turns(lambda: to_completion([PROFWALK, "summary", tiled]))
-    _beside_peer("`summary` of a real 311 MB trace, gzipped", ours, "HolisticTraceAnalysis", theirs)
 
 
 def ranks(bench, count=64):

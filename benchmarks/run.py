@@ -13,6 +13,7 @@ from pathlib import Path
 import browsing
 import profwalk
 import reading
+import reopening
 from harness import HEADING, Bench
 
 # These give rows of the main table.
@@ -22,7 +23,9 @@ ROWS = {
         browsing.start,
         reading.stacks,
         reading.traces,
-        reading.summary,
+        reopening.summary,
+        reopening.first_open,
+        reopening.reopen,
         reading.ranks,
         reading.pprof,
         browsing.cursor,
@@ -55,6 +58,7 @@ def main():
     for package in ("model", "parsers", "analysis", "recording", "tui"):  # As pip does when it installs.
         compileall.compile_dir(Path(profwalk.__file__).parent / package, quiet=1)
 
+    os.environ["PROFWALK_CACHE_MB"] = "0"  # The parts that measure the cache turn it on, in a folder of their own.
     print(machine(), flush=True)
     if chosen.intersection(ROWS):
         print(f"\n{HEADING}", flush=True)
