@@ -128,10 +128,6 @@ class Loader:
             return partial(read_and_shelve, file, self._summariser)
         return partial(read_file, file, spread=spread)
 
-    @property
-    def waits_for_workers(self) -> bool:
-        return not all(job.ended.is_set() for job in self._jobs.values())
-
     def progress(self) -> tuple[int, int]:
         """Bytes read, and bytes in all, or 0 where a pipe hides that."""
         elsewhere = sum(max(job.progress - self._read[index], 0) for index, job in self._jobs.items())

@@ -113,10 +113,6 @@ class Opening:
         """Known to take longer than the browser's start."""
         return self._loader is None or self._loader.is_long
 
-    @property
-    def waits_for_workers(self) -> bool:
-        return self._loader is not None and self._loader.waits_for_workers
-
     def after_answer(self) -> None:
         """Keep in the cache what was slow to read. A browser then gets the events that a first open would hold."""
         loader, study = self._loader, self._study

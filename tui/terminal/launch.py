@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from .host import TerminalHost
 
 _FIRST_FRAME = 0.6  # seconds to wait for it, before a loading screen is drawn that would only delay it
-# What the app needs, in pieces that are short enough to import while a worker parses the file.
-_APP_IMPORTS = ("asyncio", "rich.console", "textual.geometry", "textual.css.styles", "textual.dom")
 # Textual reads these when it is imported.
 _TEXTUAL_SETTINGS = {
     "TEXTUAL_FPS": "1000",  # It holds each frame back until the next tick; the app paces its own frames.
@@ -72,9 +70,6 @@ def _show_first_screen(opening: Opening, first_screen: FirstScreen, ascii_only: 
 
     host, size = TerminalHost(opening), shutil.get_terminal_size()
     import_module("..session.choices", __package__)  # The engine's thread and this one should not import in turns.
-    for name in _APP_IMPORTS:
-        if opening.waits_for_workers and not opening.is_slow:
-            import_module(name)
     host.fit(*size)
     host.has_answered.wait(0.05 if opening.is_slow else _FIRST_FRAME)
     if host.error:  # A bad file should fail before the screen flashes.
