@@ -25,8 +25,11 @@ _GUIDE_SPELLINGS = [
     [decode(guide.encode("cp437")) for guide in _GUIDES],
 ]
 _PROGRESS_BAR = re.compile(r"%\|[^|\n\r]{0,400}\| ?[\d.]{1,15}\w?/[\d.]{1,15}\w? \[[^\]\n\r]{0,300}\]")
-_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]|\\xa0")
-_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\xad]")
+# Looking for each by itself is ten times faster than a pattern for all.
+_ODD_CHARACTERS = {
+    **dict.fromkeys(["\\xa0", *"\xa0\u202f\u205f\u3000", *map(chr, range(0x2000, 0x200B))], " "),
+    **dict.fromkeys([*"\ufeff\u2060\xad", *map(chr, range(0x200B, 0x2010))], ""),
+}
 _IS_HTML = re.compile(r"<(?:br ?/?>|/(?:pre|code|span|div|p|td|tr|font|body)>|pre[ >])", re.IGNORECASE)
 _ATTRIBUTES = r"(?: [\w-]{1,40}=[^<>]{0,1000}| ?/)?>"
 _BLOCK_TAG = re.compile(
@@ -48,7 +51,9 @@ def repair(text: str) -> str:
             text = _without_mojibake(text)  # That may have come after the escaping, or before.
             text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", BREAK), text)
     if not text.isascii() or "\\" in text:
-        text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", _without_mojibake(text)))
+        text = _without_mojibake(text)
+        for odd, plain in _ODD_CHARACTERS.items():
+            text = text.replace(odd, plain)
     for start, escape in _ESCAPES:
         if start[0] in text:
             text = escape.sub("", text)
