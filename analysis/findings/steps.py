@@ -8,35 +8,31 @@ from ..views.view import View
 from .finding import Cause, Finding, Link, Place, Prominence, first_as
 
 if TYPE_CHECKING:
+    from ..trace.step_causes import StepCause
     from ..trace.trace import Trace
 
 
-_MOST = 5
+def _by_function(trace: "Trace", causes: "list[StepCause]") -> list[Cause]:
+    return [Cause(trace.grouper.group(c.frame, "function"), c.excess, Link.UNDER) for c in causes]
 
 
 def step_causes(trace: "Trace", index: int) -> list[Cause]:
-    causes = trace.step_list.causes(index)
-    return [Cause(trace.grouper.group(c.frame, "function"), c.excess, Link.UNDER) for c in causes]
+    return _by_function(trace, trace.step_list.causes(index))
 
 
 def odd_steps(view: View, _: Metric) -> Iterator[Finding]:
     """Of those in the window on show. A step's time is the host's, whichever metric is chosen."""
-    trace = view.trace
-    if trace is None or not len(trace.steps):
+    if not (trace := view.trace):
         return
-    listed, steps = trace.step_list, trace.steps
-    is_shown = trace.steps_in(view.window)
-    odd = [index for index in listed.outliers if is_shown[index]]
-    for place, index in enumerate(odd[:_MOST]):
-        causes, duration = step_causes(trace, index), float(listed.duration[index])
-        usual = float(listed.usual[index])
+    for place, step in enumerate(trace.odd_steps(view.window)):
+        causes = _by_function(trace, step.causes)
         yield Finding(
             "step",
             causes[0].frame if causes else None,
-            duration - usual,
+            step.duration - step.usual,
             view.metrics[0]._replace(unit="seconds"),
             causes=causes,
-            place=Place(step=int(steps.number[index])),
-            figures={"value": duration, "median": usual},
+            place=Place(step=step.number),
+            figures={"value": step.duration, "median": step.usual},
             prominence=first_as(Prominence.ALARM, place),
         )

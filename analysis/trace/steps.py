@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from .step_causes import StepCause, StepComparison
 from .windows import times_taken
 
 _FEWEST_STEPS = 3
+_MOST_ODD_STEPS = 5
 _SMALLEST_EXCESS = 0.25  # of the typical step. Where steps are nearly equal, harmless jitter gets a huge score.
 _STEPS_COMPARED = 9
 
@@ -61,6 +63,13 @@ def _likeness(batch: Batch | None) -> tuple[str | None, int]:
     if batch is None:
         return None, 0
     return batch.stage, 0 if batch.stage == DECODE else (batch.tokens or 0).bit_length()
+
+
+class OddStep(NamedTuple):
+    number: int
+    duration: float
+    usual: float  # the duration of the steps that are like it
+    causes: list[StepCause]
 
 
 class StepList:
@@ -177,6 +186,13 @@ class StepList:
     def sample(self, most: int) -> list[int]:
         """Up to `most` of the main steps, spread evenly over the recording."""
         return _spread_out(self.main, most)
+
+    def odd_steps(self, is_wanted: Mask) -> list[OddStep]:
+        """The slowest few outliers among some steps."""
+        return [
+            OddStep(int(self.steps.number[i]), float(self.duration[i]), float(self.usual[i]), self.causes(i))
+            for i in [index for index in self.outliers if is_wanted[index]][:_MOST_ODD_STEPS]
+        ]
 
     def causes(self, index: int) -> list[StepCause]:
         """What an outlier spent its excess on, the largest first. Other steps have no causes."""

@@ -1,7 +1,7 @@
 """A run that has events, and the summary that stands in for them while they are shelved."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...model.arrays import Mask
@@ -23,14 +23,19 @@ from .device.verdict import Verdict, verdicts
 from .inference import InferenceStage, stages
 from .periods import Period
 from .ranks.digest import Digest, digest
-from .steps import StepList, steps_by
+from .steps import OddStep, StepList, steps_by
 from .windows import trace_window
 
 
 @dataclass(frozen=True, eq=False)
 class TraceSummary:
-    """All that a view of many runs asks of each, as plain data. The last four are of the window `whole`."""
+    """All that the whole of one run, or a view of many, asks. The last four are of the window `whole`.
 
+    It is plain data, which the cache stores by its declared fields.
+    """
+
+    profile: Profile  # with what only events can tell, such as idle and waiting time
+    odd_steps: list[OddStep]
     steps: Steps
     whole: Window
     is_sampled: bool
@@ -72,8 +77,11 @@ class Trace:
             # While a graph is captured, a device is in use and runs nothing.
             self.has_device = events.host_count < len(events) or len(captures(events)) > 0
 
-    def summarised(self) -> TraceSummary:
+    def summarised(self, profile: Profile) -> TraceSummary:
+        """`profile` is that of all its events."""
         return TraceSummary(
+            replace(profile, events=None),
+            self.odd_steps(None),
             self.steps,
             self.whole,
             self.is_sampled,
@@ -90,9 +98,8 @@ class Trace:
         )
 
     @property
-    def is_summarised(self) -> bool:
-        """Then its profile already has all that the events tell of the whole."""
-        return self._summary is not None
+    def summarised_profile(self) -> Profile | None:
+        return self._summary.profile if self._summary else None
 
     def _summary_of(self, window: Window) -> TraceSummary | None:
         return self._summary if window == self.whole else None
@@ -155,6 +162,12 @@ class Trace:
     def step_list(self) -> StepList:
         """Raises NotAvailableError where there are no steps."""
         return StepList(self.events, self.steps)
+
+    def odd_steps(self, window: Window | None) -> list[OddStep]:
+        """The slowest few of those in a window."""
+        if self._summary and not window:
+            return self._summary.odd_steps
+        return self.step_list.odd_steps(self.steps_in(window)) if len(self.steps) else []
 
     def window(self, period: Period) -> Window:
         """The typical step's is that of the step closest to the median."""

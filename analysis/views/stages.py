@@ -40,18 +40,18 @@ def in_window(
     profile: Profile, trace: "Trace", window: Window | None, modules: str, moment: Moment = PEAK
 ) -> Profile:
     """The profile of a window, or of everything, with what only events can tell. `modules` is a group or empty."""
-    if trace.is_summarised and not window and not modules and moment == PEAK:
-        return profile
+    if (whole := trace.summarised_profile) and not window and not modules and moment == PEAK:
+        return replace(whole, shelved=profile.shelved)
     found = _from_events(replace(profile, events=trace.events), trace, window, modules, moment)
     return replace(found, events=profile.events)  # A cached profile must not keep shelved events alive.
 
 
-def summarised(profile: Profile) -> "tuple[Profile, TraceSummary]":
-    """What is kept of a run whose events are shelved: its whole profile, and what else is asked of it."""
+def summarised(profile: Profile) -> "TraceSummary":
+    """What stands in for a run's events while they are shelved."""
     from ..trace.trace import Trace
 
     trace = Trace(0, profile)
-    return in_window(profile, trace, None, ""), trace.summarised()
+    return trace.summarised(in_window(profile, trace, None, ""))
 
 
 def _from_events(profile: Profile, trace: "Trace", window: Window | None, modules: str, moment: Moment) -> Profile:

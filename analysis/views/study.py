@@ -88,14 +88,9 @@ class Study:
             while len(self._opened) > _OPEN_RUNS:
                 self._opened.pop(0).shelve()
 
-    def summarised(self, run: int) -> "tuple[Profile, TraceSummary | None]":
+    def summarised(self, run: int) -> "TraceSummary | None":
         """As `stages.summarised`, with what has been worked out so far."""
-        trace = self.trace(run)
-        return (
-            (self._in_window(run, None, "", PEAK), trace.summarised())
-            if trace
-            else (self.originals[run].profile, None)
-        )
+        return trace.summarised(self._in_window(run, None, "", PEAK)) if (trace := self.trace(run)) else None
 
     @remembered
     def has_sleepers(self, runs: Runs) -> bool:

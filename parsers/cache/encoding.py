@@ -7,7 +7,7 @@ An entry names a class only as a key of the table that the caller gives.
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Encoder:
         self.arrays: list[NDArray[Any]] = []
         self._names = {kind: name for name, kind in table.items()}
         self._places: dict[int, int] = {}  # by `id`, since a tree and its events share their frames
+        self._row_places: dict[int, int] = {}
 
     def encode(self, value: Any) -> Any:
         if type(value) in _PLAIN:
@@ -48,7 +49,10 @@ class Encoder:
         if isinstance(value, np.generic) and value.dtype.kind in NUMBER_KINDS:
             return ["number", value.dtype.str, value.item()]
         if kind is list and self._are_rows(value):
-            return ["rows", self._names[type(value[0])], value]
+            places = self._row_places
+            new = list({id(row): row for row in value if id(row) not in places}.values())
+            places.update(zip(map(id, new), count(len(places))))
+            return ["rows", self._names[type(value[0])], new, list(map(places.__getitem__, map(id, value)))]
         if kind in _COLLECTIONS.values():
             return [kind.__name__, self._all(value)]
         if kind is dict:
@@ -74,6 +78,7 @@ class Decoder:
     def __init__(self, table: Mapping[str, Any], arrays: Sequence[NDArray[Any]]) -> None:
         self._table, self._arrays = table, arrays
         self._values: list[Any] = []
+        self._rows: list[Any] = []
 
     def decode(self, encoded: Any) -> Any:
         if type(encoded) is not list:
@@ -95,8 +100,9 @@ class Decoder:
                 return self._arrays[place]
             case ["number", kind, value]:
                 return number_type(kind).type(value)
-            case ["rows", name, rows]:
-                return list(map(partial(tuple.__new__, self._table[name]), rows))
+            case ["rows", name, new, places]:
+                self._rows += map(partial(tuple.__new__, self._table[name]), new)
+                return list(map(self._rows.__getitem__, places))
             case ["dict", keys, values]:
                 return dict(zip(self._all(keys), self._all(values), strict=True))
             case ["enum", name, member]:

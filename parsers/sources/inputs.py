@@ -15,7 +15,7 @@ from ..streams.members import is_zip, natural_order
 from ..streams.packing import packing_of
 from ..streams.stream import Spread
 from ..unreadable import is_uftrace_folder
-from .shelf import InputFile, Reading, Summarised, Summariser, cached_summaries, read_and_shelve, read_file
+from .shelf import InputFile, Reading, Summariser, cached_summaries, read_and_shelve, read_file
 from .workers import Report, Task, Workers, can_fork, processors
 
 STDIN = "-"
@@ -137,7 +137,7 @@ class Loader:
         self._cancelled = True
         self._workers.close()
 
-    def keep(self, summarise: Callable[[int], Summarised] | None, at_any_cost: bool) -> None:
+    def keep(self, summarise: Callable[[int], object] | None, at_any_cost: bool) -> None:
         """Store what was slow to read. `summarise` takes a place in `runs`.
 
         Unless `at_any_cost`, a trace's summary is left to the next time, when there is no parsing to wait for.

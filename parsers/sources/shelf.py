@@ -18,12 +18,9 @@ from ..loading import read_input
 from ..streams.stream import Spread
 from .workers import Report, Workers, processors
 
-# The profile that is shown of a run with events, and what else will be asked of them, or else None.
-Summarised = tuple[Profile, object]
-
 
 class Summariser(NamedTuple):
-    summarise: Callable[[Profile], Summarised]
+    summarise: Callable[[Profile], object]  # from a profile with events to what is most asked of them
     summary_class: Callable[[], type]  # A plain report starts sooner without its module.
 
 
@@ -66,10 +63,11 @@ class Reading(NamedTuple):
         is_trace = any(profile.events for profile in self.profiles)
         return bool(is_trace and cached and cached.has(RUNS) and cached.can_store())
 
-    def keep_summary(self, summaries: list[Summarised], summariser: Summariser) -> None:
+    def keep_summary(self, summaries: list[object], summariser: Summariser) -> None:
+        """One for each run, and None for a run without events."""
         if self.file.cached and self.file.is_unchanged():
-            parts = [(replace(profile, events=None), summary) for profile, summary in summaries]
-            self.file.cached.store(SUMMARY, parts, summariser.summary_class())
+            profiles = [replace(profile, events=None) for profile in self.profiles]
+            self.file.cached.store(SUMMARY, (profiles, summaries), summariser.summary_class())
 
 
 def read_file(file: InputFile, report: Report, spread: Spread | None = None) -> Reading:
@@ -86,7 +84,7 @@ def cached_summaries(file: InputFile, summariser: Summariser) -> Reading | None:
         and file.cached.has(SUMMARY)
         and (found := file.cached.load(SUMMARY, summariser.summary_class()))
     ):
-        return _shelved(file, found)
+        return _shelved(file, *found)
     return None
 
 
@@ -101,16 +99,14 @@ def read_and_shelve(file: InputFile, summariser: Summariser, report: Report) -> 
     summaries = [summariser.summarise(reading.profiles[0])]
     reading.keep()
     reading.keep_summary(summaries, summariser)
-    return _shelved(file, summaries)
+    return _shelved(file, reading.profiles, summaries)
 
 
-def _shelved(file: InputFile, summaries: list[Summarised]) -> Reading:
-    shelves: list[Shelved | None] = []
-    shelves += (Shelved(summary, (file, shelves), _fetch) if summary else None for _, summary in summaries)
-    profiles = [
-        replace(each, events=None, shelved=shelf) for (each, _), shelf in zip(summaries, shelves, strict=True)
-    ]
-    return Reading(file, profiles, None)
+def _shelved(file: InputFile, profiles: list[Profile], summaries: list[object]) -> Reading:
+    shelves: list[Shelved | None] = []  # Each knows the others, which get their events with it.
+    shelves += (Shelved(summary, (file, shelves), _fetch) if summary else None for summary in summaries)
+    runs = zip(profiles, shelves, strict=True)
+    return Reading(file, [replace(profile, events=None, shelved=shelf) for profile, shelf in runs], None)
 
 
 def _read_again(file: InputFile, report: Report) -> list[Profile]:

@@ -15,7 +15,7 @@ from ...model.text import printable
 from ...parsers import ProfileError
 from ...parsers.cache.folder import CacheFolder, user_cache
 from ...parsers.sources.inputs import STDIN, Loader
-from ...parsers.sources.shelf import Summarised, Summariser
+from ...parsers.sources.shelf import Summariser
 from ..errors import UsageError
 from ..text.lines import bar
 from .feed import Feed
@@ -33,7 +33,7 @@ def demo_files() -> list[str]:
     return [os.path.join(_DEMO, name) for name in ("train-tree.txt.gz", "train-steps.txt", "train-traced.json.gz")]
 
 
-def _summarised(profile: Profile) -> Summarised:
+def _summarised(profile: Profile) -> object:
     from ...analysis.views.stages import summarised
 
     return summarised(profile)

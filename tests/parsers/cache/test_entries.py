@@ -76,8 +76,8 @@ def test_odd_values_keep_their_types(tmp_path):
 
 def test_what_was_one_object_is_one_again(tmp_path):
     frames, column = [Frame("a")], np.arange(3)
-    back = round_trip([frames, column, (frames, column)], record_table(Frame), tmp_path)
-    assert back[0] is back[2][0] and back[1] is back[2][1]
+    back = round_trip([frames, column, (frames, column), frames * 2], record_table(Frame), tmp_path)
+    assert back[0] is back[2][0] and back[1] is back[2][1] and back[0][0] is back[3][1]
 
 
 @pytest.mark.parametrize("value", [print, Counter(), np.array([None]), np.array(["a"]), Inner(Colour.RED), b""])
@@ -96,7 +96,7 @@ def test_the_storable_classes_only_hold_their_fields():
     "document",
     [
         [[], ["record", "builtins.dict", []]],
-        [[], ["rows", "os.stat_result", [[]]]],
+        [[], ["rows", "os.stat_result", [[]], [0]]],
         [[], ["enum", "signal.Signals", "SIGINT"]],
         [[], ["bytearray", []]],
         [[], ["number", "O", 1]],

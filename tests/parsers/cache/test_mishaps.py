@@ -151,7 +151,7 @@ def test_the_least_recently_used_goes_first(cli, cache, saved, monkeypatch):
     monkeypatch.setenv("PROFWALK_CACHE_MB", "1")
     a, b, c, huge = (
         saved("".join(f"main;{'f' * 1000}{n} 1\n" for n in range(count)), name)
-        for name, count in (("a", 200), ("b", 200), ("c", 200), ("huge", 1100))
+        for name, count in (("a", 380), ("b", 380), ("c", 380), ("huge", 1100))
     )
     for path in (a, b, a, c, huge):
         cli("top", path)

@@ -50,7 +50,7 @@ def test_any_keys_show_what_they_do_at_first(cache, traces, kind):
         assert reopened.press(key).lines == first.press(key).lines, key
 
 
-@pytest.mark.parametrize("kind", ["memory"])
+@pytest.mark.parametrize("kind", ["slow step", "memory", "gpu"])
 def test_the_summary_and_the_first_screen_need_no_events(cli, cache, traces, kind, monkeypatch):
     questions = [("summary", "--format", "json"), ("summary",), ("top",)]
     fresh = [cli(*question, traces[kind], "--no-cache") for question in questions]
