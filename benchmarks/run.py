@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import browsing
+import nsight
 import profwalk
 import reading
 import reopening
@@ -28,6 +29,7 @@ ROWS = {
         reopening.reopen,
         reading.ranks,
         reading.pprof,
+        nsight.nsys,
         browsing.cursor,
         browsing.idle,
         browsing.operations,

@@ -13,6 +13,7 @@ from .events import Events
 from .frames import THREAD, Frame, Interned, has_kind
 from .keys import with_statistic
 from .profile import Profile, Table, tabulate
+from .samples import SAMPLES, with_stacks
 from .tree import Tree, merge_paths, with_totals
 from .window import Window
 
@@ -157,6 +158,14 @@ def _summed_up(sums: _Sums, shape: Tree, node: Ints, charges: Mapping[str, Charg
     """`node` gives the place in `shape` of each node that `sums` knows."""
     events = sums.events
     shape, node, charged = _with_labels(shape, node, events, charges)
+    amounts = {name: each.seconds for name, each in charges.items()}
+    if samples := events.samples:
+        inside = slice(*np.searchsorted(samples.time, sums.window[:2])) if sums.window else slice(None)
+        holder = samples.holder[inside]
+        under = np.where(holder >= 0, node[events.paths.node[holder]], -1)
+        shape, moved, leaves = with_stacks(shape, samples, inside, under)
+        node, charged = moved[node], {name: moved[places] for name, places in charged.items()}
+        charged[SAMPLES], amounts[SAMPLES] = leaves, np.ones(len(leaves))
     is_used = add_up(node, sums.is_used, len(shape)) > 0
     for places in charged.values():
         is_used[places] = True
@@ -182,7 +191,7 @@ def _summed_up(sums: _Sums, shape: Tree, node: Ints, charges: Mapping[str, Charg
     for name, column in sums.memory.items():
         values |= _with_total(tree, name, by_node(column), 1)
     for name, places in charged.items():
-        values |= _with_total(tree, name, add_up(place[places], charges[name].seconds, len(tree)), 1)
+        values |= _with_total(tree, name, add_up(place[places], amounts[name], len(tree)), 1)
     tree = tree.with_values(values)
     return _table(tree, sums, node), tree
 

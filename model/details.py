@@ -78,7 +78,7 @@ class LaunchConfig(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Details:
-    """What a PyTorch trace says beside times. It is read only when the events are kept."""
+    """What a trace says beside times. It is read only when the events are kept."""
 
     inputs: Notes[Inputs] = field(default_factory=Notes)
     collectives: Notes[Collective] = field(
@@ -90,6 +90,7 @@ class Details:
     rank: int | None = None
     launch_configs: Notes[LaunchConfig] = field(default_factory=Notes)  # on kernels
     batches: Notes[Batch] = field(default_factory=Notes)  # on the forward passes of an inference engine
+    is_marked_by_nvtx: bool = False  # Its ranges are NVTX ranges, and the program may use any framework or none.
 
 
 class Weights(NamedTuple):

@@ -12,6 +12,7 @@ from .details import Allocations, Details, Links, Weights
 from .frames import Frame
 from .intervals import Nest
 from .paths import Paths, paths_of
+from .samples import SamplesBesideCalls
 from .window import Window
 
 BLOCK = 4096
@@ -86,6 +87,9 @@ class Events:
     allocations: Allocations = field(default_factory=Allocations)
     details: Details = field(default_factory=Details)
     weights: Weights | None = None  # if given, a tree has these values in place of time
+    samples: SamplesBesideCalls | None = None
+    # The program's steady work, where the recording also holds its set-up or its exit.
+    judged: Window | None = None
 
     def __len__(self) -> int:
         return len(self.start)

@@ -25,10 +25,16 @@ class Frame(NamedTuple):
 
 
 STEP = Frame("ProfilerStep*")  # all of a trace's steps
+# Where a format knows what a thread is for, it says so in the label, as in `thread 7 (pt_autograd_0)`.
+MAIN_THREAD_LABEL, AUTOGRAD_THREAD = "main", "pt_autograd"
 
 
 def has_kind(frames: Sequence[Frame], kind: str) -> Mask:
     return np.array([frame.kind == kind for frame in frames], bool)
+
+
+def is_thread_called(frame: Frame, name: str) -> bool:
+    return frame.kind == THREAD and bool(re.fullmatch(rf"thread \d+ \({name}(?:_\d+)?\)", frame.name))
 
 
 Key = TypeVar("Key", bound=Hashable)

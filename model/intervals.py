@@ -134,3 +134,19 @@ def _crossing(nested: Nest, crossed: Ints) -> Ints:
         found.append(around[(nested.start[around] < edge) & (nested.end[around] > edge)])
         around = nested.parent[around]
     return np.concatenate(found)
+
+
+def rows_of_pieces(start: Ints, end: Ints, pieces: Pieces) -> tuple[Ints, Pieces, Mask]:
+    """The intervals that stay whole, and the pieces that go before them, ready for `nesting_order`.
+
+    Also says which pieces are not the longest of their interval.
+    """
+    # Of pieces that cover the same time, the one of the longer call is the outer.
+    whole = end[pieces.interval] - start[pieces.interval]
+    by_length = np.lexsort((pieces.start - pieces.end, pieces.interval))
+    is_further = np.ones(len(whole), bool)
+    is_further[by_length[run_starts(pieces.interval[by_length])]] = False
+    first = np.lexsort((pieces.interval, -whole))
+    is_kept = np.ones(len(start), bool)
+    is_kept[pieces.interval] = False
+    return np.flatnonzero(is_kept), Pieces(*(column[first] for column in pieces)), is_further[first]

@@ -80,6 +80,20 @@ _FAMILIES = [
 _WRAPPER = r"at::native::(?:\w+_)?elementwise_kernel"
 
 
+def whole_graph_name(number: int) -> str:
+    """For one launch of a graph whose kernels were not recorded."""
+    return f"[CUDA graph {number}]"
+
+
+def is_whole_graph(name: str) -> bool:
+    return name.startswith("[CUDA graph ")
+
+
+def is_migration(name: str) -> bool:
+    """Of unified memory, which moves a page when it is touched."""
+    return name.endswith("(Unified memory)")
+
+
 def is_transfer(name: str) -> bool:
     """A memcpy or memset, as against a kernel that copies."""
     return bool(re.match(_TRANSFER, name[:_LONGEST].lower()))

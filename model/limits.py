@@ -18,6 +18,9 @@ NODES = 20_000_000
 STACK_FRAMES = 100_000_000
 EVENTS = 200_000_000
 THREADS = 50_000
+TABLES = 10_000  # in a database
+NAMES = 5_000_000  # of functions, in a database
+NAME_BYTES = MIB
 PAGE_PARTS = 500_000
 INTERPRETED_OPCODES = 2_000_000
 PICKLE_RUN = 1_000_000
@@ -48,6 +51,8 @@ PROTOBUF_FIELDS = Density(1_000_000, 6)
 DAMAGED_EVENTS = Density(2_000, 2048)
 PACKED_PARTS = Density(10_000, 1024)
 TRACE_EVENTS = Density(100_000, 24)
+SQL_ROWS = Density(100_000, 8)
+SQL_INSTRUCTIONS = Density(10_000_000, 0.1)
 
 
 def check(count: int, limit: int, what: str) -> None:

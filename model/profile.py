@@ -71,6 +71,7 @@ class Traits(NamedTuple):
     sums_allocations: bool = False  # its memory is what each call took less what it freed, not what was live
     times_the_program: bool = False  # its duration is the program's, and not how long a sampler was told to run
     sums_idle_threads: bool = False  # it lists the system calls in which helper threads sleep
+    times_system_calls: bool = False  # it has those calls too, but each on its thread
 
 
 @dataclass(frozen=True, eq=False)

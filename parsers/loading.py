@@ -71,7 +71,7 @@ def read_input(
             file = source if isinstance(source, io.IOBase) and source.seekable() and not source.tell() else None
             # Absurd numbers overflow; _check_numbers then refuses them.
             with np.errstate(all="ignore"):
-                profiles = _Reader(intake, input_format, keep_events, spread).read(intake.chunks(), 0, file)
+                profiles = _Reader(intake, input_format, keep_events, spread, path).read(intake.chunks(), 0, file)
             return list(map(cleaned, profiles))
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
@@ -86,6 +86,7 @@ class _Reader:
     forced: str | None
     keep_events: bool
     spread: Spread | None
+    path: str | None
 
     def read(self, chunks: Iterator[bytes], depth: int, file: BinaryIO | None = None) -> list[Profile]:
         """Every document in these bytes. `file` has the same bytes, where that can be sought in."""
@@ -117,6 +118,7 @@ class _Reader:
             raise ProfileError(advice)
         else:
             format = BY_NAME[self.forced] if self.forced else detect(stream)
+            stream.path = self.path if file else None
             if format and (not format.is_printed or format.sniff(stream.head)):
                 profiles = format.read(stream)
             else:

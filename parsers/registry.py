@@ -120,6 +120,8 @@ REGISTRY = [
     Format("line-profiler-dump", Signature(rb"(?s)\x80[\x02-\x05].{0,50}line_profiler.{1,9}LineStats"), "line_profiler_dump"),
     Format("torch-memory", Signature(rb"(?s)\x80[\x02-\x05]", rb"segment_type|device_traces"), "torch_memory.snapshot"),
     Format("memray", Signature(rb'(?s)(?:\x04"M\x18.{1,30})?memray\0'), "memray.capture"),
+    Format("nsys-sqlite", Signature(rb"SQLite format 3\0"), "nsys.export", Traits(times_system_calls=True)),
+    Format("nsys-rep", Signature(rb"NVIDIA Tegra Profiler Report"), "nsys.report"),
     Format("callgrind", Signature(rb"(?:.{0,9999}\n){0,60}?events: *\S", rb"\nfn="), "callgrind"),
     Format("pstats", asks("pstats.dump"), "pstats.dump"),
     Format("pprof", asks("pprof"), "pprof"),

@@ -7,7 +7,6 @@ _UFTRACE = "make it readable with `uftrace graph -d FOLDER > graph.txt` or `uftr
 _BINARY = rb"(?s)(?=.{0,64}[\0-\x08])"
 _PICKLE = rb"(?s)\x80[\x02-\x05]"
 _PAGE = rb"(?s)\s*<"
-_SQLITE = rb"(?s)SQLite format 3\0"
 _TRACEMALLOC = (
     """python -c "import tracemalloc as t; print(*t.Snapshot.load('FILE').statistics('lineno'), sep='\\n')\""""
 )
@@ -45,15 +44,11 @@ _OTHER_TOOLS = [
         f"the output of `perf script`, but its samples have no stacks; {NO_STACKS}",
     ),
     (rb"Ftrace!\0", f"part of a uftrace data folder; {_UFTRACE}"),
-    (rb"NVIDIA Tegra Profiler Report", _convert("an Nsight Systems report", "nsys stats FILE > stats.txt")),
     (
         rb"QDSTRM",
-        _convert("an unfinished Nsight Systems report", "QdstrmImporter -i FILE") + ", then `nsys stats`",
+        _convert("an unfinished Nsight Systems report", "QdstrmImporter -i FILE") + ", and open the .nsys-rep",
     ),
     (rb"NVR\0", _record_again("an Nsight Compute report", "`ncu --import FILE` prints it")),
-    (_SQLITE + rb".*?StringIds", _convert("an Nsight Systems export", "nsys stats FILE > stats.txt")),
-    (_SQLITE + rb".*?CUPTI_ACTIVITY", _convert("an nvprof recording", "nvprof -i FILE --log-file summary.txt")),
-    (_SQLITE, _convert("an SQLite database, perhaps an Nsight Systems export", "nsys stats FILE > stats.txt")),
     (_PICKLE + rb".{0,20}tracemalloc", _convert("a tracemalloc snapshot", f"{_TRACEMALLOC} > memory.txt")),
     (_PICKLE + rb".{0,20}yappi", _convert("yappi's own file", _YAPPI)),
     (_PICKLE, "a pickle that no known profiler wrote; nothing in it was run"),

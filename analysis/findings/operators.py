@@ -52,9 +52,19 @@ def _cost_of(view: View, clock: Metric, is_wanted: Callable[[Frame], bool]) -> F
     return own * wanted
 
 
+def _copies_only_in_set_up(view: View) -> bool:
+    """Loading a model is no cost of the work that the verdict is about."""
+    found = judged_device(view)
+    verdict = found and found.verdicts[0]
+    return bool(
+        verdict and verdict.left_out[0] and verdict.time and verdict.time.copies < NOTABLE * verdict.window
+    )
+
+
 def copies(view: View, metric: Metric) -> Iterator[Finding]:
     """On both clocks it is the same copying, so it is told on one."""
     found: list[Finding] = []
+    first = Prominence.REPEAT if _copies_only_in_set_up(view) else Prominence.COST
     for clock in sorted(_clocks(view).values(), key=lambda clock: (clock != metric, clock.name != "device")):
         cost = _cost_of(view, clock, _is_copy)
         if clock.name == "host":
@@ -63,7 +73,7 @@ def copies(view: View, metric: Metric) -> Iterator[Finding]:
             continue
         elif (on_device := cost * has_kind(view.table.frames, DEVICE)).any():
             cost = on_device
-        found += _kind_of_work("copy", view, clock, cost, Prominence.REPEAT if found else Prominence.COST)
+        found += _kind_of_work("copy", view, clock, cost, Prominence.REPEAT if found else first)
     return iter(found)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...model.arrays import Ints
 from ...model.events import Events, Role
+from ...model.frames import MAIN_THREAD_LABEL, is_thread_called
 from ..frames.purposes import Purpose, purpose_of
 from ..memo import remembered
 from .spans import Spans
@@ -52,6 +53,9 @@ def main_thread(events: Events) -> int | None:
         return int(np.bincount(events.thread[events.steps.event]).argmax())
     if not events.host_count:
         return None
+    for number, thread in enumerate(events.threads):
+        if is_thread_called(thread.frame, MAIN_THREAD_LABEL):
+            return number
     backward = calls_for(events, Purpose.BACKWARD)
 
     def claim(thread: int) -> tuple[bool, int, int]:

@@ -17,8 +17,13 @@ _OF_THE_WHOLE = ("device_time", "cpu_time", "idle", "samples", "calls", "primiti
 
 
 def trace_window(events: Events, steps: Steps | None = None) -> Window:
-    """From the first step's start until the last step and the device have ended. Without steps, all of it."""
+    """From the first step's start until the last step and the device have ended. Without steps, all of it.
+
+    A recording that knows its set-up gives the window itself, unless other steps are chosen.
+    """
     steps = events.steps if steps is None else steps
+    if events.judged and steps is events.steps:
+        return events.judged
     if not len(steps):
         return events.span
     end = int(events.end[events.host_count :].max(initial=steps.end[-1]))
@@ -43,6 +48,7 @@ def times_taken(events: Events, start: Ints, end: Ints) -> Floats:
 
 def time_taken(events: Events, window: Window | None) -> float:
     """Of one window, or of a whole trace as one step."""
+    window = window or events.judged
     if window is None:
         sides = slice(events.host_count), slice(events.host_count, None)
         return (

@@ -1,5 +1,6 @@
 """Sets aside the time of threads that only sleep on a lock, a queue or a selector, while others work."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,11 @@ from .thread_roles import MAIN_THREAD, thread_roles
 _ASLEEP = 0.9  # of a thread's time
 _ENOUGH_WORK = 0.2  # of the longest thread. With less, the waiting itself is the story.
 _SLEEPS = (Wait.THREAD, Wait.IO, Wait.SLEEP, Wait.FOR_WORK)
+# These work if they are quick, and otherwise wait for a pipe, a socket or the driver.
+_MAY_BLOCK = re.compile(
+    r"f?read|recv(?:from|msg)?|ioctl|f?get[cs]|getline|msgrcv|sig\w*wait\w*|waitid|pthread_\w+"
+)
+_BLOCKED = 0.05  # seconds a call
 _HOST_TIMES = ("self", "self_waiting")
 
 
@@ -49,7 +55,29 @@ def _sleeping(profile: Profile) -> Mask:
         return calls if zeroed(profile.rows.column("self"))[~calls].any() else np.zeros(0, bool)
     if profile.tree is None or "self" not in profile.tree.values or profile.traits.is_snapshot:
         return np.zeros(0, bool)
-    return _sleeping_nodes(profile.tree)
+    return _helpers_asleep(profile.tree) if profile.traits.times_system_calls else _sleeping_nodes(profile.tree)
+
+
+def _helpers_asleep(tree: Tree) -> Mask:
+    """The waits that other threads than the main one make outside any range."""
+    roles = thread_roles(tree)
+    if not roles:
+        return np.zeros(len(tree), bool)
+    kinds = np.array(
+        [
+            (
+                roles.get(f, MAIN_THREAD) != MAIN_THREAD,
+                wait_of(f) is Wait.SYSTEM_CALL,
+                bool(_MAY_BLOCK.fullmatch(f.name)),
+            )
+            for f in tree.frames
+        ]
+    )
+    is_helper, waits, may_block = kinds[tree.frame].T
+    own = zeroed(tree.values["self"])
+    sleeps = waits | (may_block & (own > _BLOCKED * tree.values["calls"]))
+    found: Mask = sleeps & (own > 0) & np.append(is_helper, False)[tree.parent]
+    return found
 
 
 def _starts_thread(frame: Frame) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...model.arrays import zeroed
-from ...model.frames import DEVICE, STEP, THREAD, Frame
+from ...model.frames import AUTOGRAD_THREAD, DEVICE, MAIN_THREAD_LABEL, STEP, THREAD, Frame, is_thread_called
 from ...model.tree import Tree
 from ..frames.purposes import BACKWARD_PREFIX, Purpose, purpose_of
 
@@ -13,7 +13,7 @@ _COLLECTIVES, _OTHERS = Frame("collective threads", kind=THREAD), Frame("other t
 
 
 def thread_roles(tree: Tree) -> dict[Frame, Frame]:
-    """What each thread of a PyTorch trace is for. Ids and their order differ from one process to the next."""
+    """What each thread of a trace is for. Ids and their order differ from one process to the next."""
     roots = [node for node in tree.children(-1).tolist() if tree.frame_at(node).kind == THREAD]
     if not roots or "calls" not in tree.values:
         return {}
@@ -26,15 +26,16 @@ def thread_roles(tree: Tree) -> dict[Frame, Frame]:
     steps, forward, backward = (
         tree.subtree_sums(calls * chosen) for chosen in (is_step, is_operator & ~in_backward, in_backward)
     )
-    main = max(roots, key=lambda root: (steps[root], forward[root]))
-    if not steps[main] and not forward[main]:
+    is_main = {root: is_thread_called(tree.frame_at(root), MAIN_THREAD_LABEL) for root in roots}
+    main = max(roots, key=lambda root: (steps[root], is_main[root], forward[root]))
+    if not steps[main] and not is_main[main] and not forward[main]:
         return {}
     roles = {}
     for root in roots:
         first = tree.frame_at(min(root + 1, tree.end[root] - 1))
         if root == main:
             role = MAIN_THREAD
-        elif backward[root] > forward[root]:
+        elif backward[root] > forward[root] or is_thread_called(tree.frame_at(root), AUTOGRAD_THREAD):
             role = AUTOGRAD_THREADS
         elif first.kind == DEVICE:
             role = _UNLAUNCHED

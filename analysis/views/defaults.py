@@ -46,10 +46,17 @@ def default_pooling(study: Study, query: Query) -> str:
 
 
 def _telling_device(study: Study, runs: Runs) -> Runs:
-    """The device of a snapshot that ran out, or else the fullest. A median would be no device's memory."""
+    """The device of a snapshot that ran out, or else the fullest. A median would be no device's memory.
+
+    Of the processes in one recording, those that use a device, and not their loaders or their launcher.
+    """
     metas = {run: study.runs[run].profile.meta for run in runs}
+    if len({study.runs[run].source for run in runs}) > 1:
+        return runs
+    if working := tuple(run for run in runs if "device_time" in metas[run]):
+        return working
     devices = {meta.get("device") for meta in metas.values() if "peak" in meta.get("memory", ())}
-    if len(devices - {None}) < len(runs) or len({study.runs[run].source for run in runs}) > 1:
+    if len(devices - {None}) < len(runs):
         return runs
     return (max(runs, key=lambda run: ("failures" in metas[run], metas[run]["memory"]["peak"])),)
 

@@ -11,6 +11,7 @@ from ...model.arrays import Floats, Mask, zeroed
 from ...model.frames import Frame
 from ...model.keys import Aspect, short_label_of, unit_of
 from ...model.profile import Edges, Profile, Table
+from ...model.samples import SAMPLES
 from ...model.tree import Tree
 from ...model.window import Window
 from ..memo import remembered
@@ -106,7 +107,8 @@ class View(ABC):
     def is_listed(self, metric: Metric) -> Mask:
         """All rows but a trace's stand-ins for another metric, such as the idle time outside recorded code."""
         table = self.table
-        if not (self.pooled[0] if self.pooled else self).trace:
+        has_samples = "calls" in table.values and f"total_{SAMPLES}" in table.values  # An export keeps those.
+        if not (self.pooled[0] if self.pooled else self).trace and not (has_samples and self.has_true_stacks):
             return np.ones(len(table), bool)
         keys = ("calls", "total", "total_device", metric.total_key)
         listed: Mask = np.any([zeroed(table.column(key)) != 0 for key in keys], axis=0)

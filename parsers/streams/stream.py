@@ -27,6 +27,7 @@ class Stream:
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self.keeps_events = False  # whether a reader should fill `Profile.events`
         self.spread: Spread | None = None  # None where no other process may be used
+        self.path: str | None = None  # of a file that holds just these bytes, for a reader that needs one
         self._chunks = chunks
         self._ahead: deque[bytes] = deque()
         self._pulled = 0

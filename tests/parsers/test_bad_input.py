@@ -84,7 +84,6 @@ def test_fuzzed_input(data, input_format):
         (b'{"traceEvents": []}', "no timed events"),
         (bytes(range(256)) * 9, "binary data"),
         (b"PERFILE2" + bytes(99), "perf script"),
-        (b"NVIDIA Tegra Profiler Report 2025", "nsys"),
         (pickle.dumps({}), "pickle"),
         (b"\x1f\x8b" + b"junk" * 9, "gzip data is damaged"),
         (b"{)\x03s\xff\xff\xff\x7f", "cut off or damaged"),

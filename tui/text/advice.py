@@ -28,7 +28,17 @@ _USUAL = {
     Bound.COMMUNICATION: "Look for a straggler among the ranks; then overlap more, or send less.",
     Bound.DEVICE: "Only less work or faster kernels will help: see the top kernels.",
 }
+_WITHOUT_TORCH = {
+    Bound.INPUT: "Load the next batch on another thread while the GPU computes.",
+    Bound.SYNC: "Sync less often: keep values on the GPU, and copy them asynchronously.",
+    Bound.ALLOCATOR: "Allocate once and reuse the buffers, or use cudaMallocAsync.",
+    Bound.COMPILE: "Warm up first; if it recurs, keep the shapes fixed.",
+    Bound.LAUNCH: "Launch less: fuse kernels, give each more work, or use CUDA graphs.",
+}
+_PREFETCH = "Prefetch the unified memory with cudaMemPrefetchAsync: pages move on demand."
 _BY_CIRCUMSTANCE = {
+    Circumstance.FEW_BLOCKS: "Kernels run in so few blocks that most of the GPU is unused: launch more.",
+    Circumstance.PAGE_FAULTS: _PREFETCH,
     Circumstance.COLD: "This is start-up, not slow code: run a few steps before recording.",
     Circumstance.EMPTIED: "Drop empty_cache; if memory is tight, try expandable_segments:True.",
     Circumstance.UNCACHED: "Memory is not reused: unset PYTORCH_NO_CUDA_MEMORY_CACHING, or use a pool.",
@@ -63,6 +73,11 @@ _WHILE_DECODING = {
 
 
 def _for_busy_device(verdict: Verdict) -> str:
+    in_graphs = sum(seconds for frame, seconds in verdict.kernels if kernels.is_whole_graph(frame.name))
+    if in_graphs > verdict.kernel_seconds / 2:
+        return "The graphs hide their kernels: record with --cuda-graph-trace=node."
+    if verdict.circumstance in (Circumstance.FEW_BLOCKS, Circumstance.PAGE_FAULTS):
+        return _BY_CIRCUMSTANCE[verdict.circumstance]
     if verdict.wastes:
         return WASTE_CURES[verdict.wastes[0].cure]
     is_decoding = verdict.circumstance == Circumstance.DECODING and verdict.families
@@ -81,6 +96,8 @@ def remedy(verdict: Verdict) -> str:
     frame = verdict.evidence.frame if verdict.evidence else OUTSIDE
     if verdict.time is None and not verdict.is_starting:
         return ""
+    if verdict.lacks_kernels:
+        return "Record a stretch in which the program runs kernels."
     if verdict.is_healthy:
         return _for_busy_device(verdict)
     if frame == QUEUED and verdict.bound == Bound.LAUNCH:
@@ -89,10 +106,17 @@ def remedy(verdict: Verdict) -> str:
         return "The GPU waits for another device or process, or its kernels were not recorded."
     if verdict.circumstance in (Circumstance.SERVER, Circumstance.EAGER_SERVER):
         return _for_server(verdict)
+    if verdict.circumstance == Circumstance.UNCACHED and not verdict.is_torch:
+        return _WITHOUT_TORCH[Bound.ALLOCATOR]
     if verdict.circumstance in _BY_CIRCUMSTANCE:
         return _BY_CIRCUMSTANCE[verdict.circumstance]
     if verdict.bound == Bound.HOST and frame in (OUTSIDE, STEP):
+        if verdict.is_marked_by_nvtx:
+            return "Put NVTX ranges around the host's work between launches, to name it."
         return "Record with with_stack=True, or add record_function labels, to name it."
     if verdict.bound == Bound.COPY and "pageable" in frame.name.lower():
-        return "The memory is pageable: use pin_memory and non_blocking=True."
-    return _USUAL[verdict.bound]
+        pinned = "pin_memory and non_blocking=True" if verdict.is_torch else "cudaMallocHost and cudaMemcpyAsync"
+        return f"The memory is pageable: use {pinned}."
+    if kernels.is_migration(frame.name):
+        return _PREFETCH
+    return (_USUAL if verdict.is_torch else _USUAL | _WITHOUT_TORCH)[verdict.bound]

@@ -30,6 +30,10 @@ _LONGEST_KERNEL = 38
 _MOST_FAMILIES = 3
 _SLOWS = 0.3  # of the kernels' time: so much waste belongs in the first sentence
 _SLOWING = {wastes.ATTENTION: "attention is not fused", wastes.FLOAT32: "in float32"}
+_UNDERUSED = {
+    Circumstance.FEW_BLOCKS: "busy, but with very few blocks",
+    Circumstance.PAGE_FAULTS: "busy, but stalled by page faults",
+}
 _OF_THE_WHOLE_JOB = (Circumstance.COLD, Circumstance.NO_REQUESTS, Circumstance.SERVER)
 BOUND_WORDS = {
     Bound.INPUT: "the data loader",
@@ -123,6 +127,7 @@ def _families(verdict: Verdict) -> str:
 def _busy(verdict: Verdict, time: Partition, device: str) -> str:
     slowing = [w for w in verdict.wastes if w.kind in _SLOWING and w.seconds >= _SLOWS * verdict.kernel_seconds]
     state = f"healthy, but {_SLOWING[slowing[0].kind]}" if slowing else "healthy"
+    state = _UNDERUSED.get(verdict.circumstance, state)
     return f"{device} {state}: computing {_percent(time.compute, time.window)}; {_families(verdict)}".rstrip("; ")
 
 
@@ -133,6 +138,8 @@ def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
     if time is None:
         where = f"{stake} in {name(evidence.frame)}{_own(verdict, name)}" if evidence else "nothing runs"
         return f"No GPU work: {where}"
+    if verdict.lacks_kernels:
+        return f"No kernels were recorded, only {_seconds(time.copies)} of copies"
     if verdict.is_healthy:
         return _busy(verdict, time, device)
     if evidence and evidence.frame.kind:
@@ -168,6 +175,9 @@ def caveats(verdict: Verdict) -> list[str]:
         found.append(f"Not counted: {_seconds(verdict.earlier_work)} behind work from before the recording.")
     if (profiling := verdict.uncounted - verdict.earlier_work) > least:
         found.append(f"Not counted: {_seconds(profiling)} in the profiler.")
+    ends = zip(verdict.left_out, ("of set-up", "after the work"), strict=True)
+    if left_out := [f"{_seconds(seconds)} {what}" for seconds, what in ends if seconds > least]:
+        found.append(f"Not counted: {' and '.join(left_out)}.")
     return found
 
 
@@ -191,6 +201,8 @@ def explanation(verdict: Verdict) -> list[str]:
     if verdict.bound == Bound.LAUNCH:
         typical = _seconds(verdict.typical_kernel)
         lines.append(f"It runs {verdict.launches:,} kernels and copies, typically of {typical}.")
+    if verdict.sampled and not verdict.is_starting:
+        lines.append(f"Most CPU samples of that time are in {fit(verdict.sampled.name, _LONGEST_KERNEL)}.")
     lines.append(remedy(verdict))
     has_kernels = time and verdict.kernel_seconds >= NOTICEABLE * time.window
     if has_kernels and not verdict.is_healthy and not verdict.is_starting:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from ....model.arrays import Ints, distinct
 from ....model.batch import DECODE, MIXED, PREFILL
 from ....model.events import Events, Role
+from ....model.kernels import is_migration
 from ....model.serving import TRANSFORMERS, VLLM
 from ...frames.purposes import Purpose
 from ...frames.waits import Wait, wait_of
+from ...memo import remembered
 from ..calls import calls_for, main_thread, spans_of
 from ..spans import Spans
 from .causes import Bound
@@ -36,16 +39,31 @@ class Circumstance:
     COMPILED = "compiled"
     DECODING = "decoding"
     PIPELINE = "pipeline"
+    NO_KERNELS = "no kernels"
+    FEW_BLOCKS = "few blocks"
+    PAGE_FAULTS = "page faults"
     STRAGGLER = "straggler"  # Only a view of several ranks knows these two.
     EVEN_RANKS = "even ranks"
 
 
 _FIRST_USE = 100_000_000  # nanoseconds; only setting up a context or a library keeps one runtime call so long
 _LOADS_KERNELS = re.compile(r"Lazy Function Loading|Runtime Triggered Module Loading|\w+(?:Module|Library)Load")
+_LOADING = 0.25  # of the idle time. A first pass also does much on the host that is not recorded.
 _NO_BATCH = 50_000_000  # nanoseconds between two steps; a scheduler that has requests needs a few milliseconds
 _GRAPHS_A_STEP = 8  # A whole model is one graph, or a few with a draft model. In pieces, each layer is one.
 _FREES_A_KERNEL = 0.1  # A caching allocator frees next to nothing, unless it runs out of memory.
 _INDUCTOR_KERNELS = 0.2  # of the launches; the rest of compiled code calls the libraries
+_FEW_BLOCKS = 8  # Even a small GPU has several times as many multiprocessors.
+_LONG_KERNEL = 100_000  # nanoseconds; a shorter one has too little work to spread
+_MIGRATING = (
+    0.1  # of the kernels' time. Most of a fault's cost is the wait before the copy, which is not recorded.
+)
+_TORCH = re.compile(r"aten::|at::native|at6native|triton_(?:poi|red|per|tem)_|pytorch_flash")
+
+
+@remembered
+def is_torch(events: Events) -> bool:
+    return not events.details.is_marked_by_nvtx or any(_TORCH.search(frame.name) for frame in events.frames)
 
 
 class Held(NamedTuple):
@@ -78,7 +96,9 @@ def _is_cold(held: Held) -> bool:
     if len(events.steps):  # What recurs in later steps is no start-up.
         calls = calls[events.start[calls] < events.steps.end[0]]
     slow = calls[held.spans.within(events.start[calls], events.end[calls]) > _FIRST_USE]
-    return held.mostly_in(spans_of(events, np.append(slow, held.named(calls, _LOADS_KERNELS.match))))
+    loads = held.named(calls, _LOADS_KERNELS.match)
+    is_loading = (held.spans & spans_of(events, loads)).seconds > _LOADING * held.spans.seconds
+    return is_loading or held.mostly_in(spans_of(events, np.append(slow, loads)))
 
 
 def _empties_cache(held: Held) -> bool:
@@ -130,7 +150,7 @@ def _is_in_optimizer(held: Held) -> bool:
 def _is_blocked(held: Held) -> bool:
     events, main = held.events, main_thread(held.events)
     calls, seconds = own_time(events, {} if main is None else {main: held.spans})
-    frame, waits = events.frame[calls], (Wait.THREAD, Wait.IO, Wait.SLEEP)
+    frame, waits = events.frame[calls], (Wait.THREAD, Wait.IO, Wait.SLEEP, Wait.SYSTEM_CALL)
     waiting = [each for each in distinct(frame).tolist() if wait_of(events.frames[each]) in waits]
     return bool(seconds[np.isin(frame, waiting)].sum() > held.spans.seconds / 2)
 
@@ -168,6 +188,31 @@ def _is_pipeline(held: Held) -> bool:
     return held.mostly_in(spans_of(events, sends)) and not any("alltoall" in label for label in labels)
 
 
+def _computing(held: Held) -> Ints:
+    kernels: Ints = held.work[held.events.role[held.work] == Role.KERNEL]
+    return kernels
+
+
+def _has_few_blocks(held: Held) -> bool:
+    """Small kernels that run side by side may fill the device together."""
+    events, configs, kernels = held.events, held.events.details.launch_configs, _computing(held)
+    is_small = np.array([bool(each.grid and prod(each.grid) <= _FEW_BLOCKS) for each in configs.table] + [False])
+    if not is_small.any():
+        return False
+    is_few = is_small[configs.at(kernels)] & (events.end[kernels] - events.start[kernels] > _LONG_KERNEL)
+    few, busy = spans_of(events, kernels[is_few]), spans_of(events, kernels).seconds
+    is_alone = (events.end[kernels] - events.start[kernels]).sum() / 1e9 < 1.5 * busy
+    return bool(is_alone and (few - spans_of(events, kernels[~is_few])).seconds > busy / 2)
+
+
+def _faults_pages(held: Held) -> bool:
+    migrations = spans_of(held.events, held.named(held.work, is_migration))
+    if not len(migrations):
+        return False
+    computing = spans_of(held.events, _computing(held))
+    return (migrations & computing).seconds > _MIGRATING * computing.seconds
+
+
 # The first row that fits counts: the circumstance, the bounds whose cure it changes, and its test.
 _RULES: list[tuple[str, tuple[str, ...], Callable[[Held], bool]]] = [
     (Circumstance.EMPTIED, (Bound.ALLOCATOR,), _empties_cache),
@@ -185,6 +230,8 @@ _RULES: list[tuple[str, tuple[str, ...], Callable[[Held], bool]]] = [
     (Circumstance.GRAPHS, (Bound.LAUNCH,), _replays_graphs),
     (Circumstance.COMPILED, (Bound.LAUNCH,), _is_compiled),
     (Circumstance.GENERATE, (Bound.LAUNCH, Bound.SYNC), lambda held: held.engine == TRANSFORMERS),
+    (Circumstance.FEW_BLOCKS, (Bound.DEVICE,), _has_few_blocks),
+    (Circumstance.PAGE_FAULTS, (Bound.DEVICE,), _faults_pages),
     (Circumstance.DECODING, (Bound.DEVICE,), lambda held: _mostly_launched_by(held, DECODE)),
 ]
 
@@ -193,4 +240,6 @@ def circumstance(bound: str, held: Held) -> str:
     """Empty where the bound's usual cure applies."""
     if not len(held.work):
         return ""
+    if bound in (Bound.HOST, Bound.SYNC, Bound.LAUNCH) and not (held.events.role == Role.KERNEL).any():
+        return Circumstance.NO_KERNELS
     return next((name for name, bounds, applies in _RULES if bound in bounds and applies(held)), "")

@@ -1,15 +1,23 @@
 """Finds the call that a person would name for some charged time, and the user's own function near it."""
 
+import re
+
 import numpy as np
 
 from ....model.arrays import Floats, Ints, Mask, add_up
 from ....model.events import Events, Role
-from ....model.frames import THREAD
+from ....model.frames import THREAD, Frame
 from ...frames.ownership import is_own_code
 from ...frames.purposes import Purpose, purpose_of
 from ...memo import remembered
+from ..calls import main_thread
+from ..spans import Spans
 
 _OPERATOR = "aten::"
+_FEWEST_SAMPLES = 5
+_NAMES_NOTHING = re.compile(
+    r"\[|_*Py|_*py(?:main|run)|run_(?:mod|eval)|_start$|__libc_|(?:c?function|method|slot)_"
+)
 
 
 def nodes_of(events: Events, chosen: Ints) -> Ints:
@@ -28,6 +36,23 @@ def _node_kinds(events: Events) -> tuple[Mask, Mask]:
         for chosen in (np.append(kernels, launches[launches >= 0]), np.flatnonzero(events.role == Role.ANNOTATION))
     )
     return tree.subtree_sums(launching) > 0, annotations > 0
+
+
+def most_sampled(events: Events, spans: Spans) -> Frame | None:
+    """The innermost function that holds most of the main thread's CPU samples in these spans."""
+    samples, main = events.samples, main_thread(events)
+    if samples is None or main is None:
+        return None
+    is_main = np.array([frame == events.threads[main].frame for frame in samples.threads])[samples.thread]
+    leaf, stacks = samples.leaf[is_main & (spans.within(samples.time, samples.time + 1) > 0)], samples.stacks
+    total = stacks.subtree_sums(np.bincount(leaf, minlength=len(stacks)).astype(np.float64))
+    held = add_up(stacks.frame, total * stacks.outermost, len(stacks.frames))
+    # A bare library or an interpreter's loop is in every stack, and names nothing.
+    names = np.array([not _NAMES_NOTHING.match(frame.name) for frame in stacks.frames])
+    nodes = np.flatnonzero((names & (2 * held > len(leaf)))[stacks.frame] & (total > 0))
+    if len(leaf) < _FEWEST_SAMPLES or not len(nodes):
+        return None
+    return stacks.frame_at(int(nodes[np.lexsort((-stacks.depth[nodes], held[stacks.frame[nodes]]))[0]]))
 
 
 class Trail:

@@ -16,8 +16,8 @@ from ..calls import purposes, spans_of
 from ..spans import NEVER, Spans
 from ..windows import trace_window
 from .causes import SHORT_GAP, STALLED, Bound, Causes, captures, causes
-from .circumstances import Circumstance, Held, circumstance
-from .evidence import Trail, nodes_of
+from .circumstances import Circumstance, Held, circumstance, is_torch
+from .evidence import Trail, most_sampled, nodes_of
 from .idle import OUTSIDE, QUEUED, own_time
 from .kernels import Share, by_family, by_kernel, families_of
 from .partition import Device, Partition, devices
@@ -56,6 +56,10 @@ class Verdict:
     stack_overhead: float = 0.0  # an estimate, given only where `with_stack` may be much of the cause
     earlier_work: float = 0.0  # the part of `uncounted` that is a wait for work from before the recording
     unseen: float = 0.0  # of a sync: how long the host waits for a device that shows no work
+    left_out: tuple[float, float] = 0.0, 0.0  # the seconds of set-up before the window, and those after it
+    sampled: Frame | None = None  # the function that most CPU samples find in the host code
+    is_marked_by_nvtx: bool = False
+    is_torch: bool = True  # Otherwise the cure is told in CUDA's own terms.
 
     @property
     def uncounted(self) -> float:
@@ -91,6 +95,11 @@ class Verdict:
         return self.bound == Bound.DEVICE and not (self.evidence and self.evidence.frame == QUEUED)
 
     @property
+    def lacks_kernels(self) -> bool:
+        """The recording has only copies, so that it cannot tell what the device waits for."""
+        return self.circumstance == Circumstance.NO_KERNELS
+
+    @property
     def is_on_device(self) -> bool:
         """Whether the device's own time shows what holds the job back."""
         return self.bound in (Bound.DEVICE, Bound.COMMUNICATION, Bound.COPY)
@@ -105,7 +114,11 @@ class Verdict:
 def verdicts(events: Events, window: Window | None = None) -> list[Verdict]:
     """One for each device, the busiest first."""
     window = window or trace_window(events)
-    return verdicts_during(events, Spans.between(window.start, window.end))
+    found = verdicts_during(events, Spans.between(window.start, window.end))
+    if window != events.judged:
+        return found
+    left_out = (window.start - events.span.start) / 1e9, (events.span.end - window.end) / 1e9
+    return [replace(each, left_out=left_out) for each in found]
 
 
 def verdicts_during(events: Events, bounds: Spans) -> list[Verdict]:
@@ -225,6 +238,8 @@ class _Judge:
             earlier_work=self.earlier_work.seconds,
             families=by_family(events, *self.computing),
             kernels=by_kernel(events, *self.computing),
+            is_marked_by_nvtx=events.details.is_marked_by_nvtx,
+            is_torch=is_torch(events),
         )
 
     def _with_evidence(self, base: Verdict) -> Verdict:
@@ -260,6 +275,8 @@ class _Judge:
         base = replace(base, place=_longest(spans))
         if base.bound == Bound.SYNC:
             return self._after_syncs(base, spans)
+        if base.bound == Bound.HOST:
+            base = replace(base, sampled=most_sampled(events, spans))
         for frame, uncharged in ((QUEUED, blamed.queued), (OUTSIDE, blamed.outside)):
             if uncharged.seconds > spans.seconds / 2:
                 return replace(base, evidence=Share(frame, uncharged.seconds), place=_longest(uncharged))

@@ -7,17 +7,21 @@ import numpy as np
 
 from ....model.events import Events, Thread
 from ...frames.purposes import Purpose
+from ...frames.waits import Wait, wait_of
 from ..calls import calls_for, main_thread, on_thread, spans_of, top_level
 
 _NUMBERED = re.compile(r'(?:process \d+ )?(?:thread )?(\w*\d\w*) [("](.*)[)"]', re.IGNORECASE)
 
 
 def busiest_first(events: Events) -> dict[int, float]:
-    """The threads and streams that have events, with their seconds of work. Waiting for a lock is not work.
+    """The threads and streams that have events, with their seconds of work. Waiting is not work.
 
     The thread that holds the steps leads.
     """
     locks, work = calls_for(events, Purpose.LOCK), {}
+    sleeps = np.array([wait_of(frame) is Wait.SYSTEM_CALL for frame in events.frames], bool)
+    if sleeps.any() and not events.is_sampled:
+        locks = np.union1d(locks, np.flatnonzero(sleeps[events.frame[: events.host_count]]))
     for thread in np.flatnonzero(np.diff(events.bounds)).tolist():
         waited = spans_of(events, on_thread(events, locks, thread)).seconds
         work[thread] = spans_of(events, top_level(events, thread)).seconds - waited

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask, distinct, run_starts
+from ....model.arrays import Ints, Mask, distinct
 from ....model.details import Links
 from ....model.errors import ProfileError
 from ....model.events import Role
 from ....model.frames import Frame
-from ....model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order
+from ....model.intervals import Nest, Pieces, cut_crossings, nest, nesting_order, rows_of_pieces
 from .columns import TraceColumns
 from .sites import OVERHEAD, XPU_SYNC, Kind, SourceThread
 from .xla import find_gpu_work
@@ -126,20 +126,13 @@ class NestedEvents:
         return is_concurrent
 
     def _replace_by(self, pieces: Pieces) -> None:
-        # Of pieces that cover the same time, the one of the longer call is the outer.
-        whole = self.end[pieces.interval] - self.start[pieces.interval]
-        by_length = np.lexsort((pieces.start - pieces.end, pieces.interval))
-        is_further = np.ones(len(whole), bool)
-        is_further[by_length[run_starts(pieces.interval[by_length])]] = False
-        first = np.lexsort((pieces.interval, -whole))
-        is_kept = np.ones(len(self.site), bool)
-        is_kept[pieces.interval] = False
+        whole, pieces, is_further = rows_of_pieces(self.start, self.end, pieces)
         del self.host
-        self._take(np.concatenate([pieces.interval[first], np.flatnonzero(is_kept)]))
-        self.start[: len(first)], self.end[: len(first)] = pieces.start[first], pieces.end[first]
+        self._take(np.concatenate([pieces.interval, whole]))
+        self.start[: len(is_further)], self.end[: len(is_further)] = pieces.start, pieces.end
         order = nesting_order(self.thread, self.start, self.end)
         self._take(order)
-        self._is_further_piece = np.append(is_further[first], np.zeros(len(order) - len(first), bool))[order]
+        self._is_further_piece = np.append(is_further, np.zeros(len(whole), bool))[order]
 
     def event_of_row(self) -> tuple[Ints, Links]:
         """The event that stands for each row, or -1; and the further pieces of calls."""

@@ -3,6 +3,7 @@
 import re
 
 from ....model.aggregate import NANOSECONDS, aggregate
+from ....model.device_time import device_time
 from ....model.events import Events
 from ....model.meta import Meta
 from ....model.profile import Profile
@@ -10,7 +11,6 @@ from ...streams.stream import Stream
 from .assembly import assemble
 from .columns import TraceColumns
 from .decoding import EventDecoder, distributed_info, is_bare_array
-from .device import device_time
 from .parts import read_columns
 
 _SAMPLES = re.compile(rb'"stackFrames"\s*:\s*\{\s*"')

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ....model.arrays import add_up, distinct
-from ....model.events import Events, Role
-from ....model.kernels import communicates
+from .arrays import add_up, distinct
+from .events import Events, Role
+from .kernels import communicates
 
 
 def device_time(events: Events) -> dict[str, float]:

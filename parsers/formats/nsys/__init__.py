@@ -1,0 +1,1 @@
+"""Nsight Systems: its SQLite export, and its report through `nsys export`."""
