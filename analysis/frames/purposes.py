@@ -52,7 +52,11 @@ _RULES = [
     (Purpose.COMPILER, r"CachingAutotuner\.(?:benchmark_all_configs|precompile)|PJRT_Client_Compile", ""),
     (Purpose.COMPILER, r"_?compile(?:_inner|_fx\w*)?$", r"torch/_\w+/(?:convert_frame|compile_fx)\.py"),
     (Purpose.COMPILER, r"(?:_do_)?compile$|_init_handles$|_bench$", r"triton/(?:compiler|runtime)/"),
-    (Purpose.COMPILER, r"Xla(?:Compile|Autotun|PassPipeline)\w*:|JIT Cache |JIT Compil", ""),
+    (
+        Purpose.COMPILER,
+        r"Xla(?:Compile|Autotun|PassPipeline)\w*:|JIT Cache |JIT Compil|[\w:]*(?:Nvrtc|compileFusion)",
+        "",
+    ),
     (Purpose.LOADER, r"enumerate\(\w*Data(?:Loader|Pipe)\)|IteratorGetNext", ""),
     (Purpose.LOADER, r"__(?:next|iter)__$", r"(?:torch/utils/data|torchdata|datasets|webdataset|nvidia/dali)/"),
     (Purpose.PROFILER, r"(?:step|start|stop|__enter__|__exit__)$", r"torch/profiler/profiler\.py"),

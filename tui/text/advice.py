@@ -13,6 +13,7 @@ WASTE_CURES = {
     wastes.ATTENTION: 'Use scaled_dot_product_attention (transformers: attn_implementation="sdpa").',
     wastes.MATH_BACKEND: "SDPA fell back to its math path: give it 16-bit inputs and a plain mask.",
     wastes.FLOAT32: "Use torch.autocast for 16-bit products, or allow TF32 where the GPU has it.",
+    wastes.CUBLAS_FLOAT32: "Use 16-bit products, or allow TF32 where the GPU has it (cublasSetMathMode).",
     wastes.ELEMENTWISE: "Fuse the elementwise kernels, with torch.compile or a fused layer.",
     wastes.OPTIMIZER: "Give the optimizer fused=True.",
 }
@@ -35,6 +36,7 @@ _WITHOUT_TORCH = {
     Bound.COMPILE: "Warm up first; if it recurs, keep the shapes fixed.",
     Bound.LAUNCH: "Launch less: fuse kernels, give each more work, or use CUDA graphs.",
 }
+_IN_GRAPHS = 0.3  # of the kernels' time
 _PREFETCH = "Prefetch the unified memory with cudaMemPrefetchAsync: pages move on demand."
 _BY_CIRCUMSTANCE = {
     Circumstance.FEW_BLOCKS: "Kernels run in so few blocks that most of the GPU is unused: launch more.",
@@ -74,7 +76,7 @@ _WHILE_DECODING = {
 
 def _for_busy_device(verdict: Verdict) -> str:
     in_graphs = sum(seconds for frame, seconds in verdict.kernels if kernels.is_whole_graph(frame.name))
-    if in_graphs > verdict.kernel_seconds / 2:
+    if in_graphs > _IN_GRAPHS * verdict.kernel_seconds and not verdict.wastes:
         return "The graphs hide their kernels: record with --cuda-graph-trace=node."
     if verdict.circumstance in (Circumstance.FEW_BLOCKS, Circumstance.PAGE_FAULTS):
         return _BY_CIRCUMSTANCE[verdict.circumstance]

@@ -240,6 +240,6 @@ def circumstance(bound: str, held: Held) -> str:
     """Empty where the bound's usual cure applies."""
     if not len(held.work):
         return ""
-    if bound in (Bound.HOST, Bound.SYNC, Bound.LAUNCH) and not (held.events.role == Role.KERNEL).any():
+    if bound != Bound.COPY and not (held.events.role == Role.KERNEL).any():
         return Circumstance.NO_KERNELS
     return next((name for name, bounds, applies in _RULES if bound in bounds and applies(held)), "")

@@ -15,13 +15,14 @@ from ...frames.ownership import is_own_code
 from ...frames.purposes import MODULE_PREFIX, Purpose
 from ...memo import remembered
 from ..calls import calls_for, spans_of
+from .circumstances import is_torch
 from .efficiency import has_input_type
 from .evidence import nodes_of
 from .kernels import Share, by_kernel, families_of
 from .modules import module_frame
 
 ATTENTION, FLOAT32, ELEMENTWISE = "attention", "float32", "elementwise"
-MATH_BACKEND, OPTIMIZER = "math backend", "optimizer"
+MATH_BACKEND, OPTIMIZER, CUBLAS_FLOAT32 = "math backend", "optimizer", "float32 without torch"
 _OPTIMIZER_STEP = "Optimizer.step#"
 
 _AROUND_SOFTMAX = 10  # kernels on each side: scaling, masks, a bias, casts and dropout lie before the next product
@@ -161,6 +162,8 @@ def wastes(events: Events, work: Ints, seconds: Floats) -> list[Waste]:
 
 
 def _special_case(events: Events, kind: str, work: Ints, place: Share | None) -> str:
+    if kind == FLOAT32 and not is_torch(events):
+        return CUBLAS_FLOAT32
     if kind == ATTENTION:
         tree = events.paths.plain
         is_fallback = np.array([frame.name.endswith("dot_product_attention_math") for frame in tree.frames], bool)

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -130,10 +130,7 @@ class Database:
             count, *texts = self._connection.execute(query, bounds).fetchone()
             self._count(count)
             for name, text in zip(columns, texts if count else (), strict=False):
-                is_whole = not text.translate(None, b"0123456789,-") and text.count(b",") == count - 1
-                if not is_whole or len(values := np.fromstring(text, np.int64, sep=",")) != count:
-                    raise damaged(f"{table} has a value that is no whole number")
-                parts[name].append(values)
+                parts[name].append(_whole_numbers(text, count, table))
         return {name: np.concatenate(parts.pop(name)) for name in columns}
 
     def _batches(self, table: str) -> Iterator[tuple[int, int]]:
@@ -161,6 +158,14 @@ class Database:
     def string(self, number: int) -> str:
         """Ask only for what an event names: the table also holds the recorder's environment."""
         return text_of(self._strings.get(number)) or "[unnamed]"
+
+
+def _whole_numbers(text: bytes, count: int, table: str) -> Ints:
+    if text.count(b",") == count - 1 and not text.translate(None, b"0123456789,-"):
+        with suppress(ValueError):
+            if len(values := np.fromstring(text, np.int64, sep=",")) == count:
+                return values
+    raise damaged(f"{table} has a value that is no whole number")
 
 
 def text_of(value: object) -> str:

@@ -116,8 +116,16 @@ def test_a_busy_device_can_be_mostly_unused(ask, blocks, migrates, advice):
     assert advice in ask("summary", capture).json["verdict"]["advice"]
 
 
-def test_copies_without_kernels_are_no_idle_device(ask):
+def test_float32_outside_torch_is_cured_in_cublas(ask):
     capture = Capture()
+    capture.kernel(GEMM, 1, 100)
+    assert "cublasSetMathMode" in ask("summary", capture).json["verdict"]["advice"]
+
+
+@pytest.mark.parametrize("call", ["cudaHostAlloc", "cudaGetDevice"])
+def test_copies_without_kernels_are_no_idle_device(ask, call):
+    capture = Capture()
+    capture.call(call, 3, 99)
     capture.copy(1, 2)
     capture.copy(100, 101)
     assert ask("summary", capture).json["verdict"]["text"].startswith("No kernels were recorded")

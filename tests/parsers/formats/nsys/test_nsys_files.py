@@ -65,6 +65,7 @@ def test_a_cut_or_damaged_export_says_so(tmp_path):
         (["DROP TABLE StringIds"], "SQLite database of some other program"),
         (["ALTER TABLE StringIds RENAME TO StringTable"], "nvprof -i"),
         ([f"UPDATE {KERNELS} SET start = '1,2'"], "no whole number"),
+        ([f"UPDATE {KERNELS} SET start = ''"], "no whole number"),
         ([f"UPDATE {KERNELS} SET end = 1.5"], "no whole number"),
         ([f"ALTER TABLE {KERNELS} RENAME COLUMN streamId TO other"], "damaged.*streamId"),
         (["DROP TABLE StringIds", f"CREATE VIEW StringIds (id, value) AS {ENDLESS}"], "some other program"),
