@@ -131,13 +131,13 @@ class _Reader:
         if not matches:
             return []
         entries: list[Entry] = []
-        edges = [0, *(edge for match in matches for edge in match.span()), len(line)]
-        gaps = [_split_gap(line[start:stop]) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-        has_lead = bool(gaps[0][0])
-        for match, (_, bars, mark), (text, _, _) in zip(matches, gaps, gaps[1:], strict=False):
+        starts, stops = [0, *map(re.Match.end, matches)], [*map(re.Match.start, matches), len(line)]
+        gaps = [_split_gap(line[start:stop]) for start, stop in zip(starts, stops, strict=True)]
+        has_lead, number = bool(gaps[0][0]), self.lines.number
+        for match, column, (_, bars, mark), (text, _, _) in zip(matches, stops, gaps, gaps[1:], strict=False):
             time = match[0]
-            if time.startswith("["):
-                entries.append(Entry(Frame(time, kind=HIDDEN), None, "", bars, match.start(), self.lines.number))
+            if time[0] == "[":
+                entries.append(Entry(Frame(time, kind=HIDDEN), None, "", bars, column, number))
                 continue
             frame = _frame(text.strip(), self._frames)
             previous = entries or self.entries
@@ -147,12 +147,12 @@ class _Reader:
                 self.lines.skip_damaged(match[0])
                 continue
             if not frame.file and frame.line is None and not frame.name.startswith("["):
-                frame = frame._replace(file="<built-in>")  # The only location that has no line to leave behind.
+                frame = Frame(frame.name, "<built-in>")  # The only location that has no line to leave behind.
             if not previous:
                 self.in_percent = time.endswith("%")
                 self.resolution = 10.0 ** -len(time.rstrip("%").partition(".")[2])
             value = float(time.rstrip("%"))
-            entries.append(Entry(frame, value, mark, bars, match.start(), self.lines.number))
+            entries.append(Entry(frame, value, mark, bars, column, number))
         # Other output can share a line with a branch, but a number in a sentence is no frame.
         return [] if has_lead and len(entries) == 1 and not entries[0].mark else entries
 

@@ -3,6 +3,8 @@
 import io
 import json
 import math
+import re
+import sys
 import zlib
 from collections import Counter
 from dataclasses import dataclass, fields, is_dataclass
@@ -84,6 +86,16 @@ def test_what_was_one_object_is_one_again(tmp_path):
 def test_what_would_not_come_back_the_same_is_refused(value):
     with pytest.raises(TypeError):
         EncodedEntry(KEY, [value], record_table(Frame))
+
+
+def test_a_class_that_is_imported_only_for_type_checking_is_a_root_of_the_table():
+    table = storable_classes(TraceSummary).values()
+    known = {kind.__name__ for kind in table} | {"None", "Shelved"}  # What is stored has no shelf.
+    for kind in table:
+        for annotation in getattr(kind, "__annotations__", {}).values():
+            text = getattr(annotation, "__forward_arg__", annotation)
+            named = set(re.findall(r"\b[A-Z]\w+", text)) if isinstance(text, str) else set()
+            assert named - vars(sys.modules[kind.__module__]).keys() <= known, "add it to `storable_classes`"
 
 
 def test_the_storable_classes_only_hold_their_fields():

@@ -1,5 +1,6 @@
 """A reopened file answers as a fresh one does, and from as little as it can."""
 
+import os
 import random
 import shutil
 import tarfile
@@ -8,6 +9,7 @@ import pytest
 import timelines
 from caching import every_profile
 from driving import KEY_NAMES, PANE_KEY_NAMES, Driver
+from nsight import training
 from profwalk.parsers import load
 from profwalk.parsers.sources import inputs, shelf
 from support import CUDA_TABLE, FIXTURES
@@ -100,6 +102,17 @@ def test_an_archive_of_traces_and_a_table(cli, cache, saved, tmp_path):
     reopened = Driver(archive.name)
     assert [reopened.press(key).lines for key in "]7]}["] == [browser.press(key).lines for key in "]7]}["]
     assert cache.entries(".summary") and not cache.take_parsed()
+
+
+@pytest.mark.slow
+def test_nsys_exports_a_report_once(cli, cache, saved, tmp_path, monkeypatch):
+    nsys = saved(f'#!/bin/sh\necho run >> {tmp_path}/runs; cp {tmp_path}/a.sqlite "$5"\n', "bin/nsys")
+    nsys.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{nsys.parent}:{os.defpath}")
+    export, report = training().save(tmp_path / "a.sqlite"), saved(b"NVIDIA Tegra Profiler Report\n", "a.nsys-rep")
+    for command in ("summary", "steps", "top", "summary"):
+        assert cli(command, report, "--format", "json").json == cli(command, export, "--format", "json").json
+    assert (tmp_path / "runs").read_text() == "run\n"
 
 
 def test_a_reopened_browser_outlasts_the_file_and_the_cache(cli, cache, saved):
