@@ -118,6 +118,8 @@ class Opening:
         loader, study = self._loader, self._study
         if not loader or not loader.finished.is_set():
             return
+        if study and self._is_for_browser:  # This is another thread, and a study's views are for one.
+            study = study.with_steps_by({})
         with suppress(Exception):  # The answer stands, and a key that needs what failed here will say so.
             # The browser has the time, and `summary` has already worked out nearly all of a trace's summary.
             at_any_cost = self._is_for_browser or self._options.command == "summary"
