@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import browsing
-import nsight
+import nsys_export
 import profwalk
 import reading
 import reopening
@@ -29,7 +29,7 @@ ROWS = {
         reopening.reopen,
         reading.ranks,
         reading.pprof,
-        nsight.nsys,
+        nsys_export.nsys,
         browsing.cursor,
         browsing.idle,
         browsing.operations,

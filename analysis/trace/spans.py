@@ -18,10 +18,13 @@ class Spans:
     @staticmethod
     def covering(start: Ints, end: Ints) -> "Spans":
         """The union of intervals that come in any order."""
-        lasting = np.flatnonzero(end > start)
-        if not len(lasting):
+        if not (lasts := end > start).all():
+            start, end = start[lasts], end[lasts]
+        if not len(start):
             return NEVER
-        order = lasting[np.argsort(start[lasting], kind="stable")]
+        if (start[1:] > end[:-1]).all():  # as the calls of one thread mostly are
+            return Spans(start, end)
+        order = np.argsort(start, kind="stable")
         start, reach = start[order], np.maximum.accumulate(end[order])
         opens = np.append(True, start[1:] > reach[:-1])
         return Spans(start[opens], reach[np.append(opens[1:], True)])
@@ -65,6 +68,8 @@ class Spans:
     def __and__(self, other: "Spans") -> "Spans":
         if len(other) < len(self):
             return other & self
+        if len(self) == 1 and self.start[0] <= other.start[0] and other.end[-1] <= self.end[0]:
+            return other
         ours, theirs = ranges(
             np.searchsorted(other.end, self.start, "right"), np.searchsorted(other.start, self.end, "left")
         )
@@ -73,7 +78,7 @@ class Spans:
         )
 
     def __sub__(self, other: "Spans") -> "Spans":
-        if not len(self):
+        if not len(self) or not len(other):
             return self
         low, high = self.start[0], self.end[-1]
         near = slice(np.searchsorted(other.end, low, "right"), np.searchsorted(other.start, high, "left"))

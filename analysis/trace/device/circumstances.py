@@ -200,6 +200,8 @@ def _has_few_blocks(held: Held) -> bool:
     if not is_small.any():
         return False
     is_few = is_small[configs.at(kernels)] & (events.end[kernels] - events.start[kernels] > _LONG_KERNEL)
+    if not is_few.any():
+        return False
     few, busy = spans_of(events, kernels[is_few]), spans_of(events, kernels).seconds
     is_alone = (events.end[kernels] - events.start[kernels]).sum() / 1e9 < 1.5 * busy
     return bool(is_alone and (few - spans_of(events, kernels[~is_few])).seconds > busy / 2)

@@ -123,15 +123,27 @@ class Database:
 
     def numbers(self, table: str, where: str = "1", **columns: str) -> Rows:
         """Whole numbers, with -1 for NULL. A batch comes as one text a column, in half the time that rows take."""
-        parts: dict[str, list[Ints]] = {name: [np.zeros(0, np.int64)] for name in columns}
+        size, filled = self._length(table), 0
+        rows: Rows = {name: np.empty(size, np.int64) for name in columns}
         lists = ", ".join(f"group_concat(ifnull({column}, -1))" for column in columns.values())
         query = f"SELECT count(*), {lists} FROM {table} NOT INDEXED WHERE _rowid_ BETWEEN ? AND ? AND ({where})"
         for bounds in self._batches(table):
             count, *texts = self._connection.execute(query, bounds).fetchone()
-            self._count(count)
+            if filled + count > size:
+                raise damaged(f"the rows of {table} are out of order")
             for name, text in zip(columns, texts if count else (), strict=False):
-                parts[name].append(_whole_numbers(text, count, table))
-        return {name: np.concatenate(parts.pop(name)) for name in columns}
+                rows[name][filled : filled + count] = _whole_numbers(text, count, table)
+            filled += count
+            cancelling.check()
+        return taken(rows, slice(filled))
+
+    def _length(self, table: str) -> int:
+        if table not in self.tables:
+            return 0
+        # `count(*)` is a single instruction, which nothing would stop.
+        (count,) = self._connection.execute(f"SELECT count(_rowid_) FROM {table} NOT INDEXED").fetchone()
+        self._count(count)
+        return int(count)
 
     def _batches(self, table: str) -> Iterator[tuple[int, int]]:
         low, last = -(1 << 63), (1 << 63) - 1

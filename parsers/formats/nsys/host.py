@@ -141,11 +141,11 @@ def _fits(rows: Rows, start: Ints, end: Ints) -> tuple[Mask, Ints]:
 
     Also numbers the stretches between the edges.
     """
-    edges = np.sort(np.append(rows["start"], rows["end"]))
-    place = np.searchsorted(edges, start, "right")
-    is_call = rows["role"] == Role.LAUNCH
-    begun, ended = (np.searchsorted(np.sort(rows[name][is_call]), start, "right") for name in ("start", "end"))
-    return (place >= np.searchsorted(edges, end)) & (begun == ended), place
+    edges, is_range = [np.sort(rows[name]) for name in ("start", "end")], rows["role"] != Role.LAUNCH
+    begun, ended = (np.searchsorted(each, start, "right") for each in edges)
+    opened, closed = (np.searchsorted(np.sort(rows[name][is_range]), start, "right") for name in ("start", "end"))
+    is_between_edges = begun + ended >= sum(np.searchsorted(each, end) for each in edges)
+    return is_between_edges & (begun - ended == opened - closed), begun + ended
 
 
 def _with_backward_on_main(rows: Rows, main: int, autograd: int, frames: Interned[Frame]) -> Rows:

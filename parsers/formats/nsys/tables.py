@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....model import limits
-from ....model.arrays import Ints, distinct, run_starts
+from ....model.arrays import Ints, distinct, numbered, run_starts
 from ....model.details import LaunchConfig
 from ....model.events import Role
 from ....model.frames import DEVICE, Frame, Interned
@@ -29,6 +29,13 @@ _DIRECTIONS = {1: "HtoD", 2: "DtoH", 3: "HtoA", 4: "AtoH", 5: "AtoA", 6: "AtoD",
 _DIRECTIONS |= {10: "PtoP", 11: "HtoD", 12: "DtoH", 13: "DtoD"}
 _MIGRATIONS = (11, 12, 13)
 _MEMORY = {0: "Pageable", 1: "Pinned", 2: "Device", 3: "Array", 4: "Managed", 5: "Device", 6: "Managed"}
+
+_CONFIG_COLUMNS = [f"{part}{axis}" for part in ("grid", "block") for axis in "XYZ"]
+_CONFIG_COLUMNS += ["registersPerThread", "staticSharedMemory", "dynamicSharedMemory"]
+# CUDA's own limits let a launch's configuration fit into two numbers.
+_GRID = "(gridX << 32) | (gridY << 16) | gridZ"
+_BLOCK = "(blockX << 52) | (blockY << 41) | (blockZ << 34) | (registersPerThread << 24)"
+_BLOCK += " | (staticSharedMemory + dynamicSharedMemory)"
 
 
 @dataclass
@@ -118,48 +125,40 @@ class Tables:
         rows["frame"] = self._framed(rows["frame"], lambda name: Frame(spelled(database.string(name))))
         return rows | {"role": np.full(len(rows["start"]), role, np.int8)}
 
-    def _work(self, kind: str, role: int, name_of: Callable[[int], str], name: str, note: str = "-1") -> Rows:
+    def _work(self, kind: str, role: int, name_of: Callable[[int], str], name: str, **more: str) -> Rows:
         if not self._database.has(table := _CUPTI + kind):
             return {}
-        place = {"id": "globalPid", "device": "deviceId", "stream": "streamId"}
         link = self._database.optional(table, "correlationId")
-        rows = self._database.numbers(table, start="start", end="end", link=link, frame=name, note=note, **place)
+        # Each column costs time, so those of a stream come as one.
+        stream = "(deviceId << 32) | (streamId & 0x7FFFFFFF)"
+        rows = self._database.numbers(
+            table, start="start", end="end", id="globalPid", link=link, frame=name, stream=stream, **more
+        )
         rows["frame"] = self._framed(rows["frame"], lambda key: Frame(name_of(key), kind=DEVICE))
         rows["link"][rows["link"] == 0] = -1  # A migration of unified memory has no launch.
-        narrow = {name: (rows[name] & 0x7FFFFFFF).astype(np.int32) for name in ("device", "stream")}
-        return rows | narrow | {"role": np.full(len(rows["start"]), role, np.int8)}
+        rows["device"], rows["stream"] = ((rows["stream"] >> n & 0x7FFFFFFF).astype(np.int32) for n in (32, 0))
+        count = len(rows["start"])
+        rows.setdefault("note", np.full(count, -1, np.int32))
+        return rows | {"role": np.full(count, role, np.int8)}
 
     def _kernels(self, with_configs: bool) -> Rows:
         database, table = self._database, _CUPTI + "KERNEL"
-        names = (database.optional(table, name) for name in ("demangledName", "shortName"))
-        rows = self._work("KERNEL", Role.KERNEL, database.string, "ifnull({}, {})".format(*names))
-        sizes = [f"{part}{axis}" for part in ("grid", "block") for axis in "XYZ"]
-        needed = (*sizes, "registersPerThread", "staticSharedMemory", "dynamicSharedMemory")
-        if with_configs and database.has(table, *needed):
-            rows["note"] = self._configs(table)
+        name = "ifnull({}, {})".format(
+            *(database.optional(table, name) for name in ("demangledName", "shortName"))
+        )
+        if not with_configs or not database.has(table, *_CONFIG_COLUMNS):
+            return self._work("KERNEL", Role.KERNEL, database.string, name)
+        rows = self._work("KERNEL", Role.KERNEL, database.string, name, grid=_GRID, block=_BLOCK)
+        rows["note"] = self._configs(rows.pop("grid"), rows.pop("block"))
         return rows
 
-    def _configs(self, table: str) -> Ints:
-        """Each kernel's place in `configs`. CUDA's own limits let a config fit into two numbers."""
-        grid, rest = self._database.numbers(
-            table,
-            grid="(gridX << 32) | (gridY << 16) | gridZ",
-            rest="(blockX << 52) | (blockY << 41) | (blockZ << 34) | (registersPerThread << 24)"
-            " | (staticSharedMemory + dynamicSharedMemory)",
-        ).values()
-        grids, rests = distinct(grid), distinct(rest)
-        pair = np.searchsorted(grids, grid) * len(rests) + np.searchsorted(rests, rest)
-        pairs = distinct(pair)
-        limits.check(len(pairs), limits.NAMES, "ways to launch a kernel")
-        for one, other in zip(
-            grids[pairs // len(rests)].tolist(), rests[pairs % len(rests)].tolist(), strict=True
-        ):
-            sizes = (
-                (one >> 32, one >> 16 & 0xFFFF, one & 0xFFFF),
-                (other >> 52, other >> 41 & 2047, other >> 34 & 127),
-            )
-            self.configs.append(LaunchConfig(*sizes, other >> 24 & 1023, other & 0xFFFFFF, None))
-        return np.searchsorted(pairs, pair)
+    def _configs(self, grid: Ints, block: Ints) -> Ints:
+        """Each kernel's place in `configs`."""
+        grids, blocks = distinct(grid), distinct(block)
+        one, other, place = numbered(np.searchsorted(grids, grid), np.searchsorted(blocks, block))
+        limits.check(len(one), limits.NAMES, "ways to launch a kernel")
+        self.configs = list(map(_launch_config, grids[one].tolist(), blocks[other].tolist()))
+        return place
 
     def _graphs(self) -> Rows:
         graph = self._database.optional(_CUPTI + "GRAPH_TRACE", "graphId", "graphExecId")
@@ -168,10 +167,10 @@ class Tables:
     def _copies(self) -> Rows:
         source, target = (self._database.optional(_CUPTI + "MEMCPY", name) for name in ("srcKind", "dstKind"))
         kinds = f"copyKind * 65536 + ifnull({source}, 255) * 256 + ifnull({target}, 255)"
-        return self._work("MEMCPY", Role.COPY, _copy_name, kinds, "bytes")
+        return self._work("MEMCPY", Role.COPY, _copy_name, kinds, note="bytes")
 
     def _memsets(self) -> Rows:
-        return self._work("MEMSET", Role.COPY, lambda _: "Memset (Device)", "0", "bytes")
+        return self._work("MEMSET", Role.COPY, lambda _: "Memset (Device)", "0", note="bytes")
 
     def _ranges(self) -> Rows:
         database = self._database
@@ -199,6 +198,11 @@ class Tables:
         limits.check(len(self.frames), limits.NAMES, "names")
         frames, roles, links = described.T
         return rows | {"frame": frames, "role": roles.astype(np.int8), "link": links.astype(np.int64)}
+
+
+def _launch_config(grid: int, block: int) -> LaunchConfig:
+    sizes = (grid >> 32, grid >> 16 & 0xFFFF, grid & 0xFFFF), (block >> 52, block >> 41 & 2047, block >> 34 & 127)
+    return LaunchConfig(*sizes, block >> 24 & 1023, block & 0xFFFFFF, None)
 
 
 def _copy_name(kinds: int) -> str:

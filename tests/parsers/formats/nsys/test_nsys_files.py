@@ -4,11 +4,13 @@ import gzip
 import os
 import signal
 import sqlite3
+import struct
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 from nsight import GEMM, Capture, training
@@ -105,6 +107,23 @@ def test_a_flood_meets_a_limit(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(ProfileError, match=r"past the limit|more than its size allows"):
         load(training(steps=2000).save(tmp_path / "a.sqlite"))
+
+
+def test_pages_that_make_a_table_endless_are_refused(tmp_path):
+    path = training(steps=3000).save(tmp_path / "a.sqlite")
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA page_size = 512; VACUUM")
+        (root,) = database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [KERNELS]).fetchone()
+    data = bytearray(path.read_bytes())
+    inner = [page for page in range(2, len(data) // 512) if data[(page - 1) * 512] == 5 and page != root]
+    # Every child of each inner page becomes the next inner page.
+    for page, child in pairwise([root, *inner[-8:]]):
+        at = (page - 1) * 512
+        cells = struct.unpack_from(f">{struct.unpack_from('>H', data, at + 3)[0]}H", data, at + 12)
+        for offset in (8, *cells):
+            struct.pack_into(">I", data, at + offset, child)
+    with pytest.raises(ProfileError, match="more than its size allows"):
+        load(bytes(data))
 
 
 def test_batches_lose_no_row(tmp_path, monkeypatch):
