@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,9 @@ def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> tuple[Nest, In
     `end` in place. Also returns the intervals that are crossed: another starts inside and ends after them.
     """
     parent = np.arange(-1, len(start) - 1, dtype=np.int32)
-    parent[run_starts(thread)] = -1
+    for low, high in pairwise([*np.flatnonzero(run_starts(thread)).tolist(), len(start)]):
+        # What begins after all before it has ended needs no search.
+        parent[low:high][np.append(True, start[low + 1 : high] >= np.maximum.accumulate(end[low : high - 1]))] = -1
     crossed, crossing = [no_ints()], [no_ints()]
 
     def try_candidates(pending: Ints) -> Ints:

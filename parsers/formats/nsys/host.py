@@ -86,7 +86,12 @@ def _launching(process: Process, calls: Rows) -> Mask:
 def _main_thread(process: Process, ranges: Rows, calls: Rows, names: Mapping[int, str]) -> int | None:
     """The one that gives the device its work. Failing that, the one with the calls, or with the ranges."""
     first = process.id & ID_MASK
-    for thread in (calls["thread"][_launching(process, calls)], ranges["thread"], calls["thread"]):
+    is_alone = process.work and (calls["thread"] == calls["thread"][:1]).all()  # That spares the join.
+    for thread in (
+        calls["thread"][slice(None) if is_alone else _launching(process, calls)],
+        ranges["thread"],
+        calls["thread"],
+    ):
         ids, counts = np.unique(thread, return_counts=True)
         own = {n: c for n, c in zip(ids.tolist(), counts.tolist(), strict=True) if not _is_autograd(names.get(n))}
         if own:
