@@ -93,7 +93,7 @@ def test_the_end_of_json_is_found_in_pieces_of_any_size(value, after, size):
 @pytest.mark.parametrize("library", ["zlib", "isal.isal_zlib"])
 def test_gzip_joined_cut_and_damaged_with_either_library(library, monkeypatch):
     module = pytest.importorskip(library)
-    monkeypatch.setattr(packing_module, "_zlib", lambda: module)
+    monkeypatch.setattr(packing_module, "zlib_library", lambda: module)
     table = gzip.compress(CUDA_TABLE.encode())
     for size in (0, 1, limits.MIB - 1, limits.MIB, limits.MIB + 1, 3 * limits.MIB):
         lines = gzip.compress(b"step 1\n" * (size // 7) + b"\n" * (size % 7), 1)
