@@ -81,6 +81,7 @@ class MemoryHistory:
     refusals: Sequence[Refusal] = ()
     is_timed: bool = True  # if not, `time` only spaces the events evenly
     settings: AllocatorSettings = field(default_factory=AllocatorSettings)
+    live_key: str = LIVE_KEY  # of its trees
 
     @property
     def name(self) -> str:
@@ -107,8 +108,8 @@ class MemoryHistory:
         """The stacks that hold something. It is never empty."""
         held = self.held(state)
         if not held.any():
-            return with_totals(from_preorder([_NOTHING], [-1], [0], {}), no_ints(), {LIVE_KEY: np.zeros(0)})
-        tree = with_totals(self.stacks, np.arange(len(held)), {LIVE_KEY: held})
+            return with_totals(from_preorder([_NOTHING], [-1], [0], {}), no_ints(), {self.live_key: np.zeros(0)})
+        tree = with_totals(self.stacks, np.arange(len(held)), {self.live_key: held})
         return tree.keeping(tree.subtree_sums(held) > 0)
 
 

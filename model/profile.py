@@ -16,6 +16,7 @@ from .tree import Tree
 if TYPE_CHECKING:
     from .events import Events
     from .memory import MemoryHistory
+    from .thread_samples import ThreadSamples
     from .shelved import Shelved
 
 
@@ -88,6 +89,7 @@ class Profile:
     events: "Events | None" = None  # only where the format has time order, and the load was asked to keep it
     memory: "MemoryHistory | None" = None  # of a memory snapshot, whose tree is one of its states
     shelved: "Shelved | None" = None  # in place of `events`
+    samples: "ThreadSamples | None" = None  # of profwalk's own recordings, with each thread's state
     traits: Traits = Traits()  # noqa: RUF009
 
 

@@ -106,6 +106,7 @@ REGISTRY = [
     Format("tracemalloc-text", in_text, "tracemalloc_text", cues=(", count=", "<Statistic", "#1: ")),
     Format("py-spy-dump", json_with(rb'"owns_gil"\s*:'), "py_spy_dump", Traits(is_snapshot=True), cues=("Thread ",)),
     Format("chrome-trace", json_with(rb'"traceEvents"\s*:|\A\s*\[\s*\{(?s:.{0,9000}?)"ph"\s*:'), "chrome_trace.trace", Traits(sums_allocations=True)),
+    Format("profwalk", json_with(rb'"profwalkRecording"\s*:'), "recording", Traits(times_the_program=True)),
     Format("speedscope", json_with(rb'"type"\s*:\s*"(?:sampled|evented)"|"shared"\s*:\s*\{\s*"frames"'), "speedscope"),
     Format("profwalk-json", json_with(rb'"profiles"\s*:\s*\[\s*\{\s*"(?:format|by_shape|edges|meta)"'), "profwalk_json"),
     Format("pyinstrument-json", json_with(rb'"root_frame"\s*:'), "pyinstrument.rendered"),

@@ -12,8 +12,8 @@ from glob import escape, glob
 from .errors import RecordingError
 from .writing import is_input, write_whole
 
-_SUFFIX = re.compile(r"(?<=[^/])(\.pt\.trace)?(\.\w+)?(\.gz)?$")
-_USUAL_NAME = re.compile(r"\.(collapsed|prof|pt\.trace\.json)(\.gz)?$")
+_SUFFIX = re.compile(r"(?<=[^/])(\.pt\.trace|\.speedscope)?(\.\w+)?(\.gz)?$")
+_USUAL_NAME = re.compile(r"\.(collapsed|speedscope\.json|prof|memray|pt\.trace\.json)(\.gz)?$")
 
 
 def timed_name(subject: str) -> str:
@@ -56,6 +56,10 @@ class OutputFiles:
         if _USUAL_NAME.search(path):  # An earlier recording may lie in a folder that the program is given.
             return [name for name in self._inputs if not os.path.isdir(name)]
         return self._inputs
+
+    def wants(self, suffix: str) -> bool:
+        """Whether the user has named a file of this kind."""
+        return (self._suffix or "").removesuffix(".gz") == suffix
 
     def save(self, content: bytes, usual_suffix: str, rank: int | None = None) -> None:
         """A recording cannot be made again, so it goes to a private folder before it is lost."""

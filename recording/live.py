@@ -3,20 +3,19 @@
 import os
 import threading
 import time
-from collections import Counter, defaultdict, deque
 from contextlib import suppress
 
 from ..model.profile import Run
-from ..parsers import load
+from ..parsers.loading import read_input
 from .command import named_inputs
 from .destination import OutputFiles
 from .errors import RecordingError
 from .janitor import Janitor
+from .observer import CUT_SHORT, Observer
 from .refusals import is_running, refusal
-from .sampler import Sampler, Sampling
-from .stacks import collapsed, rounds
-
-_SLICE_SECONDS = 1
+from .sampled import SampledProgram
+from .sampler import Sampling
+from .stacks import StackTable
 
 
 def source_roots(pid: int) -> list[str]:
@@ -34,57 +33,33 @@ def inputs_of(pid: int) -> list[str]:
     return []
 
 
-class Slices:
-    """Adds up slices of sampling. Each one's samples share the time that it really took, so that none is lost
-    while py-spy starts, or for want of a sample."""
-
-    def __init__(self, rate: int) -> None:
-        self._rate = rate
-        self._counts: defaultdict[str, float] = defaultdict(float)
-        self._latest: Counter[str] = Counter()
-        self._duration = self._unshared = 0.0
-
-    def add(self, counts: Counter[str], seconds: float) -> None:
-        """The time of a slice without samples goes to those of the slice before, or else of the next."""
-        self._duration += seconds
-        self._unshared += seconds
-        self._latest = counts or self._latest
-        if self._latest:
-            weight, self._unshared = self._unshared * self._rate / rounds(self._latest), 0.0
-            for stack, count in self._latest.items():
-                self._counts[stack] += count * weight
-
-    def as_collapsed(self) -> bytes | None:
-        return collapsed(self._counts, self._rate, self._duration) if self._counts else None
-
-
 class Attachment:
     """A feed of everything sampled since the start, pauses left out.
 
-    py-spy writes only as it ends, so a new one takes over each second. It only reads memory, so nothing can
-    leave the process stopped.
+    It only reads memory, so nothing can leave the process stopped.
     """
 
-    def __init__(self, pid: int, rate: int) -> None:
+    def __init__(self, pid: int, rate: int, is_shown: bool) -> None:
         """Raises RecordingError, with the cause and the remedy, where the process cannot be read."""
         self.pid, self._sampling, self.title = pid, Sampling(rate, pauses=False), f"process {pid}"
         self._lock = threading.Lock()  # The browser polls from a thread that outlives it.
         self.is_paused = self.has_ended = self._is_detached = False
-        self._slices = Slices(rate)
-        self._stopping: deque[tuple[Sampler, float]] = deque()  # with the seconds of its slice
+        self._is_shown, self._table = is_shown, StackTable()
         if not is_running(pid):
             raise RecordingError(refusal(pid, ""))
         self._janitor = Janitor()
-        sampler = Sampler(pid, self._sampling, self._janitor)
-        while not sampler.has_ended and not sampler.has_begun:
+        self._finished: list[Observer] = []
+        self._observer: Observer | None = (observer := self._new_observer())
+        while not observer.has_ended and not observer.has_begun:
             time.sleep(0.01)
-        if not sampler.has_begun:
-            why = refusal(pid, sampler.log)
-            sampler.finish()
+        if not observer.has_begun:
+            why = refusal(pid, observer.log)
+            observer.finish()
             self._janitor.close()
             raise RecordingError(why)
-        self._sampler: Sampler | None = sampler
-        self._since = time.monotonic()
+
+    def _new_observer(self) -> Observer:
+        return Observer(self.pid, self._sampling, self._table, self._janitor, self._is_shown)
 
     def poll(self) -> list[Run]:
         with self._lock:
@@ -92,33 +67,32 @@ class Attachment:
                 return []
             self.has_ended = not is_running(self.pid)
             is_wanted = not (self.has_ended or self.is_paused)
-            if sampler := self._sampler:
-                is_due = sampler.has_begun and time.monotonic() > self._since + _SLICE_SECONDS
-                if is_due or sampler.has_ended or not is_wanted:
-                    self._end_slice()
-            else:
-                self._since = time.monotonic()
-            if is_wanted and not self._sampler:
-                self._sampler = Sampler(self.pid, self._sampling, self._janitor)
-            stacks = self._slices.as_collapsed() if self._collect() or self.has_ended else None
-        return [Run(profile, self.title) for profile in load(stacks)] if stacks else []
+            has_grown = self.has_ended or bool(self._observer and self._observer.serve())
+            if self._observer and (self._observer.has_ended or not is_wanted):
+                self._finish()
+                has_grown = True
+            if is_wanted and not self._observer:
+                self._observer = self._new_observer()
+            program = self._program() if has_grown and self._is_shown else None
+            recording = program and program.as_speedscope()
+        return (
+            [Run(profile, self.title) for profile in read_input(recording, keep_events=True)] if recording else []
+        )
 
-    def _end_slice(self) -> None:
-        if self._sampler:
-            now = time.monotonic()
-            self._sampler.stop()
-            self._stopping.append((self._sampler, now - self._since))
-            self._sampler, self._since = None, now
+    def _finish(self) -> None:
+        if self._observer:
+            self._observer.finish()
+            self._finished += [self._observer] * self._observer.has_begun
+            self._observer = None
 
-    def _collect(self) -> bool:
-        """Returns whether there was a slice to take. It waits for py-spy only at the end."""
-        waiting = len(self._stopping)
-        while self._stopping and (self.has_ended or self._stopping[0][0].has_ended):
-            sampler, seconds = self._stopping.popleft()
-            counts = sampler.finish()
-            if sampler.has_begun:  # If not, there was no Python to see.
-                self._slices.add(counts, seconds)
-        return len(self._stopping) < waiting
+    def _program(self) -> SampledProgram | None:
+        program = SampledProgram(self._sampling.rate, self._table)
+        program.was_running = is_running(self.pid)
+        for observer in filter(None, [*self._finished, self._observer]):
+            program.add(observer.tracks.values(), observer.samples_taken)
+            program.duration += observer.seconds
+            program.warnings = [f"{CUT_SHORT}."] if observer.is_cut_short else program.warnings
+        return program if program.tracks else None
 
     def detach(self, destination: OutputFiles) -> None:
         """Stop, and save the samples if there are any. A second call only waits for the first."""
@@ -126,8 +100,7 @@ class Attachment:
             if self._is_detached:
                 return
             self.has_ended = self._is_detached = True
-            self._end_slice()
-            self._collect()
-            if stacks := self._slices.as_collapsed():
-                destination.save(stacks, ".collapsed")
+            self._finish()
+            if program := self._program():
+                program.save(destination)
             self._janitor.close()

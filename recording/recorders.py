@@ -2,18 +2,20 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
+from .awaits import add_awaits
 from .calls import joined_stats
 from .destination import OutputFiles
 from .errors import RecordingError
 from .injected.sitecustomize import mailbox
 from .janitor import Janitor
+from .observer import CUT_SHORT, Observer
 from .refusals import is_running, refusal
-from .sampler import Sampler, Sampling
-from .stacks import collapsed, pid_of
+from .sampled import SampledProgram
+from .sampler import Sampling
+from .stacks import StackTable
 
 _NOT_LOADED = "the recorder needs Python 3.7 or later, without -I, -E or -S, and with its PYTHONPATH kept"
 _SECONDS_TO_REPORT = 0.3
@@ -42,7 +44,7 @@ class Recorder:
     def stop(self) -> None:
         """Record no more, though the program may go on."""
 
-    def save(self, seconds: float) -> None:
+    def save(self, seconds: float, was_interrupted: bool) -> None:
         """Called once, after the program has ended. It was recorded for this long."""
         self._pass_on_notes()
         if dumps := [dump for _, dump in mailbox.take_all(self.folder, mailbox.STATS)]:
@@ -75,14 +77,14 @@ class SamplingRecorder(Recorder):
         # The time that processes spend loading the recorder and waiting for py-spy is not the program's.
         self._waiting_since: dict[int, float] = {}
         self._waited = self._last_answer = 0.0
-        self._counts: Counter[str] = Counter()
-        self._starting: list[Sampler] = []
-        self._running: dict[int, Sampler] = {}
+        self._program = SampledProgram(sampling.rate, StackTable())
+        self._starting: list[Observer] = []
+        self._running: dict[int, Observer] = {}
         self._has_sampled = self._has_fallen_back = self._is_stopped = False
         # Until a process reports, py-spy searches the whole program: its Python may not load the recorder.
-        self._search: Sampler | None = None
+        self._search: Observer | None = None
         self._search_from: float | None = time.monotonic() + _SECONDS_TO_REPORT
-        self._found: Counter[str] = Counter()
+        self._searches: list[Observer] = []  # that have ended
         self._reported: set[int] = set()
         self.why_empty = "py-spy found no Python process that it could read"
 
@@ -90,20 +92,24 @@ class SamplingRecorder(Recorder):
         for waiting, since in mailbox.take_all(self.folder, mailbox.WAITING):
             self._waiting_since[waiting] = float(since)
             self._welcome(waiting)
-        for sampler in list(self._starting):
-            has_ended = sampler.has_ended  # Asked first, since it may begin and end between the two questions.
-            if sampler.has_begun:
-                self._starting.remove(sampler)
-                self._running[sampler.pid], self._has_sampled = sampler, True
-                self._answer(sampler.pid, mailbox.PY_SPY)
+        for observer in list(self._starting):
+            has_ended = observer.has_ended  # Asked first, since it may begin and end between the two questions.
+            if observer.has_begun:
+                self._starting.remove(observer)
+                self._running[observer.pid], self._has_sampled = observer, True
+                self._answer(observer.pid, mailbox.PY_SPY)
             elif has_ended:
-                self._starting.remove(sampler)
-                self._fall_back(sampler.pid, refusal(sampler.pid, sampler.log))
-                sampler.finish()
-        for sampler in list(self._running.values()):
-            if sampler.has_ended:
-                self._collect(self._running.pop(sampler.pid))
+                self._starting.remove(observer)
+                self._fall_back(observer.pid, refusal(observer.pid, observer.log))
+                observer.finish()
+        for observer in list(self._running.values()):
+            observer.serve()
+            if observer.has_ended:
+                self._collect(self._running.pop(observer.pid))
         self._go_on_searching(pid)
+
+    def _observer(self, pid: int) -> Observer:
+        return Observer(pid, self._sampling, self._program.table, self._janitor)
 
     def _welcome(self, pid: int) -> None:
         self._reported.add(pid)
@@ -115,7 +121,7 @@ class SamplingRecorder(Recorder):
             self._fall_back(pid, "")
         else:
             try:
-                self._starting.append(Sampler(pid, self._sampling, self._janitor))
+                self._starting.append(self._observer(pid))
             except RecordingError as error:
                 self._fall_back(pid, str(error))
 
@@ -132,6 +138,8 @@ class SamplingRecorder(Recorder):
         self._waited += self._last_answer - since
 
     def _go_on_searching(self, pid: int) -> None:
+        if self._search:
+            self._search.serve()
         if self._search and self._search.has_ended:
             if is_running(pid):
                 self.why_empty = f"{refusal(pid, self._search.log)}\n{_NOT_LOADED}"
@@ -140,47 +148,67 @@ class SamplingRecorder(Recorder):
         if self._search_from is not None and time.monotonic() > self._search_from:
             self._search_from = None
             with suppress(RecordingError):
-                self._search = Sampler(pid, self._sampling, self._janitor)
+                self._search = self._observer(pid)
 
     def _end_search(self) -> None:
         self._collect(self._search)
         self._search = self._search_from = None
 
-    def _collect(self, sampler: Sampler | None) -> None:
-        if sampler:
-            (self._found if sampler is self._search else self._counts).update(sampler.finish())
-            if sampler.fell_behind:
-                self.note("py-spy fell behind, so times may be too low; lower --rate, or add --nonblocking")
-            if sampler.is_cut_short and sampler is not self._search:
-                self.note("py-spy ended before it had written its samples, so some or all are missing")
-                self.is_whole = False
+    def _collect(self, observer: Observer | None) -> None:
+        if not observer:
+            return
+        observer.finish()
+        if observer is self._search:
+            self._searches.append(observer)
+            return
+        self._program.add(observer.tracks.values(), observer.samples_taken)
+        if observer.is_cut_short:
+            self.note(CUT_SHORT)
+            self._program.warnings, self.is_whole = [f"{CUT_SHORT}."], False
 
     def stop(self) -> None:
         self._is_stopped = True
         self._end_search()
-        for sampler in self._starting:
-            self._answer(sampler.pid, mailbox.PY_SPY)
-        for sampler in [*self._starting, *self._running.values()]:
-            self._collect(sampler)
+        for observer in self._starting:
+            self._answer(observer.pid, mailbox.PY_SPY)
+        for observer in [*self._starting, *self._running.values()]:
+            self._collect(observer)
         self._starting, self._running = [], {}
 
-    def save(self, seconds: float) -> None:
-        # Of a process that reported later, the search saw only the start, perhaps under its launcher's name.
-        self._counts.update({stack: n for stack, n in self._found.items() if pid_of(stack) not in self._reported})
-        if self._has_sampled and self.is_whole and not self._counts:
+    def save(self, seconds: float, was_interrupted: bool) -> None:
+        program = self._program
+        for search in self._searches:
+            # Of a process that reported later, the search saw only the start, perhaps under its launcher's name.
+            if tracks := [track for (pid, _), track in search.tracks.items() if pid not in self._reported]:
+                program.add(tracks, search.samples_taken)
+        for pid, notes in mailbox.take_all(self.folder, mailbox.AWAITS):
+            add_awaits(program, pid, notes)
+        if self._has_sampled and self.is_whole and not program.tracks:
             self.note("the program ended before the first sample; --with cprofile sees every call")
-        if self._counts or (self._has_sampled and self.is_whole):
-            duration = max(seconds - self._waited, 0.0)
-            self.destination.save(collapsed(self._counts, self._sampling.rate, duration), ".collapsed")
+        if program.tracks or (self._has_sampled and self.is_whole):
+            program.duration, program.was_running = max(seconds - self._waited, 0.0), was_interrupted
+            program.save(self.destination)
         elif self._has_sampled:
             self.why_empty = ""
-        super().save(seconds)
+        super().save(seconds, was_interrupted)
+
+
+class MemoryRecorder(Recorder):
+    """Saves what memray has captured in each Python process."""
+
+    why_empty = f"no Python process saved its allocations\n{_NOT_LOADED}"
+
+    def save(self, seconds: float, was_interrupted: bool) -> None:
+        self._pass_on_notes()
+        for pid in mailbox.senders(self.folder, mailbox.CAPTURE):
+            if capture := mailbox.take(self.folder, pid, mailbox.CAPTURE):
+                self.destination.save(capture, ".memray")
 
 
 class StepRecorder(Recorder):
     """Saves each process's torch trace as soon as it is whole, since the training may go on for days."""
 
-    why_empty = f"no torch optimizer got past the warm-up (for inference, leave out --with)\n{_NOT_LOADED}"
+    why_empty = f"no torch optimizer or module got past the warm-up\n{_NOT_LOADED}"
 
     def serve(self, pid: int) -> None:
         is_first = not self.destination.saved
@@ -190,7 +218,7 @@ class StepRecorder(Recorder):
                 f"the steps are recorded ({self.destination.saved[0]}); Ctrl+C ends the program and shows them"
             )
 
-    def save(self, seconds: float) -> None:
+    def save(self, seconds: float, was_interrupted: bool) -> None:
         self._save_traces()
 
     def _save_traces(self) -> None:

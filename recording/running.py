@@ -14,9 +14,10 @@ from .injected.sitecustomize import mailbox
 from .janitor import Janitor
 from .own_frames import INJECTED
 from .program import Program
-from .recorders import Recorder, SamplingRecorder, StepRecorder
+from .recorders import MemoryRecorder, Recorder, SamplingRecorder, StepRecorder
 from .sampler import Sampling
 
+_ENDINGS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _TICK = 0.02
 _SECONDS_TO_LEAVE = 2.0
 
@@ -48,13 +49,14 @@ def record(
         recorder = _recorder(settings, folder, destination, say, janitor)
         with Program(command, _with_recorder(environment, settings, folder)) as program:
             watch = _Watch(program, recorder, say)
+            status = 0
             try:
                 status = watch.to_the_end()
             finally:
                 recorder.stop()
-                recorder.save(watch.seconds or program.seconds)
+                recorder.save(watch.seconds or program.seconds, status < 0 or bool(watch.caught & _ENDINGS))
             caught = watch.caught.union(program.relay_signals())
-    interruptions = caught & {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+    interruptions = caught & _ENDINGS
     why_empty = "" if destination.failures else recorder.why_empty
     for failure in destination.failures:
         recorder.note(failure)
@@ -70,6 +72,8 @@ def _recorder(
         return SamplingRecorder(folder, destination, say, settings.sampling, janitor)
     if settings.recorder == mailbox.TORCH:
         return StepRecorder(folder, destination, say)
+    if settings.recorder == mailbox.MEMRAY:
+        return MemoryRecorder(folder, destination, say)
     return Recorder(folder, destination, say)
 
 

@@ -1,19 +1,26 @@
 """Runs py-spy on a process and its descendants."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sysconfig
 import threading
-from collections import Counter
+import time
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from .errors import RecordingError
 from .janitor import Janitor
-from .stacks import read_stacks
 
 _SECONDS_TO_WRITE = 10
+_LOGGED_AT = re.compile(r"\[(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6})\d*Z INFO")
+
+# What a py-spy writes
+CHANGES = ("--format", "chrometrace", "--idle")  # each change of a thread's stack, with its time
+RUNNING_COUNTS = ("--format", "raw")  # how often each stack was seen running
+ALL_COUNTS = ("--format", "raw", "--idle")
 
 
 class Sampling(NamedTuple):
@@ -54,11 +61,10 @@ class _Pipe:
 class Sampler:
     """One py-spy process, started at once."""
 
-    def __init__(self, pid: int, sampling: Sampling, janitor: Janitor) -> None:
-        self.pid, self._janitor = pid, janitor
-        self.fell_behind = self.is_cut_short = False  # known once it is finished
+    def __init__(self, pid: int, sampling: Sampling, output: tuple[str, ...], janitor: Janitor) -> None:
+        self._janitor = janitor
         command = [find_py_spy(), "record", "--pid", str(pid), "--rate", str(sampling.rate)]
-        command += ["--subprocesses", "--threads", "--idle", "--full-filenames", "--format", "raw"]
+        command += ["--subprocesses", "--threads", "--full-filenames", *output]
         self._stacks, self._log = _Pipe(), _Pipe()
         command += ["--output", f"/dev/fd/{self._stacks.writing}"]
         if not sampling.pauses:
@@ -72,13 +78,14 @@ class Sampler:
                 stderr=self._log.writing,
                 pass_fds=[self._stacks.writing],
                 start_new_session=True,
-                env={**os.environ, "RUST_LOG": "warn", "RUST_BACKTRACE": "0"},
+                env={**os.environ, "RUST_LOG": "warn,py_spy::config=info", "RUST_BACKTRACE": "0"},
             )
         except OSError as error:
             raise RecordingError(f"py-spy could not be started: {error.strerror}") from None
         finally:
             os.close(self._stacks.writing)
             os.close(self._log.writing)
+        self._spawned_at, self._epoch = time.monotonic(), time.time() - time.monotonic()
         janitor.watch(self._process.pid)
 
     @property
@@ -93,12 +100,25 @@ class Sampler:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
+    @property
+    def origin(self) -> float:
+        """From when its time stamps count, on the monotonic clock. It logs its settings at that moment."""
+        if not (logged := _LOGGED_AT.search(self.log)):
+            return self._spawned_at
+        return datetime.fromisoformat(logged[1]).replace(tzinfo=timezone.utc).timestamp() - self._epoch
+
+    @property
+    def sample_count(self) -> int | None:
+        """None unless it has ended and written its samples."""
+        written = re.search(r"Wrote .* Samples: (\d+)", self.log)
+        return int(written[1]) if written else None
+
     def stop(self) -> None:
         """It ends at its next sample."""
         self._process.send_signal(signal.SIGINT)
 
-    def finish(self) -> Counter[str]:
-        """End it, if it still runs, and take its samples by stack. Call this once."""
+    def finish(self) -> str:
+        """End it, if it still runs, and take what it wrote. Call this once."""
         self.stop()
         try:
             self._process.wait(_SECONDS_TO_WRITE)
@@ -106,6 +126,4 @@ class Sampler:
             self._process.kill()
             self._process.wait()
         self._janitor.forget(self._process.pid)
-        self.fell_behind = "behind in sampling" in self.log
-        self.is_cut_short = self.has_begun and "Wrote raw" not in self.log
-        return read_stacks(self._stacks.text(is_whole=True))
+        return self._stacks.text(is_whole=True)

@@ -10,7 +10,9 @@ from .destination import OutputFiles, timed_name
 from .errors import RecordingError
 from .writing import is_input
 
-_RUN = re.compile(r"-\d{8}-\d{6}-run\d+(\.rank\d+)?(-\d+)?\.(collapsed|prof|pt\.trace\.json)$")
+_RUN = re.compile(
+    r"-\d{8}-\d{6}-run\d+(\.rank\d+)?(-\d+)?\.(collapsed|speedscope\.json\.gz|prof|memray|pt\.trace\.json)$"
+)
 
 
 class Series:

@@ -11,6 +11,7 @@ from ..memory.moments import Moment
 from ..metrics import Metric
 
 if TYPE_CHECKING:
+    from ..program.slowdown import Slowdown
     from ..trace.device.verdict import Verdict
 
 
@@ -88,6 +89,7 @@ class Finding:
     verdict: "Verdict | None" = None  # of the kind `verdict`
     prominence: Prominence = Prominence.COST
     counted: Counted | None = None  # None where the cost is no sum over rows
+    slowdown: "Slowdown | None" = None  # of a Python program: its verdict, or a further cause
 
     @property
     def is_headline(self) -> bool:

@@ -6,13 +6,14 @@ from ...model.arrays import zeroed
 from ...model.details import HOST_MEMORY
 from ...model.frames import Frame
 from ...model.memory import MemoryHistory
-from ..frames.names import grouper_of
+from ..frames.names import grouper_of, named_by_holder
 from ..memo import remembered
 from ..memory.allocator import AllocatorState, Reason, is_limited, reason_for, room_in
 from ..memory.growth import Growth, growths
 from ..memory.holders import Holder, Holders
 from ..memory.moments import OUT_OF_MEMORY, PEAK
 from ..metrics import NOTABLE, Metric
+from ..program.slowdown import Limit, Slowdown
 from ..views.memory_usage import Usage, usages
 from ..views.view import View
 from .finding import Cause, Evidence, Finding, Link, Place, Prominence, first_as
@@ -20,6 +21,7 @@ from .finding import Cause, Evidence, Finding, Link, Place, Prominence, first_as
 _HOLDERS, _GROWTHS = 5, 3
 _STRANDED_SHARE = 0.25  # of what is reserved
 _LEAST_STRANDED = 64 << 20  # A few segments, which even a small job leaves part empty.
+_LEAST_LEAK, _LEAK_SHARE = 1 << 20, 0.05  # bytes, and of the peak
 _WENT_ON = 100  # allocations after a failed one
 
 
@@ -29,7 +31,7 @@ def _usage(view: View, metric: Metric) -> Usage | None:
 
 def _snapshot(view: View, metric: Metric) -> tuple[Usage, MemoryHistory] | None:
     usage = _usage(view, metric)
-    return (usage, usage.history) if usage and usage.history and usage.view.profile.memory else None
+    return (usage, usage.history) if usage and usage.history and usage.history.reservations else None
 
 
 def _at_line(view: View, frame: Frame) -> tuple[Frame, dict[str, float]]:
@@ -99,6 +101,7 @@ def growth(view: View, metric: Metric) -> Iterator[Finding]:
     for usage in usages(view, metric):
         history, whole = usage.view.profile.memory, usage.sizes["peak"]
         found = [each for each in _growths(history) if each.size >= NOTABLE * whole] if history else []
+        found = [] if history and history.device == HOST_MEMORY else found  # `leak` tells of those.
         for index, each in enumerate(found[:_GROWTHS]):
             subject, figures = _at_line(usage.view, each.frame)
             place = Place(part=usage.part, moment=PEAK)
@@ -115,6 +118,26 @@ def growth(view: View, metric: Metric) -> Iterator[Finding]:
             )
         if found:  # Other devices and ranks most likely repeat it.
             return
+
+
+def leak(view: View, metric: Metric) -> Iterator[Finding]:
+    """A Python program's verdict. Caches that fill by a little are in every program."""
+    usage = _usage(view, metric)
+    if not usage or not (history := usage.view.profile.memory) or history.device != HOST_MEMORY:
+        return
+    whole, found = usage.sizes["peak"], _growths(history)
+    leaks = [each for each in found if each.size >= max(_LEAST_LEAK, _LEAK_SHARE * whole)]
+    for index, each in enumerate(leaks[:_GROWTHS]):
+        yield Finding(
+            "cause" if index else "verdict",
+            _at_line(usage.view, each.frame)[0],
+            each.size,
+            usage.metric,
+            whole,
+            place=Place(part=usage.part, moment=PEAK),
+            prominence=first_as(Prominence.ALARM, index),
+            slowdown=Slowdown(Limit.LEAK, named_by_holder(each.frame), each.size, whole),
+        )
 
 
 def _room_figures(room: AllocatorState) -> dict[str, float]:
@@ -188,4 +211,4 @@ def fragmentation(view: View, metric: Metric) -> Iterator[Finding]:
         )
 
 
-RULES = [failure, peak, growth, fragmentation, holders]
+RULES = [failure, leak, peak, growth, fragmentation, holders]

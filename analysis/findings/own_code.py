@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints, add_up, nearest
+from ...model.arrays import Floats, Ints, add_up, nearest, zeroed
 from ...model.frames import Frame
 from ...model.tree import Tree
-from ..frames.names import COARSE_GROUPS
+from ..frames.names import COARSE_GROUPS, is_anonymous
 from ..frames.ownership import is_own_code
+from ..frames.plumbing import plumbing_mask
 from ..memo import remembered
 from ..metrics import Metric
 from ..trees.callers import frame_mask
@@ -20,6 +22,7 @@ from .finding import Cause, Counted, Finding, Link
 
 _MOST = 0.5
 _WORTH_TELLING = 0.1  # of the total
+_ALWAYS_TOLD = 1 / 3
 
 
 @remembered
@@ -95,3 +98,31 @@ def library_calls(view: View, metric: Metric) -> Iterator[Finding]:
     if work.sum() >= _WORTH_TELLING * whole and work[entry >= 0].sum() > _MOST * work.sum():
         causes, counted = [Cause(tree.frames[call], in_call, Link.IN)], Counted(frozenset([function]), True)
         yield Finding("mine", function, float(work.sum()), metric, whole, causes, counted=counted)
+
+
+def unnamed_functions(view: View, metric: Metric, told: Sequence[Finding]) -> list[Finding]:
+    """The user's functions that hold a third of the time with what they call, and that no finding names.
+
+    One that only hands its time down to another of them is left to that one.
+    """
+    whole, table = view.total(metric), view.table
+    if metric.name != "host" or not whole or not told or view.times_every_call or not _applies(view, metric):
+        return []
+    totals = zeroed(table.column(metric.total_key))
+    large = {
+        table.frames[row]: float(totals[row]) for row in np.flatnonzero(totals >= _ALWAYS_TOLD * whole).tolist()
+    }
+    large = {
+        f: cost for f, cost in large.items() if is_own_code(f) and f.name != "<module>" and not is_anonymous(f)
+    }
+    plumbing = set(compress(large, plumbing_mask(list(large))))
+    named = plumbing | {
+        frame for each in told for frame in (each.subject, *(cause.frame for cause in each.causes))
+    }
+    tree, found = view.tree(folded=False), []
+    for function in large.keys() - named:
+        is_under = tree.covering(frame_mask(tree.frames, function)[tree.frame]) > 0
+        callees = {tree.frames[each] for each in set(tree.frame[is_under].tolist())} - {function}
+        if not any(_MOST * large[function] < large[each] <= large[function] for each in callees & large.keys()):
+            found.append(Finding("total", function, large[function], metric, whole))
+    return sorted(found, key=lambda each: -each.cost)

@@ -18,7 +18,7 @@ from ..metrics import Metric
 from ..views.lens import Lens
 from ..views.view import STACKS, View
 from .finding import Finding, Prominence
-from .own_code import under_own_code
+from .own_code import under_own_code, unnamed_functions
 from .rules import COMPARISON_RULES, RULES
 
 _MOST = 0.6  # of a cost: a part that has so much is the better answer
@@ -39,6 +39,10 @@ def ranked(view: View, metric: Metric) -> list[Finding]:
     kinds = {each.kind for each in found}
     # Beside the holders of memory, a function's sum of allocations would pass for memory in use.
     judged = [] if "holder" in kinds else _judged(view, metric, costs)
+    if metric.name == "host" and any(each.slowdown and each.metric.name == "host" for each in found):
+        judged = list(map(_repeat, judged))  # They add threads up, whereas the verdict goes by the wall clock.
+    else:
+        judged += unnamed_functions(view, metric, told(judged))
     others = [_in_context(view, each, kinds) for each in found if not any(each is cost for cost in costs)]
 
     def order(finding: Finding) -> tuple[Prominence, bool, float]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..metrics import Metric
 from ..views.view import View
-from . import changes, code, devices, hangs, operators, own_code, steps, time_change
+from . import changes, code, devices, hangs, operators, own_code, programs, steps, time_change
 from .finding import Finding
 
 Rule = Callable[[View, Metric], Iterable[Finding]]
@@ -21,6 +21,7 @@ def _of_memory(view: View, metric: Metric) -> Iterator[Finding]:
 
 # Findings of equal prominence keep this order.
 RULES: list[Rule] = [
+    programs.program_verdict,
     _of_memory,
     hangs.odd_stacks,
     devices.stragglers,

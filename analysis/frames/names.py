@@ -11,6 +11,7 @@ from .short_names import short_name
 
 COARSE_GROUPS = ("file", "package")
 _COMMON_NAMES = {"forward", "backward", "wrapper", "inner", "_"}
+_ANONYMOUS = {"<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>", "<lambda>"}
 _INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")
 _BUILT_IN = re.compile(r"[{<](?:built-in (?:method|function) ([\w.]+)|method '\w+' of '([\w.]+)'|([\w.]+)})")
 _NAMESPACE = re.compile(r"(?:void )?(\w+(?:::\w+)*)::")
@@ -20,6 +21,17 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 def bare_name(frame: Frame) -> str:
     return frame.name.rpartition(".")[2]
+
+
+def is_anonymous(frame: Frame) -> bool:
+    """Whether it is a comprehension or a lambda."""
+    return bare_name(frame) in _ANONYMOUS
+
+
+def named_by_holder(frame: Frame) -> Frame:
+    """`score` for `score.<locals>.<genexpr>`. A name that does not tell stays."""
+    holder = ".".join(part for part in frame.name.split(".") if not part.startswith("<"))
+    return frame._replace(name=holder) if holder and is_anonymous(frame) else frame
 
 
 def without_address(name: str) -> str:

@@ -1,6 +1,8 @@
 """Tells the user's own code from libraries."""
 
+import re
 import sys
+from collections.abc import Iterable
 from functools import lru_cache
 
 from ...model.frames import Frame
@@ -18,10 +20,21 @@ _LIBRARIES = """
 # A user's own script is likelier to have one of these names than a profile is to hold the standard module.
 _OFTEN_REUSED = {"test", "code", "profile", "trace", "parser", "token", "this"}
 _NOT_OWN = (frozenset(_LIBRARIES.split()) | sys.stdlib_module_names) - _OFTEN_REUSED
+# pip writes a script into bin/ for each command that a package has.
+_LAUNCHER = re.compile(r"(?:^|/)(?:bin|Scripts)/[^/.]+(?:\.[\d.]+|\.exe/__main__\.py)?$")
+_claimed: set[str] = set()
+
+
+def claim(packages: Iterable[str]) -> None:
+    """These installed packages are the user's. It holds for the whole process, so say it before any analysis."""
+    _claimed.clear()
+    _claimed.update(f"{package.replace('-', '_').replace('.', '/')}/" for package in packages)
+    _is_own_file.cache_clear()
 
 
 def is_own_code(frame: Frame) -> bool:
-    return _is_own_file(frame.file or "")
+    file = frame.file or ""
+    return _is_own_file(file) and not (frame.name == "<module>" and _LAUNCHER.search(file.replace("\\", "/")))
 
 
 @lru_cache(maxsize=65536)
@@ -29,6 +42,8 @@ def _is_own_file(file: str) -> bool:
     path = file.replace("\\", "/")
     if path.startswith("<"):
         return path.startswith(("<ipython-input", "<stdin>"))
+    if f"{library_path(path).removesuffix('.py')}/".startswith(tuple(_claimed)):
+        return True
     if not path or library_path(path) != path or "torchinductor_" in path:
         return False
     return path.partition("/")[0].removesuffix(".py") not in _NOT_OWN

@@ -9,7 +9,7 @@ from ...model.aggregate import NANOSECONDS, Charges, aggregate
 from ...model.arrays import Floats, Ints
 from ...model.events import Events, Role, Steps
 from ...model.meta import without, without_totals
-from ...model.profile import Profile
+from ...model.profile import Profile, tabulate
 from ...model.window import Window
 
 # What the file says of the whole recording, and is not true of a part.
@@ -66,4 +66,7 @@ def windowed(profile: Profile, window: Window | None, charges: Mapping[str, Char
         meta = without(without_totals(profile.meta), *_OF_THE_WHOLE)
         meta["duration"] = max(window.end - window.start, 0) / NANOSECONDS
         profile = replace(profile, meta=meta)
+    if profile.samples:
+        tree = profile.samples.tree(window)
+        return replace(profile, rows=tabulate(tree), tree=tree)
     return aggregate(events, window, charges).onto(profile)

@@ -11,6 +11,7 @@ from ...model.keys import is_sum, is_total, self_key_of, statistic_of, total_key
 from ...model.meta import without
 from ...model.profile import Profile, Table, tabulate
 from ...model.tree import Tree
+from ..frames.entries import Entry, entry_of
 from ..frames.names import bare_name
 from ..frames.ownership import is_own_code
 from ..frames.waits import Wait, wait_of
@@ -25,7 +26,7 @@ _MAY_BLOCK = re.compile(
     r"f?read|recv(?:from|msg)?|ioctl|f?get[cs]|getline|msgrcv|sig\w*wait\w*|waitid|pthread_\w+"
 )
 _BLOCKED = 0.05  # seconds a call
-_HOST_TIMES = ("self", "self_waiting")
+_HOST_TIMES = ("self", "self_waiting", "self_cpu", "self_wait", "self_gil")
 
 
 def has_sleepers(profile: Profile) -> bool:
@@ -107,18 +108,31 @@ def _sleeping_nodes(tree: Tree) -> Mask:
     if not thread.any():
         return none
     sleeps = np.array([wait_of(frame) in _SLEEPS for frame in tree.frames], bool)[tree.frame]
-    if not sleeps.any():
+    own, has_states = zeroed(tree.values["self"]), "self_wait" in tree.values
+    if not sleeps.any() and not has_states:
         return none
-    own, roles = zeroed(tree.values["self"]), thread_roles(tree)
+    roles = thread_roles(tree)
     whole, asleep = (add_up(thread, weights, len(tree) + 1) for weights in (own, own * sleeps))
     is_mine = np.array([is_own_code(frame) for frame in tree.frames], bool)[tree.frame]
     is_idle = (start >= 0) & (nearest(tree.parent, is_mine) < start)
+    if has_states:  # They show the waits of any library, and not only the known ones.
+        is_idle = (start >= 0) & _serves_no_one(tree, is_mine, start)
+        sleeps |= is_idle & (tree.values["self_wait"] >= _ASLEEP * own)
     is_main = np.array([roles.get(frame) == MAIN_THREAD for frame in tree.frames], bool)[tree.frame]
     found: Mask = (
         sleeps & (own > 0) & ((asleep >= _ASLEEP * whole)[thread] | is_idle) & (tree.covering(is_main) == 0)
     )
     has_work = np.count_nonzero(whole) > 1 and own[~found].sum() >= _ENOUGH_WORK * whole.max()
+    if has_states and np.count_nonzero(whole) > 1:  # A server is asked about its requests, however few.
+        has_work |= own[~found & ~is_idle].any() and not (found & ~is_idle).any()
     return found if has_work else none
+
+
+def _serves_no_one(tree: Tree, is_mine: Mask, start: Ints) -> Mask:
+    """Where no code of the user's runs inside a thread, a forked worker or a server's loop."""
+    is_loop = np.array([entry_of(frame) in (Entry.SERVER, Entry.FORK) for frame in tree.frames], bool)
+    is_idle: Mask = nearest(tree.parent, is_mine) < np.maximum(start, nearest(tree.parent, is_loop[tree.frame]))
+    return is_idle
 
 
 def _awake_tree(tree: Tree, asleep: Mask) -> Tree:

@@ -8,7 +8,8 @@ import numpy as np
 from ...model.arrays import Mask, distinct, nearest
 from ...model.frames import THREAD, Frame, has_kind
 from ...model.tree import Tree
-from ..frames.names import library_path
+from ..frames.names import bare_name, is_anonymous, library_path, named_by_holder
+from ..frames.ownership import is_own_code
 from ..frames.plumbing import plumbing_mask
 from ..frames.short_names import short_name
 from ..memo import remembered
@@ -102,7 +103,23 @@ def namer(view: View) -> Namer:
     return partial(_name, view)
 
 
+@remembered
+def _holder(view: View, frame: Frame) -> str:
+    """The function that a comprehension or a lambda stands in. Without a qualified name, its caller tells."""
+    if (named := named_by_holder(frame)) != frame:
+        return named.name
+    if view.structure != STACKS or bare_name(frame) == "<lambda>":  # That may be called from anywhere.
+        return ""
+    tree = view.tree(folded=False)
+    nodes = np.flatnonzero(_where(tree.frames, frame.__eq__)[tree.frame])
+    callers = {tree.frame_at(node)[:2] for node in tree.parent[nodes].tolist() if node >= 0}
+    name, file = callers.pop() if len(callers) == 1 else ("<", None)
+    return name if file == frame.file and "<" not in name else ""
+
+
 def _name(view: View, frame: Frame) -> str:
+    if is_anonymous(frame) and is_own_code(frame) and (holder := _holder(view, frame)):
+        return f"{holder} {bare_name(frame)}"
     if not _is_module(frame):
         return short_name(frame)
     is_imported = _modules(view).get(frame)

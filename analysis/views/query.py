@@ -35,12 +35,18 @@ class Query:
     pooling: str = ""  # median or sum
     moment: Moment = PEAK  # at which live memory is counted
     sleepers: bool = False  # whether threads that only sleep are counted
+    merged: bool = False  # whether one run's threads and processes that do the same job share their rows
     metric: str = ""
     folded: bool = True
 
     @property
     def all_runs(self) -> Runs:
         return *(self.base or ()), *self.runs
+
+    @property
+    def merges_jobs(self) -> bool:
+        """The threads of several runs are paired by their own names."""
+        return self.merged and len(self.all_runs) == 1
 
     @property
     def counted(self) -> "Query":

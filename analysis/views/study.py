@@ -23,6 +23,7 @@ from ..memory.moments import PEAK, Moment
 from ..metrics import metrics_of
 from ..trace.periods import TYPICAL, Period, no_events
 from ..trees import flat
+from ..trees.jobs import with_jobs_merged
 from ..trees.sleepers import has_sleepers, without_sleepers
 from .combined import Pooled, Summed, TypicalStep
 from .compared import Compared
@@ -225,11 +226,12 @@ class Study:
         if not query.transforms:
             profile = self._in_window(run, window, source if source in MODULE_GROUPS else "", query.moment)
             profile = profile if query.sleepers else without_sleepers(profile)
+            profile = with_jobs_merged(profile) if query.merges_jobs else profile
             return Transformed(profile.by_shape if source == "shape" and profile.by_shape else profile)
         *earlier, last = query.transforms
         before = replace(query, transforms=tuple(earlier))
         return self._cached(
-            (run, window, source, query.transforms, query.moment, query.sleepers),
+            (run, window, source, query.transforms, query.moment, query.sleepers, query.merges_jobs),
             lambda: apply(self._transformed(run, window, source, before), last, self._aliases[run]),
         )
 

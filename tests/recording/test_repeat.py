@@ -1,10 +1,9 @@
 """`profwalk run --repeat`."""
 
-import re
-
 import pytest
 from profwalk.parsers.sources.inputs import files_in
 from programs import needs_py_spy, profwalk, saved_files
+from support import one
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +15,7 @@ def test_each_run_reads_the_input_and_states_its_time(saved, tmp_path, cli):
     redirected = ["sh", "-c", 'exec "$@" < seconds', "sh"]
     assert profwalk(tmp_path, "run", "--repeat", 2, "job.py", under=redirected).returncode == 0
     (folder,) = tmp_path.glob("job.py-*")
-    durations = [float(re.search(r"# duration: (.*)", path.read_text())[1]) for path in folder.iterdir()]
+    durations = [one(path).meta["duration"] for path in folder.iterdir()]
     assert len(durations) == 2 and all(0.3 < each < 5 for each in durations)
     assert cli("diff", folder, folder).status == 0
 

@@ -104,7 +104,7 @@ def test_subprocesses_are_recorded_whatever_their_command_lines_hold(job, saved,
 @needs_py_spy
 def test_stacks_that_change_quickly_are_read_whole(saved, tmp_path):
     saved("import json\nfor _ in range(30_000): json.loads(json.dumps(list(range(100))))", "job.py")
-    (path,) = saved_files(profwalk(tmp_path, "run", "--rate", 500, "job.py"), tmp_path)
+    (path,) = saved_files(profwalk(tmp_path, "run", "--rate", 500, "-o", "out.collapsed", "job.py"), tmp_path)
     loading = [line for line in path.read_text().splitlines() if ";loads (" in line]
     assert loading and not any("encoder.py" in line for line in loading)
 
@@ -115,7 +115,7 @@ def test_a_pools_workers_are_one_thread_each_and_its_bystander_is_left_out(saved
         "import multiprocessing as mp\nif __name__ == '__main__':\n    mp.get_context('spawn').Pool(1).apply(slow)"
     )
     saved(JOB + pool, "job.py")
-    (path,) = saved_files(profwalk(tmp_path, "run", "job.py"), tmp_path)
+    (path,) = saved_files(profwalk(tmp_path, "run", "-o", "out.collapsed", "job.py"), tmp_path)
     threads = {tuple(line.split(";")[:2]) for line in path.read_text().splitlines() if "slow (" in line}
     assert sorted(process.partition(":")[2] for process, _ in threads) == [
         '"multiprocessing worker"',
@@ -199,7 +199,7 @@ def test_a_program_that_outlasts_ctrl_c_is_ended_when_asked_again(saved, tmp_pat
 @needs_py_spy
 def test_a_program_too_short_to_sample_still_succeeds_and_is_saved(tmp_path):
     result = profwalk(tmp_path, "run", "--rate", 1, sys.executable, "-c", "import os; os._exit(0)")
-    assert result.returncode == 0 and recording(result, tmp_path).format == "collapsed"
+    assert result.returncode == 0 and recording(result, tmp_path).format == "profwalk"
 
 
 def test_an_existing_file_is_kept_unless_forced(saved, tmp_path):

@@ -167,3 +167,43 @@ def test_a_program_that_profiles_itself_keeps_its_own_results(saved, tmp_path):
     assert recorded == {**after_it, 3: usual, 4: cut, 5: usual, 6: [3, 4, 5], 7: usual, 8: cut, 9: cut}
     for said in ("before step 6", "left no step", "only 2 of 5 steps", "without Python's calls"):
         assert said in result.stderr
+
+
+INFER = """\
+import sys, torch
+torch.set_num_threads(1)
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = torch.nn.Linear(32, 8), torch.nn.Linear(8, 8)
+    def forward(self, batch):
+        return self.second(self.second(self.first(batch)))
+model, squash = Model(), torch.nn.Tanh()
+torch.nn.Linear(2, 2)(torch.ones(2))
+def predict():
+    return model(squash(squash(torch.ones(4, 32))))
+"""
+
+
+def test_without_an_optimizer_each_call_of_the_model_is_a_step(saved, tmp_path):
+    script = saved(f"{INFER}for _ in range(20): predict()", "infer.py")
+    result = profwalk(tmp_path, "run", "--with", "torch", PYTHON, script)
+    profile = recording(result, tmp_path)
+    assert steps_of(*saved_files(result, tmp_path)) == [3, 4, 5, 6, 7] and not has_recorder_frames(profile)
+    assert [rows(profile)[name]["calls"] for name in ("predict", "aten::addmm")] == [5, 15]
+
+
+def test_a_model_that_is_compiled_whole_still_is(saved, tmp_path):
+    compiling = "model = torch.compile(model, backend='eager', fullgraph=True)\n"
+    script = saved(f"{INFER}{compiling}for _ in range(20): predict()", "infer.py")
+    result = profwalk(tmp_path, "run", "--with", "torch", PYTHON, script)
+    assert result.returncode == 0 and "Warning" not in result.stderr
+    assert rows(recording(result, tmp_path))["aten::addmm"]["calls"] == 15
+
+
+def test_calls_before_the_optimizer_is_made_are_no_steps(saved, tmp_path):
+    training = "optimizer = torch.optim.SGD(model.parameters(), lr=0.1)\n"
+    training += "for _ in range(20): predict(); predict().sum().backward(); optimizer.step()"
+    script = saved(f"{INFER}for _ in range(4): predict()\n{training}", "train.py")
+    result = profwalk(tmp_path, "run", "--with", "torch", PYTHON, script)
+    assert rows(recording(result, tmp_path))["predict"]["calls"] == 10

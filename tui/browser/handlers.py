@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.findings.own_code import own_hotspot
+from ...analysis.findings.ranking import findings
 from ...analysis.frames.names import location
 from ...model.frames import THREAD, Frame
 from ...model.text import printable
@@ -82,6 +83,11 @@ def _with_source(space: Workspace) -> Frame:
     callers = [each for each in space.pane.call_path() if each.kind != THREAD]
     is_top = frame.kind == THREAD or (callers == [frame] and frame.name.startswith("<module"))
     is_top = is_top or (space.pane.shows_places and not space.has_chosen)
+    if state.view.profile.samples or state.view.profile.memory:
+        # A verdict has the very line, which need not be its function's costliest.
+        lines = [(each.subject, each.slowdown.line) for each in findings(state) if each.slowdown]
+        if line := next((line for subject, line in lines if is_top or subject == frame), None):
+            return line
     return (is_top and own_hotspot(state.view, state.metric)) or frame
 
 

@@ -64,6 +64,12 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
             "Bring back the threads that only sleep, or set them aside",
             lambda w: w.state.toggle_sleepers(),
         ),
+        Action(
+            "split",
+            "T",
+            "Split the threads and processes that do the same job, or merge them",
+            lambda w: w.state.toggle_merging(),
+        ),
         Action("recursion", "r", "Fold recursion", transform("recursion")),
         Action(
             "raise_threshold",

@@ -8,6 +8,7 @@ from ...analysis.errors import NotAvailableError
 from ...analysis.frames.names import describe
 from ...analysis.memory.moments import PEAK, Moment
 from ...analysis.trace.periods import Period
+from ...analysis.trees.jobs import has_alike_threads
 from ...analysis.views.defaults import default_pooling
 from ...analysis.views.groups import KIND_GROUPS, MODULE_GROUPS
 from ...analysis.views.lens import Lens
@@ -212,6 +213,12 @@ class State(Lens):
             raise NotAvailableError("No thread here only sleeps")
         self.change(replace(self.query, sleepers=not self.query.sleepers))
 
+    def toggle_merging(self) -> None:
+        query = self.query
+        if len(query.all_runs) > 1 or not has_alike_threads(self.study.runs[query.runs[0]].profile):
+            raise NotAvailableError("No threads or processes here do the same job")
+        self.change(replace(query, merged=not query.merged))
+
     def toggle_pooling(self) -> None:
         query = self.query if len(self.query.runs) > 1 else self.with_runs(self._pool())
         self._show_runs(replace(query, pooling="median" if query.pooling == "sum" else "sum"))
@@ -232,6 +239,7 @@ class State(Lens):
             period=earlier.period,
             moment=earlier.moment,
             sleepers=earlier.sleepers,
+            merged=earlier.merged,
         )
         if earlier.base_period or query.base_period:
             base = query.runs if earlier.base_period else earlier.base
@@ -281,7 +289,7 @@ class State(Lens):
 
 def _undoable(query: Query) -> tuple[object, ...]:
     """The part of a query that `undo` puts back."""
-    return query.transforms, query.period, query.base_period, query.moment, query.sleepers
+    return query.transforms, query.period, query.base_period, query.moment, query.sleepers, query.merged
 
 
 def _after(current: str, choices: Sequence[str], what: str) -> str:

@@ -102,6 +102,7 @@ def add_profile_options(parser: ArgumentParser) -> None:
         metavar="PATTERN",
         help="also fold frames whose name or file matches",
     )
+    add_own(parser)
     add("--mine", action="store_true", help="charge the time in libraries to your own functions")
     add(
         "--combine",
@@ -120,6 +121,11 @@ def add_printing_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--format", choices=("text", "json", "csv", "markdown"), default="text", help="default: text")
     add("-n", type=partial(at_least, 0), metavar="N", help="at most N rows; 0 for all")
+
+
+def add_own(parser: ArgumentParser) -> None:
+    meaning = "take this installed package for your own code"
+    parser.add_argument("--own", action="append", default=[], metavar="PACKAGE", help=meaning)
 
 
 def add_source_root(parser: ArgumentParser) -> None:

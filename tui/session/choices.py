@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.frames.names import COARSE_GROUPS
+from ...analysis.frames.ownership import claim
 from ...analysis.memory.moments import PEAK
 from ...analysis.trace.periods import Period, no_events
 from ...analysis.views.defaults import with_defaults
@@ -20,6 +21,7 @@ from .lookup import frames_named
 
 
 def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace, notices: Sequence[str]) -> Lens:
+    claim(options.own)
     if options.steps_by:
         study = _with_steps_by(study, [*runs, *(base or ())], options.steps_by)
     groups = study.groups(runs[-1])
@@ -33,6 +35,8 @@ def chosen_lens(study: Study, runs: Runs, base: Runs | None, options: Namespace,
         pooling=options.combine or "",
         moment=options.at or PEAK,
         sleepers=options.sleepers,
+        # Programs get the recorded names, and so does whoever names a row.
+        merged=options.format != "json" and options.command != "export" and not options.transforms,
         folded=not options.no_fold,
     )
     untransformed = replace(query, group=query.group or groups[0])

@@ -89,6 +89,11 @@ def _mine(finding: Finding, lens: Lens) -> Sentence:
     return _costed(finding, "Your code", _name(finding, lens), rest)
 
 
+def _entry(finding: Finding, lens: Lens) -> Sentence:
+    """The screen shows a cost's name without its title."""
+    return _costed(finding, "", f"{finding.kind} {_name(finding, lens)}")
+
+
 def _imports(finding: Finding, lens: Lens) -> Sentence:
     unit = finding.metric.unit
     packages = ", ".join(f"{cause.frame.name} {amount(cause.cost, unit)}" for cause in finding.causes)
@@ -164,6 +169,8 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
     "self": _own_cost,
     "spread": _spread,
     "mine": _mine,
+    "total": lambda finding, lens: _costed(finding, "Your code", _name(finding, lens), ", with what it calls"),
+    **dict.fromkeys(("endpoint", "job", "test", "fixture"), _entry),
     "imports": _imports,
     "calls": _cheap_calls,
     "copy": _copies,
@@ -178,6 +185,10 @@ _WORDINGS: dict[str, Callable[[Finding, Lens], Sentence]] = {
 
 
 def worded(finding: Finding, lens: Lens) -> Sentence:
+    if finding.slowdown:
+        from .slowdown import worded_slowdown
+
+        return worded_slowdown(finding)._replace(finding=finding)
     if not (wording := _WORDINGS.get(finding.kind)):
         from .memory import MEMORY_WORDINGS
 
@@ -189,6 +200,10 @@ def subject_name(sentence: Sentence, lens: Lens) -> str:
     """What a finding is about: its function by the recorded name, or else what its sentence begins with."""
     finding = sentence.finding
     assert finding
+    if finding.slowdown:
+        from .slowdown import name_of
+
+        return name_of(finding.slowdown) or sentence.title
     if finding.kind == "imports" and finding.causes:
         return finding.causes[0].frame.name
     if finding.subject is None or finding.kind == "peak":
@@ -203,4 +218,9 @@ def headlines(lens: Lens) -> list[Sentence]:
     coverage = lens.view.coverage(lens.metric)
     notes = [Sentence("Cut list", aside=coverage)] if coverage else []
     head = [finding for finding in findings(lens) if finding.is_headline]
-    return aligned([worded(finding, lens) for finding in head[: _MOST_HEADLINES - len(notes)]] + notes)
+    said = [worded(finding, lens) for finding in head]
+    if head and head[0].slowdown:
+        from .cures import cure
+
+        said.insert(1, Sentence(aside=cure(head[0].slowdown), finding=head[0]))
+    return aligned(said[: _MOST_HEADLINES - len(notes)] + notes)

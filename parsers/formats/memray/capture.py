@@ -5,17 +5,24 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
+from ....model.arrays import add_up
+from ....model.details import HOST_MEMORY
 from ....model.errors import ProfileError
 from ....model.frames import Frame
+from ....model.memory import Blocks, MemoryHistory
 from ....model.meta import Meta
 from ....model.profile import Profile, tree_profile
 from ....model.stacks import StackBuilder
 from ...streams.stream import Stream
 
 _KEYS = ("self_memory", "self_count", "self_unfreed_memory")
+_SNAPSHOT_MILLISECONDS = 10
 _COUNT_WITHIN = 32  # bytes; its place differs between versions
 _TRAILERS = b"\x01\x0f\x10"  # the last record: of all allocations, of aggregated ones, and of older versions
 
@@ -77,4 +84,25 @@ def _profile(dumped: dict[str, Any]) -> Profile:
         meta["duration"] = dumped["duration"]
     if dumped["has_native"]:
         meta["note"] = "the capture's native frames are left out"
-    return tree_profile("memray", builder.build(), meta)
+    return replace(tree_profile("memray", builder.build(), meta), memory=_history(dumped["history"]))
+
+
+def _history(dumped: dict[str, Any] | None) -> MemoryHistory | None:
+    """State 0 is the start, then comes one for each of memray's snapshots, and last the end."""
+    if not dumped or not dumped["snapshots"] or not dumped["stacks"]:
+        return None
+    builder, times = StackBuilder(()), np.array([time for time, _ in dumped["snapshots"]], np.int64)
+    for stack, _ in dumped["stacks"]:
+        builder.add(builder.frames[Frame(name, file, line or None)] for name, file, line in reversed(stack))
+    stacks, leaves, _ = builder.samples()
+    step = int(np.diff(times).min(initial=_SNAPSHOT_MILLISECONDS))
+    times = np.concatenate([[0], times - times[0] + step, [times[-1] - times[0] + 2 * step]]) * 1_000_000
+    lives = [
+        (node, size, born + 1, len(times) if freed is None else freed + 1)
+        for node, (_, its) in zip(leaves.tolist(), dumped["stacks"], strict=True)
+        for born, freed, size in its
+    ]
+    node, size, born, freed = np.array(lives, np.int64).T
+    live = np.cumsum(add_up(born, size, len(times) + 1) - add_up(freed, size, len(times) + 1))[: len(times)]
+    blocks = Blocks(node, size, size, np.zeros_like(size), born, freed)
+    return MemoryHistory(HOST_MEMORY, times, live.astype(np.int64), None, stacks, blocks, live_key=_KEYS[0])

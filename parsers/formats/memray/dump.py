@@ -32,6 +32,20 @@ def _other_version(memray: Any, path: str) -> str | None:
     )
 
 
+def _history(reader: Any) -> dict[str, Any]:
+    """memray's snapshots in milliseconds, and by stack between which of them its bytes were taken and freed."""
+    snapshots = [(each.time, each.heap) for each in reader.get_memory_snapshots()]
+    stacks = []
+    for record in reader.get_temporal_allocation_records(merge_threads=True):
+        lives = [
+            (each.allocated_before_snapshot, each.deallocated_before_snapshot, each.n_bytes)
+            for each in record.intervals
+            if each.allocated_before_snapshot != each.deallocated_before_snapshot
+        ]
+        stacks += [(record.stack_trace(), lives)] if lives else []
+    return {"snapshots": snapshots, "stacks": stacks}
+
+
 def main(path: str) -> None:
     memray = import_module("memray")
     try:
@@ -44,15 +58,16 @@ def main(path: str) -> None:
                 ]
                 for records in (reader.get_high_watermark_allocation_records, reader.get_leaked_allocation_records)
             )
+            is_aggregated = facts.file_format == memray.FileFormat.AGGREGATED_ALLOCATIONS
+            history = None if is_aggregated else _history(reader)
     except (OSError, ValueError, LookupError, RuntimeError, OverflowError, MemoryError) as error:
         cause = _other_version(memray, path) or error
         json.dump({"error": f"memray {memray.__version__} cannot read this capture: {cause}"}, sys.stdout)
         return
     duration = (facts.end_time - facts.start_time).total_seconds()
     about = {"program": facts.command_line, "duration": duration, "has_native": facts.has_native_traces}
-    is_aggregated = facts.file_format == memray.FileFormat.AGGREGATED_ALLOCATIONS
     about["allocations"] = None if is_aggregated else facts.total_allocations
-    json.dump({"peak": peak, "end": end, **about}, sys.stdout)
+    json.dump({"peak": peak, "end": end, "history": history, **about}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ ROOT = "PROFWALK_ROOT"  # the id of the outermost Python process, once there is 
 SCHEDULE = "PROFWALK_SCHEDULE"  # steps to warm up, and steps to record
 
 # Recorders
-PY_SPY, CPROFILE, TORCH = "py-spy", "cprofile", "torch"
+PY_SPY, CPROFILE, TORCH, MEMRAY = "py-spy", "cprofile", "torch", "memray"
 
 # Kinds of message
 WAITING = "waiting"  # when the recorder began to load; the process waits for a message named after a recorder
 STATS = "stats"  # cProfile's, marshalled
+AWAITS = "awaits"  # where asyncio's tasks stood; it grows while the process runs
+CAPTURE = "capture"  # memray's; it grows too
 RAW_TRACE = "raw"  # as torch wrote it
 TRACED = "traced"  # the raw trace is whole; the rank if there is one, a space, and the script's folder
 NOTE = "note"  # a sentence for the user

@@ -7,7 +7,7 @@ import sys
 import time
 from importlib.machinery import PathFinder
 
-from . import calls, mailbox, steps
+from . import allocations, awaits, calls, mailbox, steps
 from .isolation import IsolatedImports
 
 _PATIENCE = 20.0
@@ -35,6 +35,10 @@ def _start_recorder(folder: str, recorder: str, entered_at: float) -> None:
         _allow_sampling()
         if is_root:
             recorder = _wait_for_sampler(folder, entered_at)
+    if recorder == mailbox.PY_SPY:
+        awaits.record_when_asyncio_comes(folder)
+    if recorder == mailbox.MEMRAY:
+        allocations.record(folder)
     if recorder == mailbox.CPROFILE and is_root:
         calls.record(folder)
 

@@ -1,14 +1,18 @@
-"""Records a few training steps with torch.profiler. A step ends when the optimizer has made its own."""
+"""Records a few steps with torch.profiler. A step ends when the optimizer has made its own.
+
+Where there is no optimizer, it ends when the model returns.
+"""
 
 from __future__ import annotations
 
 import os
 import sys
 from _weakref import ref
-from importlib.machinery import ModuleSpec, PathFinder
 
 from . import mailbox
+from .after_import import AfterImport
 from .ending import LastWord
+from .inference import ModelCalls
 from .profile_hook import current_hook, hide_hook, sparing_other_hook
 from .torch_profilers import ProgramsProfilers, ThreadBell
 
@@ -24,29 +28,7 @@ _OPTIMIZERS = "torch.optim.optimizer"
 
 def record_when_torch_comes(folder: str) -> None:
     """Importing torch here would come before the program has set its environment, and slow every helper."""
-    sys.meta_path.insert(0, _AfterImport(_OPTIMIZERS, lambda module: _Steps(folder).listen(module)))
-
-
-class _AfterImport:
-    """A finder that calls back once, when a module has been imported."""
-
-    def __init__(self, name: str, then: Callable[[Any], None]) -> None:
-        self._name, self._then = name, then
-
-    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == self._name else None
-        if spec is None:
-            return None
-        loader: Any = spec.loader
-
-        def exec_module(module: Any) -> None:
-            del loader.exec_module
-            sys.meta_path.remove(self)
-            loader.exec_module(module)
-            self._then(module)
-
-        loader.exec_module = exec_module
-        return spec
+    sys.meta_path.insert(0, AfterImport(_OPTIMIZERS, lambda module: _Steps(folder).listen(module)))
 
 
 class _Steps:
@@ -68,12 +50,16 @@ class _Steps:
         self._is_over = self._has_waited = False
         self._last_word: LastWord | None = None
         self._rivals = ProgramsProfilers(lambda: self._guarded(self._make_way))
+        self._model_calls = ModelCalls(
+            lambda: self._guarded(self._advance), lambda: self._guarded(self._start_over)
+        )
 
     def listen(self, optimizers: Any) -> None:
         if not hasattr(optimizers, "register_optimizer_step_post_hook"):
             self._give_up("--with torch needs torch 2.0 or later")
             return
         self._rivals.watch()
+        self._guarded(lambda: self._model_calls.listen(optimizers))
         # torch.compile would trace into the hooks, and compile again as they count. torch 2.0 has no such mark.
         uncompiled = vars(sys.modules["torch"]).get("_disable_dynamo", lambda hook: hook)
         optimizers.register_optimizer_step_pre_hook(uncompiled(lambda optimizer, *_: self._before_step(optimizer)))
@@ -106,11 +92,21 @@ class _Steps:
 
     def _end(self) -> None:
         self._is_over = True
+        self._model_calls.close()
         self._rivals.stop_watching()
         if self._bell:
             self._bell.close()
         if self._last_word:
             self._last_word.cancel()
+
+    def _start_over(self) -> None:
+        """The calls of the model so far were no steps: it is going to be trained."""
+        if self._bell and not self._bell.is_own_thread:
+            return
+        if self._bell:
+            sparing_other_hook(self._hook, self._profiler.stop)
+            self._bell.close()
+        self._taken, self._profiler, self._bell, self._hook = 0, None, None, None
 
     def _advance(self) -> None:
         is_displaced = self._hook is not None and current_hook() is not self._hook
@@ -118,7 +114,7 @@ class _Steps:
             self._make_way()
             return
         self._taken += 1
-        if self._taken == 1:
+        if not self._last_word:
             self._last_word = LastWord(self._folder, lambda: self._guarded(self._finish_early))
         if self._taken == self._warmup - 1:
             if self._rivals.is_one_running:

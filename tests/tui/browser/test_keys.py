@@ -156,6 +156,13 @@ def test_sleeping_threads_are_set_aside_until_asked_for(browse, key):
     assert "wait" not in aside and "40 samples" in aside.lines[0] and "wait" in back
 
 
+@effect_of("T")
+def test_threads_that_do_the_same_job_are_merged_until_split(browse, key):
+    stacks = "".join(f"thread ({n}): Thread-{n} (work);work (a.py:1) 5\n" for n in (11, 12))
+    merged, split = browse(f"{stacks}thread (10): MainThread;main (a.py:9) 5\n", "", key)
+    assert "2 threads: Thread (work)" in merged and "Thread-11" not in merged and "Thread-11" in split
+
+
 @effect_of("a")
 def test_add_up(browse, key):
     added, again = browse(["main;f 2\n", "main;f 4\n"], key, key)

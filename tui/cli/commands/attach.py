@@ -35,7 +35,7 @@ def run(options: Namespace) -> int:
     options.source_root = [*options.source_root, *source_roots(options.pid)]
     is_watched = not options.duration and takes_terminal(options)
     with ending_cleanly():
-        attachment = Attachment(options.pid, options.rate)
+        attachment = Attachment(options.pid, options.rate, is_watched)
         try:
             if is_watched:
                 watching = viewing([], options)

@@ -6,12 +6,15 @@ import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ....analysis.errors import NotAvailableError
+from ....analysis.frames.ownership import claim
 from ....parsers import ProfileError
 from ....recording.command import executable, named_inputs, subject
 from ....recording.destination import OutputFiles, timed_name
+from ....recording.errors import RecordingError
 from ....recording.series import Series
 from ...errors import UsageError
 from ...session.opening import Opening
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    recorders = ("py-spy", "cprofile", "torch")
+    recorders = ("py-spy", "cprofile", "torch", "memray")
     add("--with", dest="recorder", choices=recorders, default="py-spy", help="default: py-spy, else cprofile")
     add("--nonblocking", action="store_true", help="py-spy: never pause the program; a few stacks come out wrong")
     add("--warmup", type=partial(at_least, 2), default=3, metavar="N", help="torch: steps to skip (3)")
@@ -53,6 +56,9 @@ def _words(options: Namespace) -> list[str]:
 def run(options: Namespace) -> int:
     require_posix()
     words = _words(options)
+    claim(options.own)
+    if options.recorder == "memray" and not find_spec("memray"):
+        raise RecordingError("profwalk needs memray to read what it records: pip install 'profwalk[memray]'")
     if options.repeat:
         with Series(options.output, subject(words), options.force, named_inputs(words)) as series:
             return _repeat(words, series, options)

@@ -16,6 +16,7 @@ from ....analysis.views.columns import Column
 from ....analysis.views.lens import Lens
 from ....analysis.views.memory_usage import usages
 from ....analysis.views.query import Query
+from ...text import slowdown
 from ...text.advice import WASTE_CURES, remedy
 from ...text.diagnosis import further_sentences, lines_under
 from ...text.facts import recorded_facts
@@ -74,6 +75,8 @@ def _facts_for_reading(facts: list[str], found: list[Finding]) -> list[str]:
 
 
 def _under(finding: Finding, lens: Lens) -> list[Line]:
+    if finding.slowdown and finding.kind == "verdict":
+        return slowdown.lines_under(finding.slowdown, _WIDTH)
     if finding.kind == "oom":
         return failure_lines(finding, _WIDTH)
     if finding.kind == "verdict":
@@ -113,7 +116,9 @@ def _memory(lens: Lens, options: Namespace) -> dict[str, Any]:
 
 def _diagnosis(lens: Lens) -> dict[str, Any]:
     """The busiest device's time and verdict, and where there are several devices, those of each."""
-    found = judged(lens.view)
+    if verdict := next((each for each in findings(lens) if each.slowdown), None):
+        return {"verdict": slowdown.verdict_record(verdict)}
+    found = None if lens.view.profile.samples else judged(lens.view)
     if not found:
         return {}
     records = [_verdict_record(verdict) for verdict in found.verdicts]
