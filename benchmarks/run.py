@@ -15,6 +15,7 @@ import nsys_export
 import profwalk
 import reading
 import reopening
+import verdicts
 from harness import HEADING, Bench
 
 # These give rows of the main table.
@@ -34,10 +35,11 @@ ROWS = {
         browsing.idle,
         browsing.operations,
         browsing.search,
+        verdicts.causes,
     )
 }
 # These are scripts in this folder, and each prints a table of its own.
-SCRIPTS = ("gate", "ranges", "diagnosis", "timeline", "memory", "estimates", "many")
+SCRIPTS = ("gate", "ranges", "diagnosis", "timeline", "memory", "estimates", "many", "overhead")
 PARTS = (*ROWS, *SCRIPTS)
 
 

@@ -16,8 +16,8 @@ from .tree import Tree
 if TYPE_CHECKING:
     from .events import Events
     from .memory import MemoryHistory
-    from .thread_samples import ThreadSamples
     from .shelved import Shelved
+    from .thread_samples import ThreadSamples
 
 
 def columns_from(rows: Sequence[Mapping[str, float]]) -> Columns:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .stacks import without_lone_thread
-from .thread_states import State
+from .thread_states import ThreadState
 from .tree import Tree, with_totals
 from .window import Window
 
@@ -34,7 +34,7 @@ class ThreadSamples:
 
     @property
     def has_states(self) -> bool:
-        return bool((self.state != State.UNKNOWN).any())
+        return bool((self.state != ThreadState.UNKNOWN).any())
 
     def seconds(self, window: Window | None) -> Floats:
         start, end = (np.clip(times, *window[:2]) if window else times for times in (self.start, self.end))
@@ -45,9 +45,9 @@ class ThreadSamples:
         seconds = self.seconds(window)
         own = {"self": seconds}
         if self.has_states:
-            own["self_cpu"] = seconds * (self.state == State.COMPUTING)
-            own["self_wait"] = seconds * (self.state > State.GIL)
-            own["self_gil"] = seconds * (self.state == State.GIL)
+            own["self_cpu"] = seconds * (self.state == ThreadState.COMPUTING)
+            own["self_wait"] = seconds * (self.state > ThreadState.GIL)
+            own["self_gil"] = seconds * (self.state == ThreadState.GIL)
         tree = with_totals(self.stacks, self.node, own)
         return without_lone_thread(
             tree.keeping(tree.subtree_sums((tree.values["self"] > 0).astype(np.float64)) > 0)

@@ -1,7 +1,7 @@
 """What a sampled thread is doing."""
 
 
-class State:
+class ThreadState:
     """Plain integers, as they are compared with arrays. All after GIL are kinds of waiting."""
 
     UNKNOWN = 0

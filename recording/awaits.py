@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.frames.entries import Entry, entry_of, is_selecting_loop, waits_for_tasks
+from ..analysis.frames.entries import EntryKind, entry_of, is_selecting_loop, waits_for_tasks
 from ..analysis.frames.ownership import is_own_code
 from ..model.frames import Frame
-from ..model.thread_states import State
+from ..model.thread_states import ThreadState
 from .sampled import SampledProgram
 from .stacks import StackTable
-from .tracks import STRETCH, Track
+from .tracks import STRETCH, ThreadTrack
 
 _SLICE = 0.02  # seconds. Coroutines that wait side by side take turns this long, so that they share the time.
 _MOST_SLICES = 50
@@ -37,7 +37,7 @@ class _Note(NamedTuple):
 def add_awaits(program: SampledProgram, pid: int, notes: bytes) -> None:
     """`notes` are the injected recorder's, from a private folder, so `marshal` can be trusted with them."""
     tasks: dict[int, _Task] = {}
-    by_track: dict[Track, list[_Note]] = {}
+    by_track: dict[ThreadTrack, list[_Note]] = {}
     stream = BytesIO(notes)
     with suppress(EOFError, ValueError, TypeError, KeyError):  # A full disk may have cut a note short.
         while True:
@@ -55,9 +55,9 @@ def add_awaits(program: SampledProgram, pid: int, notes: bytes) -> None:
 def _task(stack: tuple[tuple[str, str, int], ...], table: StackTable) -> _Task:
     frames = [Frame(name, file, line or None) for name, file, line in stack]
     entries = set(map(entry_of, frames))
-    is_request = Entry.REQUEST in entries
+    is_request = EntryKind.REQUEST in entries
     own = [place for place, frame in enumerate(frames) if is_own_code(frame)]
-    is_parked = Entry.SERVER in entries or waits_for_tasks(frames[max(own, default=0) + 1 :])
+    is_parked = EntryKind.SERVER in entries or waits_for_tasks(frames[max(own, default=0) + 1 :])
     return _Task(tuple(table.frames[each] for each in frames), bool(own), is_request, is_parked)
 
 
@@ -71,14 +71,16 @@ def _note(time: float, main: list[_Task], others: list[_Task]) -> _Note:
         [task for task in own_main if not task.is_request],
     )
     awaited = next(filter(None, choices), [])
-    return _Note(time, awaited, State.AWAITS if len(awaited) > 1 else State.AWAIT)
+    return _Note(time, awaited, ThreadState.AWAITS if len(awaited) > 1 else ThreadState.AWAIT)
 
 
-def _with_awaits(track: Track, notes: list[_Note], table: StackTable) -> Iterator[tuple[float, float, int, int]]:
+def _with_awaits(
+    track: ThreadTrack, notes: list[_Note], table: StackTable
+) -> Iterator[tuple[float, float, int, int]]:
     """A note is made as the selector returns, so it tells of the time before it."""
     frames, stacks, times, turn = list(table.frames), list(table.stacks), [note.time for note in notes], 0
     for start, end, stack, state in track.stretches.tolist():
-        is_selecting = state > State.GIL and is_selecting_loop([frames[each] for each in stacks[stack][-2:]])
+        is_selecting = state > ThreadState.GIL and is_selecting_loop([frames[each] for each in stacks[stack][-2:]])
         while is_selecting and start < end and (next_note := bisect_right(times, start)) < len(notes):
             time, awaited, waiting = notes[next_note]
             until = min(time, end)

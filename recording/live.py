@@ -89,7 +89,7 @@ class Attachment:
         program = SampledProgram(self._sampling.rate, self._table)
         program.was_running = is_running(self.pid)
         for observer in filter(None, [*self._finished, self._observer]):
-            program.add(observer.tracks.values(), observer.samples_taken)
+            program.add(observer)
             program.duration += observer.seconds
             program.warnings = [f"{CUT_SHORT}."] if observer.is_cut_short else program.warnings
         return program if program.tracks else None

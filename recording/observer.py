@@ -9,15 +9,15 @@ import numpy as np
 
 from ..model.frames import Interned
 from .janitor import Janitor
+from .pace import Pace
 from .sampler import ALL_COUNTS, CHANGES, RUNNING_COUNTS, Sampler, Sampling
 from .stacks import StackTable, ThreadLabel, read_changes, read_counts, spelled
 from .thread_states import StateWatcher, ThreadHistory, can_list_threads
-from .tracks import Stretches, Track, correct_states, count_native_work, joined
+from .tracks import Stretches, ThreadTrack, align_waits, correct_states, count_native_work, joined
 
 CUT_SHORT = "py-spy ended before it had written its samples, so some or all are missing"
 # py-spy writes only as it ends, and its memory grows until then. So a new one takes over after this long.
 _LONGEST_SLICE = 20.0
-_MOST_PAUSED_THREADS = 4  # A pause lasts until every thread has been on a core, so more would slow the program.
 _LARGEST_STACK = 64 << 20  # bytes
 _Key = tuple[int, str]  # a process, and a thread's id
 
@@ -33,9 +33,9 @@ class Observer:
     def __init__(
         self, pid: int, sampling: Sampling, table: StackTable, janitor: Janitor, is_live: bool = False
     ) -> None:
-        self.pid, self._sampling, self._table, self._janitor = pid, sampling, table, janitor
+        self.pid, self._pace, self._table, self._janitor = pid, Pace(sampling), table, janitor
         self._is_live = is_live
-        self.tracks: dict[_Key, Track] = {}
+        self.tracks: dict[_Key, ThreadTrack] = {}
         self.samples_taken = 0
         self.is_cut_short = False
         self._has_threads = can_list_threads()
@@ -47,10 +47,13 @@ class Observer:
         self._began_at = self._since = 0.0
 
     def _new_slice(self) -> _Slice:
-        changes = Sampler(self.pid, self._sampling, CHANGES, self._janitor)
+        changes = Sampler(self.pid, self._pace.current, CHANGES, self._janitor)
         # Where the system lists no threads, their counts tell how long each has lived.
         output = RUNNING_COUNTS if self._has_threads else ALL_COUNTS
-        return _Slice(changes, Sampler(self.pid, self._sampling._replace(pauses=False), output, self._janitor))
+        return _Slice(
+            changes,
+            Sampler(self.pid, Sampling(-(-self._pace.current.rate // 2), pauses=False), output, self._janitor),
+        )
 
     @property
     def has_begun(self) -> bool:
@@ -71,6 +74,12 @@ class Observer:
         """For how long there are tracks."""
         return (self._ending[0][1] if self._ending else self._since) - self._began_at
 
+    @property
+    def core_times(self) -> tuple[int, int]:
+        """Of the time in which threads computed, the nanoseconds on a core, and in the queue for one."""
+        histories = list(self._watcher.histories)
+        return sum(each.on_core for each in histories), sum(each.queued for each in histories)
+
     def serve(self) -> bool:
         """Returns whether the tracks have grown."""
         if not self.has_begun:
@@ -82,12 +91,17 @@ class Observer:
         elif self._next and self._next.changes.has_ended:  # The one that works goes on.
             self._drop_next()
         elif not self._next and not self.has_ended:
-            is_crowded = self._sampling.pauses and self._watcher.thread_count > _MOST_PAUSED_THREADS
+            if self._pace.is_due(now):
+                self._pace.measure(now, sum(sampler.cpu_seconds for sampler in self._current))
+            fitting = self._pace.fitting(self._watcher.thread_count, now - self._watcher.worked_at)
             # A screen that is redrawn from all the samples takes longer as they grow.
             length = min(max(self.seconds / 10, 1), _LONGEST_SLICE) if self._is_live else _LONGEST_SLICE
-            if is_crowded or now > self._since + length:
-                self._sampling = self._sampling._replace(pauses=self._sampling.pauses and not is_crowded)
+            if self._pace.is_far_from(fitting) or now > self._since + length:
+                self._pace.change_to(fitting)
                 self._next = self._new_slice()
+        self._watcher.is_paused = self._pace.current.pauses or (
+            self._pace.wanted.pauses and bool(self._next or self._ending)
+        )
         if self._ending and all(sampler.has_ended for sampler in self._ending[0][0]):
             self._take(*self._ending.popleft())
             return True
@@ -121,9 +135,9 @@ class Observer:
         self.samples_taken += taken
         changes = {key: [(start, stack)] for key, stack in self._last_stacks.items()}
         # A change is seen only at the next sample, which half the time comes more than this much later.
-        origin = ended.changes.origin - min(0.7 / self._sampling.rate, 0.02)
+        origin = ended.changes.origin - min(0.7 / self._pace.current.rate, 0.02)
         for label, seconds, stack in read_changes(trace, self._table):
-            track = self.tracks.setdefault(key := (label.pid, label.id), Track(label))
+            track = self.tracks.setdefault(key := (label.pid, label.id), ThreadTrack(label))
             track.label = label if label.name else track.label  # It has none until `threading` is imported.
             # A thread that was there from the start stood where its first sample finds it.
             is_first = key not in changes and start == self._began_at and self._was_there(label, start)
@@ -178,7 +192,7 @@ class Observer:
             tids = {str(each.tid) for each in self._watcher.histories if each.pid == key[0]}
             is_foreign = tids and not any(id in tids for pid, id in self.tracks if pid == key[0])
             process_end = max((each.ended for each in self._watcher.histories if each.pid == key[0]), default=0)
-            return process_end if is_foreign else stacks[-1][0] + 1 / self._sampling.rate
+            return process_end if is_foreign else stacks[-1][0] + 1 / self._pace.current.rate
         by_thread: Counter[_Key] = Counter()
         for (pid, id, _), count in counts.items():
             by_thread[pid, id] += count
@@ -200,6 +214,7 @@ class Observer:
             for (_, id, line), count in counts.items():
                 seen[lines[line]] += 0 if id.startswith("0x") else count
             together = np.concatenate([found[key] for key in known])
+            align_waits(together, line_of[together["stack"]])
             correct_states(together, line_of[together["stack"]], seen)
             edges = np.cumsum([len(found[key]) for key in known])[:-1]
             found.update(zip(known, np.split(together, edges), strict=True))

@@ -161,7 +161,7 @@ class SamplingRecorder(Recorder):
         if observer is self._search:
             self._searches.append(observer)
             return
-        self._program.add(observer.tracks.values(), observer.samples_taken)
+        self._program.add(observer)
         if observer.is_cut_short:
             self.note(CUT_SHORT)
             self._program.warnings, self.is_whole = [f"{CUT_SHORT}."], False
@@ -179,8 +179,7 @@ class SamplingRecorder(Recorder):
         program = self._program
         for search in self._searches:
             # Of a process that reported later, the search saw only the start, perhaps under its launcher's name.
-            if tracks := [track for (pid, _), track in search.tracks.items() if pid not in self._reported]:
-                program.add(tracks, search.samples_taken)
+            program.add(search, without=self._reported)
         for pid, notes in mailbox.take_all(self.folder, mailbox.AWAITS):
             add_awaits(program, pid, notes)
         if self._has_sampled and self.is_whole and not program.tracks:

@@ -1,7 +1,7 @@
 """All that was sampled of a program, and the files that it is saved as. docs/recording.md describes them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container
 from typing import Any
 
 import msgspec
@@ -11,8 +11,9 @@ from .. import __version__
 from ..model.exports import COLLAPSED_HEADER, RECORDING_VERSION
 from ..model.thread_states import STATE_LETTERS
 from .destination import OutputFiles
+from .observer import Observer
 from .stacks import NO_STACK, StackTable, spelled
-from .tracks import Stretches, Track, coarsened, lengths
+from .tracks import Stretches, ThreadTrack, coarsened, lengths
 
 SUFFIX = ".speedscope.json.gz"
 _MOST_SAMPLES = 100_000  # Beyond this, the order of samples is kept only roughly, so that the file stays small.
@@ -21,18 +22,22 @@ _MOST_SAMPLES = 100_000  # Beyond this, the order of samples is kept only roughl
 class SampledProgram:
     def __init__(self, rate: int, table: StackTable) -> None:
         self.table, self.rate = table, rate
-        self.tracks: dict[tuple[int, str], Track] = {}
+        self.tracks: dict[tuple[int, str], ThreadTrack] = {}
         self.samples_taken = 0
+        self._core_times = np.zeros(2)
         self.duration = 0.0  # of the wall clock
         self.was_running = False  # when the recording ended
         self.warnings: list[str] = []
 
-    def add(self, tracks: Iterable[Track], samples_taken: int) -> None:
-        """Those of one thread come in the order of time."""
-        self.samples_taken += samples_taken
+    def add(self, observer: Observer, without: Container[int] = ()) -> None:
+        """Observers of one thread come in the order of time. `without` are processes to leave out."""
+        tracks = [track for (pid, _), track in observer.tracks.items() if pid not in without]
+        if tracks:
+            self.samples_taken += observer.samples_taken
+            self._core_times += observer.core_times
         for track in tracks:
             if any(map(len, track.parts)):
-                known = self.tracks.setdefault((track.label.pid, track.label.id), Track(track.label))
+                known = self.tracks.setdefault((track.label.pid, track.label.id), ThreadTrack(track.label))
                 known.label, known.parts = track.label, known.parts + track.parts
 
     def save(self, destination: OutputFiles) -> None:
@@ -61,6 +66,7 @@ class SampledProgram:
             stretches, period = [coarsened(each, period) for each in stretches], 2 * period
         facts = {"version": RECORDING_VERSION, "duration": round(self.duration, 6), "wasRunning": self.was_running}
         facts |= {"samplesTaken": self.samples_taken, "samplesDue": due}
+        facts["queuedShare"] = round(float(self._core_times[1] / max(self._core_times.sum(), 1)), 3)
         stacks, pids = list(self.table.stacks), {pid for pid, _ in self.tracks}
         frames = [{"name": f.name, "file": f.file, "line": f.line or 0} for f in self.table.frames]
         return msgspec.json.encode(
@@ -75,7 +81,7 @@ class SampledProgram:
 
 
 def _entry(
-    track: Track, stretches: Stretches, origin: float, stacks: list[tuple[int, ...]], pids: set[int]
+    track: ThreadTrack, stretches: Stretches, origin: float, stacks: list[tuple[int, ...]], pids: set[int]
 ) -> dict[str, Any]:
     """speedscope lays samples end to end, so a gap before one becomes a sample with no stack."""
     times = np.stack([stretches["start"], stretches["end"]], axis=1).ravel()

@@ -113,6 +113,16 @@ class Sampler:
         written = re.search(r"Wrote .* Samples: (\d+)", self.log)
         return int(written[1]) if written else None
 
+    @property
+    def cpu_seconds(self) -> float:
+        """So far; 0 where the system does not tell."""
+        try:
+            with open(f"/proc/{self._process.pid}/stat", "rb") as file:
+                user, system = file.read().rpartition(b") ")[2].split()[11:13]
+        except (OSError, ValueError):
+            return 0.0
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def stop(self) -> None:
         """It ends at its next sample."""
         self._process.send_signal(signal.SIGINT)

@@ -11,26 +11,26 @@ import threading
 import time
 from contextlib import suppress
 
-from ..model.thread_states import State
+from ..model.thread_states import ThreadState
 
 _READ, _SELECT = -1, -2  # System calls whose arguments say what they wait for.
 # By machine, the numbers of the calls for each kind of waiting. What blocks in any other is taken for the disk.
 _SYSTEM_CALLS = {
     "x86_64": {
-        State.LOCK: (202, 65, 220, 449, 455),
-        State.SLEEP: (34, 35, 128, 130, 230),
-        State.CHILD: (56, 57, 58, 61, 247, 435),
-        State.NETWORK: (7, 42, 43, 44, 45, 46, 47, 232, 271, 281, 288, 299, 307, 441),
-        State.COMPUTING: (9, 10, 11, 12, 24, 25, 28, 60, 231),  # They wait only for the memory map.
+        ThreadState.LOCK: (202, 65, 220, 449, 455),
+        ThreadState.SLEEP: (34, 35, 128, 130, 230),
+        ThreadState.CHILD: (56, 57, 58, 61, 247, 435),
+        ThreadState.NETWORK: (7, 42, 43, 44, 45, 46, 47, 232, 271, 281, 288, 299, 307, 441),
+        ThreadState.COMPUTING: (9, 10, 11, 12, 24, 25, 28, 60, 231),  # They wait only for the memory map.
         _READ: (0, 1, 19, 20),
         _SELECT: (23, 270),
     },
     "aarch64": {
-        State.LOCK: (98, 192, 193, 449, 455),
-        State.SLEEP: (101, 115, 133, 137),
-        State.CHILD: (95, 220, 260, 435),
-        State.NETWORK: (22, 73, 202, 203, 206, 207, 211, 212, 242, 243, 269, 441),
-        State.COMPUTING: (93, 94, 124, 214, 215, 216, 222, 226, 233),
+        ThreadState.LOCK: (98, 192, 193, 449, 455),
+        ThreadState.SLEEP: (101, 115, 133, 137),
+        ThreadState.CHILD: (95, 220, 260, 435),
+        ThreadState.NETWORK: (22, 73, 202, 203, 206, 207, 211, 212, 242, 243, 269, 441),
+        ThreadState.COMPUTING: (93, 94, 124, 214, 215, 216, 222, 226, 233),
         _READ: (63, 64, 65, 66),
         _SELECT: (72,),
     },
@@ -38,7 +38,11 @@ _SYSTEM_CALLS = {
 _WAITS = {call: wait for wait, calls in _SYSTEM_CALLS.get(platform.machine(), {}).items() for call in calls}
 _RESTARTED = {"x86_64": 219, "aarch64": 128}.get(platform.machine())  # A timed wait goes on so after a pause.
 _PRIVATE_FUTEX = 128
-_DESCRIPTORS = (("socket:", State.NETWORK), ("pipe:", State.PIPE), (("/dev/pts", "/dev/tty"), State.TERMINAL))
+_DESCRIPTORS = (
+    ("socket:", ThreadState.NETWORK),
+    ("pipe:", ThreadState.PIPE),
+    (("/dev/pts", "/dev/tty"), ThreadState.TERMINAL),
+)
 _LARGEST_BSS = 1 << 19  # bytes; Python's own has about half of this
 _LEAST_USE = 0.03  # of a core. A thread that is ready to run and uses less was only woken, as py-spy's pause does.
 _PROGRESS = 300_000  # nanoseconds on a core, which is more than a pause costs a sleeping thread
@@ -93,57 +97,66 @@ class ThreadHistory:
 
     def __init__(self, pid: int, tid: int, interpreter: _Interpreter, now: float) -> None:
         self.pid, self.tid, self._interpreter = pid, tid, interpreter
-        self.changes: list[tuple[float, int]] = [(now, State.UNKNOWN)]
+        self.changes: list[tuple[float, int]] = [(now, ThreadState.UNKNOWN)]
         self.born, self.ended = now, float("inf")
-        self.stack_pointer = 0
+        self.stack_pointer, self.worked_at = 0, now
+        self.on_core = self.queued = 0  # nanoseconds of computing: on a core, and in the queue for one
         self._folder, self._schedule = f"/proc/{pid}/task/{tid}/", b""
-        self._used = self._used_before_running = 0
+        self._used = self._queued = self._used_before_running = 0
 
-    def look(self, now: float) -> None:
+    def look(self, now: float, is_paused: bool) -> None:
+        """`is_paused` says whether a py-spy pauses the process, which wakes every thread."""
         schedule, (since, before) = _read(f"{self._folder}schedstat"), self.changes[-1]
-        used = int(schedule.partition(b" ")[0] or 0)
+        used, queued = map(int, schedule.split()[:2] or (0, 0))
         if used and schedule == self._schedule:  # It has not been on a core.
             return
         state = self._state(before)
-        if before == State.UNKNOWN and len(self.changes) == 1:
+        if before == ThreadState.UNKNOWN and len(self.changes) == 1:
             self.changes[0] = since, state
         elif state != before:
             was_woken = used and used - self._used_before_running < _LEAST_USE * (now - since) * 1e9
-            if before == State.COMPUTING and was_woken and len(self.changes) > 1:
+            if before == ThreadState.COMPUTING and was_woken and len(self.changes) > 1:
                 before = self.changes[-2][1]
                 self.changes.pop()
             if state != before:
                 self.changes.append((now, state))
             self._used_before_running = self._used
-        elif state > State.SLEEP and used - self._used > _PROGRESS:
+        elif state > ThreadState.SLEEP and used - self._used > _PROGRESS * is_paused:
             self.changes.append((now, state))
-        self._schedule, self._used = schedule, used
+        if not self._used or used - self._used > _PROGRESS:
+            self.worked_at = now
+        if self._used and ThreadState.COMPUTING in (before, state):
+            self.on_core += used - self._used
+            self.queued += queued - self._queued
+        self._schedule, self._used, self._queued = schedule, used, queued
 
     def _state(self, before: int) -> int:
         words = _read(f"{self._folder}syscall").split()
         if not words or not _WAITS:
             return before
         if len(words) < 9:  # It runs, or waits for a page of memory.
-            return State.COMPUTING
+            return ThreadState.COMPUTING
         number, first, self.stack_pointer = int(words[0]), int(words[1], 16), int(words[7], 16)
-        state = _WAITS.get(number, State.DISK)
+        state = _WAITS.get(number, ThreadState.DISK)
         if number == _RESTARTED:  # It keeps its arguments: a futex's second is an operation, and poll's a count.
-            state = State.LOCK if int(words[2], 16) & _PRIVATE_FUTEX else State.NETWORK
+            state = ThreadState.LOCK if int(words[2], 16) & _PRIVATE_FUTEX else ThreadState.NETWORK
         if state == _READ:
             state = self._descriptor_state(first)
         elif state == _SELECT:
-            state = State.NETWORK if first else State.SLEEP  # Before 3.11, `time.sleep` selects among none.
-        elif state == State.LOCK and self._interpreter.holds(first):
-            state = State.GIL
-        if state == State.DISK and _read(f"{self._folder}stat").rpartition(b") ")[2][:1] not in b"DS":
-            return State.COMPUTING  # py-spy has paused it on its way out of a call that did not block.
+            state = (
+                ThreadState.NETWORK if first else ThreadState.SLEEP
+            )  # Before 3.11, `time.sleep` selects among none.
+        elif state == ThreadState.LOCK and self._interpreter.holds(first):
+            state = ThreadState.GIL
+        if state == ThreadState.DISK and _read(f"{self._folder}stat").rpartition(b") ")[2][:1] not in b"DS":
+            return ThreadState.COMPUTING  # py-spy has paused it on its way out of a call that did not block.
         return state
 
     def _descriptor_state(self, descriptor: int) -> int:
         with suppress(OSError):
             target = os.readlink(f"/proc/{self.pid}/fd/{descriptor}")
-            return next((state for start, state in _DESCRIPTORS if target.startswith(start)), State.DISK)
-        return State.DISK
+            return next((state for start, state in _DESCRIPTORS if target.startswith(start)), ThreadState.DISK)
+        return ThreadState.DISK
 
 
 class StateWatcher:
@@ -151,6 +164,7 @@ class StateWatcher:
 
     def __init__(self, pid: int, rate: int) -> None:
         self.histories: list[ThreadHistory] = []
+        self.is_paused = True
         self._interval = 1 / min(max(rate, 20), 200)
         self._processes = {pid: _Interpreter(pid)}
         self._living: dict[int, ThreadHistory] = {}
@@ -162,6 +176,11 @@ class StateWatcher:
     @property
     def thread_count(self) -> int:
         return len(self._living)
+
+    @property
+    def worked_at(self) -> float:
+        """When any of the threads last did."""
+        return max((each.worked_at for each in self._living.values()), default=time.monotonic())
 
     def close(self) -> None:
         self._closed.set()
@@ -187,7 +206,7 @@ class StateWatcher:
                 continue
             for tid in tids:
                 living[tid] = self._living.get(tid) or ThreadHistory(pid, tid, interpreter, now)
-                living[tid].look(now)
+                living[tid].look(now, self.is_paused)
                 if tid not in self._living:
                     self.histories.append(living[tid])
         for tid in self._living.keys() - living.keys():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..analysis.frames.waits import wait_of
 from ..model.arrays import Floats, Ints, Mask, add_up
 from ..model.frames import Frame
-from ..model.thread_states import State
+from ..model.thread_states import ThreadState
 from .stacks import NO_STACK, ThreadLabel
 from .thread_states import ThreadHistory
 
@@ -24,7 +24,7 @@ _SUREST = 0.02  # No line is taken to run, or to wait, more surely than this.
 
 
 @dataclass(eq=False)
-class Track:
+class ThreadTrack:
     label: ThreadLabel
     parts: list[Stretches] = field(default_factory=list)
     tasks: int = 0  # the most asyncio tasks at once
@@ -58,9 +58,24 @@ def joined(stacks: Changes, states: Changes, start: float, end: float) -> Stretc
     stretches = np.zeros(max(len(edges) - 1, 0), STRETCH)
     stretches["start"], stretches["end"] = edges[:-1], edges[1:]
     stretches["stack"] = values_at(stacks, edges[:-1], NO_STACK)
-    stretches["state"] = values_at(states, edges[:-1], State.UNKNOWN)
+    stretches["state"] = values_at(states, edges[:-1], ThreadState.UNKNOWN)
     seen: Stretches = stretches[stretches["stack"] != NO_STACK]
     return seen
+
+
+def align_waits(stretches: Stretches, line: Ints) -> None:
+    """A change of stack is seen a little early or late. Where a thread goes from one kind of wait to another, the
+    stretch between gets the stack of its neighbour, whose line is known to wait in that way."""
+    state, stack = stretches["state"], stretches["stack"]
+    lines, line = np.unique(line, return_inverse=True)
+    seconds = np.zeros((len(lines), ThreadState.AWAITS + 1))
+    np.add.at(seconds, (line, state), lengths(stretches))
+    usual = seconds.argmax(axis=1)[line]
+    is_odd = (state != usual) & (state > ThreadState.GIL) & (usual > ThreadState.GIL)
+    touches = stretches["start"][1:] == stretches["end"][:-1]
+    for own, other in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
+        fits = touches & is_odd[own] & (state[own] == state[other]) & (state[other] == usual[other])
+        stack[own][fits] = stack[other][fits]
 
 
 def correct_states(stretches: Stretches, line: Ints, seen_running: Mapping[int, int]) -> None:
@@ -71,7 +86,7 @@ def correct_states(stretches: Stretches, line: Ints, seen_running: Mapping[int, 
     sampler that reads both at once saw it run. `line` is the innermost one of each stretch.
     """
     seconds, state = lengths(stretches), stretches["state"]
-    computes, waits = state == State.COMPUTING, state > State.GIL
+    computes, waits = state == ThreadState.COMPUTING, state > ThreadState.GIL
     if not (seen_running and computes.any() and waits.any()):
         return
     lines, line = np.unique(line, return_inverse=True)
@@ -83,11 +98,11 @@ def correct_states(stretches: Stretches, line: Ints, seen_running: Mapping[int, 
     # With few samples, the share stays near what the instants themselves say.
     share = np.clip((seen + computing / np.maximum(both, 1e-9)) / (if_always_running + 1), _SUREST, 1 - _SUREST)
     wanted = _scaled_to(waiting.sum(), waiting * (1 - share) ** 2, computing * share**2, both)
-    usual_wait = np.zeros((len(lines), State.AWAITS + 1))
+    usual_wait = np.zeros((len(lines), ThreadState.AWAITS + 1))
     np.add.at(usual_wait, (line[waits], state[waits]), seconds[waits])
     to_wait = _some(computes, line, seconds, (wanted - waiting) / np.maximum(computing, 1e-9))
     to_compute = _some(waits, line, seconds, (waiting - wanted) / np.maximum(waiting, 1e-9))
-    state[to_wait], state[to_compute] = usual_wait.argmax(axis=1)[line[to_wait]], State.COMPUTING
+    state[to_wait], state[to_compute] = usual_wait.argmax(axis=1)[line[to_wait]], ThreadState.COMPUTING
 
 
 def _scaled_to(total: float, odds_for: Floats, odds_against: Floats, whole: Floats) -> Floats:
@@ -116,7 +131,7 @@ def count_native_work(
     stretches: Stretches, native: Sequence[ThreadHistory], leaves: Sequence[Frame | None]
 ) -> None:
     """A call into a library such as Polars or DuckDB computes, though its own thread waits for the library's."""
-    locked = np.flatnonzero(stretches["state"] == State.LOCK) if native else np.zeros(0, np.int64)
+    locked = np.flatnonzero(stretches["state"] == ThreadState.LOCK) if native else np.zeros(0, np.int64)
     for stack in np.unique(stretches["stack"][locked]).tolist():
         if (leaf := leaves[stack]) and not wait_of(leaf):
             its = locked[stretches["stack"][locked] == stack]
@@ -125,8 +140,8 @@ def count_native_work(
             place = np.searchsorted(after, lasted, "right")
             moments = stretches["end"][its[place]] - (after[place] - lasted)
             states = [np.where(moments < each.ended, values_at(each.changes, moments, 0), 0) for each in native]
-            if (np.array(states) == State.COMPUTING).any(axis=0).mean() > 0.5:
-                stretches["state"][its] = State.COMPUTING
+            if (np.array(states) == ThreadState.COMPUTING).any(axis=0).mean() > 0.5:
+                stretches["state"][its] = ThreadState.COMPUTING
 
 
 def coarsened(stretches: Stretches, seconds: float) -> Stretches:

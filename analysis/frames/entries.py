@@ -9,7 +9,7 @@ from ...model.frames import Frame
 from .names import bare_name
 
 
-class Entry(Enum):
+class EntryKind(Enum):
     """What lies under a frame. The first three also say what the user's function there is called."""
 
     REQUEST = "endpoint"
@@ -25,38 +25,50 @@ class Entry(Enum):
 
 # The end of the file's path, and the functions in it without their class.
 _ENTRIES = [
-    (Entry.REQUEST, r"flask/app", "wsgi_app dispatch_request"),
-    (Entry.REQUEST, r"django/core/handlers/\w+", "__call__ _get_response _get_response_async"),
-    (Entry.REQUEST, r"django/views/generic/base|rest_framework/views", "dispatch"),
-    (Entry.REQUEST, r"(?:fastapi|starlette)/(?:routing|applications)", "__call__ handle run_endpoint_function"),
-    (Entry.REQUEST, r"anyio/_backends/_asyncio", "WorkerThread.run"),
-    (Entry.REQUEST, r"uvicorn/protocols/http/\w+", "run_asgi"),
-    (Entry.REQUEST, r"gunicorn/workers/\w+", "handle_request"),
-    (Entry.REQUEST, r"aiohttp/web_(?:protocol|app)", "_handle_request _handle"),
-    (Entry.REQUEST, r"tornado/web", "_execute"),
-    (Entry.REQUEST, r"waitress/task", "service"),
-    (Entry.REQUEST, r"grpc/_server", "_call_behavior"),
-    (Entry.REQUEST, r"socketserver", "finish_request"),
-    (Entry.JOB, r"celery/app/trace", "trace_task __protected_call__"),
-    (Entry.JOB, r"rq/job|dramatiq/actor|huey/api", "_execute __call__"),
-    (Entry.TEST, r"_pytest/python", "pytest_pyfunc_call"),
-    (Entry.TEST, r"unittest/case", "_callTestMethod"),
-    (Entry.FIXTURE, r"_pytest/fixtures", "call_fixture_func _teardown_yield_fixture"),
-    (Entry.FIXTURE, r"unittest/(?:case|suite)", "_callSetUp _callTearDown _handleClassSetUp _handleModuleFixture"),
-    (Entry.SERVER, r"socketserver|asyncio/base_events|websockets/[\w/]+", "serve_forever"),
-    (Entry.SERVER, r"gunicorn/(?:arbiter|workers/\w+)|uvicorn/supervisors/\w+|waitress/server", "run"),
-    (Entry.SERVER, r"uvicorn/server|hypercorn/[\w/]+", "run serve main_loop"),
-    (Entry.SERVER, r"aiohttp/web", "run_app _run_app"),
-    (Entry.SERVER, r"werkzeug/serving|django/utils/autoreload", "run_simple run_with_reloader"),
-    (Entry.SERVER, r"tornado/platform/asyncio|celery/worker/worker", "start"),
-    (Entry.SERVER, r"grpc/_server|rq/worker[\w/]*", "wait_for_termination work"),
-    (Entry.WORKER, r"concurrent/futures/(?:thread|process)", "_worker _process_worker"),
-    (Entry.WORKER, r"(?:multiprocessing|billiard)/pool|loky/process_executor", "worker workloop _process_worker"),
-    (Entry.FORK, r"(?:multiprocessing|billiard)/process", "_bootstrap"),
-    (Entry.FORK, r"gunicorn/arbiter", "spawn_worker"),
-    (Entry.CALLBACK, r"asyncio/events", "_run"),
+    (EntryKind.REQUEST, r"flask/app", "wsgi_app dispatch_request"),
+    (EntryKind.REQUEST, r"django/core/handlers/\w+", "__call__ _get_response _get_response_async"),
+    (EntryKind.REQUEST, r"django/views/generic/base|rest_framework/views", "dispatch"),
+    (
+        EntryKind.REQUEST,
+        r"(?:fastapi|starlette)/(?:routing|applications)",
+        "__call__ handle run_endpoint_function",
+    ),
+    (EntryKind.REQUEST, r"anyio/_backends/_asyncio", "WorkerThread.run"),
+    (EntryKind.REQUEST, r"uvicorn/protocols/http/\w+", "run_asgi"),
+    (EntryKind.REQUEST, r"gunicorn/workers/\w+", "handle_request"),
+    (EntryKind.REQUEST, r"aiohttp/web_(?:protocol|app)", "_handle_request _handle"),
+    (EntryKind.REQUEST, r"tornado/web", "_execute"),
+    (EntryKind.REQUEST, r"waitress/task", "service"),
+    (EntryKind.REQUEST, r"grpc/_server", "_call_behavior"),
+    (EntryKind.REQUEST, r"socketserver", "finish_request"),
+    (EntryKind.JOB, r"celery/app/trace", "trace_task __protected_call__"),
+    (EntryKind.JOB, r"rq/job|dramatiq/actor|huey/api", "_execute __call__"),
+    (EntryKind.TEST, r"_pytest/python", "pytest_pyfunc_call"),
+    (EntryKind.TEST, r"unittest/case", "_callTestMethod"),
+    (EntryKind.FIXTURE, r"_pytest/fixtures", "call_fixture_func _teardown_yield_fixture"),
+    (
+        EntryKind.FIXTURE,
+        r"unittest/(?:case|suite)",
+        "_callSetUp _callTearDown _handleClassSetUp _handleModuleFixture",
+    ),
+    (EntryKind.SERVER, r"socketserver|asyncio/base_events|websockets/[\w/]+", "serve_forever"),
+    (EntryKind.SERVER, r"gunicorn/(?:arbiter|workers/\w+)|uvicorn/supervisors/\w+|waitress/server", "run"),
+    (EntryKind.SERVER, r"uvicorn/server|hypercorn/[\w/]+", "run serve main_loop"),
+    (EntryKind.SERVER, r"aiohttp/web", "run_app _run_app"),
+    (EntryKind.SERVER, r"werkzeug/serving|django/utils/autoreload", "run_simple run_with_reloader"),
+    (EntryKind.SERVER, r"tornado/platform/asyncio|celery/worker/worker", "start"),
+    (EntryKind.SERVER, r"grpc/_server|rq/worker[\w/]*", "wait_for_termination work"),
+    (EntryKind.WORKER, r"concurrent/futures/(?:thread|process)", "_worker _process_worker"),
+    (
+        EntryKind.WORKER,
+        r"(?:multiprocessing|billiard)/pool|loky/process_executor",
+        "worker workloop _process_worker",
+    ),
+    (EntryKind.FORK, r"(?:multiprocessing|billiard)/process", "_bootstrap"),
+    (EntryKind.FORK, r"gunicorn/arbiter", "spawn_worker"),
+    (EntryKind.CALLBACK, r"asyncio/events", "_run"),
 ]
-_FILES_BY_NAME: dict[str, list[tuple[Entry, str]]] = {}
+_FILES_BY_NAME: dict[str, list[tuple[EntryKind, str]]] = {}
 for _entry, _file, _names in _ENTRIES:
     for _name in _names.split():
         _FILES_BY_NAME.setdefault(_name, []).append((_entry, rf"(?:^|/)(?:{_file})\.py$"))
@@ -64,10 +76,10 @@ _BETWEEN_TASKS = re.compile(r"(?:asyncio/(?:locks|queues|tasks|taskgroups)|starl
 
 
 @lru_cache(maxsize=65536)
-def entry_of(frame: Frame) -> Entry | None:
+def entry_of(frame: Frame) -> EntryKind | None:
     file = frame.file or ""
     if file.startswith("<frozen importlib._bootstrap"):
-        return Entry.IMPORT
+        return EntryKind.IMPORT
     rows = _FILES_BY_NAME.get(frame.name) or _FILES_BY_NAME.get(bare_name(frame), [])
     if frame.name == "run":  # Before Python 3.11, a function is recorded without its class.
         rows = rows + _FILES_BY_NAME["WorkerThread.run"]

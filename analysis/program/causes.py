@@ -10,9 +10,9 @@ import numpy as np
 from ...model.arrays import Floats, Ints, Mask, add_up
 from ...model.frames import Frame
 from ...model.thread_samples import ThreadSamples
-from ...model.thread_states import State
+from ...model.thread_states import ThreadState
 from ...model.window import Window
-from ..frames.entries import Entry
+from ..frames.entries import EntryKind
 from ..memo import remembered
 from .critical import critical_path, gil_holders, runs_of
 from .roles import roles_of
@@ -26,7 +26,8 @@ _LEAST_SECONDS = 0.05  # Five samples. Fewer could show anything.
 _LONG_CALLBACK = 0.05  # seconds of computing, beyond which other tasks feel it; asyncio's own warning is at 0.1
 _OWN_ENOUGH = 0.2  # With this share in the user's code, a test runner's or launcher's own time is not the story.
 _IDLE = 0.9  # of the main thread's time, in a server that got no request
-_WORTH_NAMING = 0.05
+_WORTH_NAMING = 0.1  # of the whole, for a further cause
+_WORTH_LISTING = 0.01  # for an endpoint or a test
 _MOST = 0.5
 _CAUSES = 4
 
@@ -52,7 +53,7 @@ _RULES = [
 class EntryCost(NamedTuple):
     """Of an endpoint, a test or a fixture."""
 
-    kind: Entry
+    kind: EntryKind
     function: Frame
     seconds: float
 
@@ -89,7 +90,7 @@ class _Judge:
     def __init__(self, samples: ThreadSamples, window: Window | None) -> None:
         self.samples, self.window, self.roles = samples, window, roles_of(samples)
         self.path = critical_path(samples, window)
-        self.seconds = self.path.seconds * (samples.state != State.UNKNOWN)
+        self.seconds = self.path.seconds * (samples.state != ThreadState.UNKNOWN)
         self.whole, is_own = float(self.seconds.sum()), self.roles.owner >= 0
         self.has_own = self.seconds[is_own].sum() >= _OWN_ENOUGH * self.whole
         self.place = np.where(is_own, self.roles.owner, -1 if self.has_own else self.roles.innermost)
@@ -99,18 +100,18 @@ class _Judge:
     def _may_block_a_loop(self) -> Mask:
         """A loop that has only ever had one task of the user's has no other to hold up."""
         tasks = np.array([thread.tasks for thread in self.samples.threads])[self.samples.thread]
-        has_others = (tasks > 1) | self.path.is_server | ((tasks == 0) & (self.samples.state > State.GIL))
-        blocks: Mask = self.roles.is_in_loop & (self.samples.state < State.AWAIT) & has_others
+        has_others = (tasks > 1) | self.path.is_server | ((tasks == 0) & (self.samples.state > ThreadState.GIL))
+        blocks: Mask = self.roles.is_in_loop & (self.samples.state < ThreadState.AWAIT) & has_others
         return blocks
 
     def _by_bound(self) -> dict[str, Floats]:
         state = self.samples.state
         cases = {
             Limit.IMPORTS: self.roles.is_import,
-            Limit.GIL: state == State.GIL,
-            Limit.EVENT_LOOP: (self.block > 0) & ((state > State.GIL) | (self.block >= _LONG_CALLBACK)),
-            Limit.WAITING: state > State.GIL,
-            Limit.CPU: state == State.COMPUTING,
+            Limit.GIL: state == ThreadState.GIL,
+            Limit.EVENT_LOOP: (self.block > 0) & ((state > ThreadState.GIL) | (self.block >= _LONG_CALLBACK)),
+            Limit.WAITING: state > ThreadState.GIL,
+            Limit.CPU: state == ThreadState.COMPUTING,
         }
         first = np.select(list(cases.values()), range(len(cases)), -1)
         return {bound: self.seconds * (first == number) for number, bound in enumerate(cases)}
@@ -131,17 +132,17 @@ class _Judge:
         if not (verdict := next((cause for cause in causes if cause.bound == bound), None)):
             return None
         split = sorted(((bound, float(s.sum())) for bound, s in by_bound.items()), key=lambda part: -part[1])
-        further = [each for each in causes if each is not verdict and each.cost >= _WORTH_NAMING * self.whole]
+        further = [
+            each for each in causes if each.line != verdict.line and each.cost >= _WORTH_NAMING * self.whole
+        ]
         further.sort(key=lambda cause: -cause.cost)
         return Diagnosis(replace(verdict, split=dict(split)), further[:_CAUSES], self._entries())
 
     def _entries(self) -> list[EntryCost]:
         found = _sums(self.roles.entry, self.seconds, self._entry)
-        return [
-            EntryCost(*entry, seconds) for entry, seconds in found if seconds >= _WORTH_NAMING / 5 * self.whole
-        ]
+        return [EntryCost(*entry, seconds) for entry, seconds in found if seconds >= _WORTH_LISTING * self.whole]
 
-    def _entry(self, node: int) -> tuple[Entry, Frame]:
+    def _entry(self, node: int) -> tuple[EntryKind, Frame]:
         return self.roles.kind_of_entry(node), _function(self.roles.line(node))
 
     def _causes(self, bound: str, seconds: Floats) -> list[Slowdown]:
@@ -181,6 +182,7 @@ class _Judge:
         for node in np.unique(place[seconds > 0]).tolist():
             callers[node] = roles.caller(node)
         caller = self._most(callers[place], seconds, lambda node: _function(tree.frame_at(node)))
+        for_child = roles.waits_for_a_child(samples.state)
         order = np.argsort(self.block)
         typical = order[np.searchsorted(np.cumsum(seconds[order]), seconds.sum() / 2)]
         is_main = np.array([thread.is_main for thread in samples.threads])[samples.thread]
@@ -189,7 +191,7 @@ class _Judge:
             line,
             float(seconds.sum()),
             self.whole,
-            int(np.argmax(add_up(samples.state, on_line, 1))),
+            int(np.argmax(add_up(np.where(for_child, ThreadState.CHILD, samples.state), on_line, 1))),
             call,
             below,
             None if caller is None or caller.name == "<module>" else caller,
@@ -203,6 +205,6 @@ class _Judge:
     def _queued_for_a_lock(self, seconds: float) -> Frame | None:
         """A `with lock:` has no frame of its own. Threads that wait on such a line are taking turns."""
         roles = self.roles
-        is_queued = (self.samples.state == State.LOCK) & (roles.owner >= 0) & (roles.call < 0)
+        is_queued = (self.samples.state == ThreadState.LOCK) & (roles.owner >= 0) & (roles.call < 0)
         found = _sums(roles.owner, self.samples.seconds(self.window) * is_queued, roles.line)
         return found[0][0] if found and found[0][1] >= _MOST * seconds else None

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...model.arrays import Floats, Ints, Mask, add_up, run_starts
 from ...model.thread_samples import ThreadSamples
-from ...model.thread_states import State
+from ...model.thread_states import ThreadState
 from ...model.window import Window
-from ..frames.entries import Entry
+from ..frames.entries import EntryKind
 from ..frames.names import bare_name
 from ..memo import remembered
 from .roles import Roles, roles_of
@@ -47,12 +47,12 @@ class CriticalPath(NamedTuple):
 def critical_path(samples: ThreadSamples, window: Window | None) -> CriticalPath:
     roles, seconds, state = roles_of(samples), samples.seconds(window), samples.state
     is_main = np.array([thread.is_main for thread in samples.threads])[samples.thread]
-    request, serving = roles.under(Entry.REQUEST, Entry.JOB), roles.under(Entry.SERVER)
-    in_request = (request >= 0) & ((roles.owner > request) | (state <= State.GIL))
+    request, serving = roles.under(EntryKind.REQUEST, EntryKind.JOB), roles.under(EntryKind.SERVER)
+    in_request = (request >= 0) & ((roles.owner > request) | (state <= ThreadState.GIL))
     accepts = roles.inside(lambda f: bare_name(f) == "accept" and (f.file or "").endswith("socket.py")) >= 0
-    is_idle = (state > State.GIL) & ~in_request & ((np.maximum(serving, request) > roles.owner) | accepts)
+    is_idle = (state > ThreadState.GIL) & ~in_request & ((np.maximum(serving, request) > roles.owner) | accepts)
     claim = _claims(samples, roles, in_request, is_idle)
-    serves = (serving[is_main] >= 0).any() or (samples.was_running and (roles.under(Entry.TEST) < 0).all())
+    serves = (serving[is_main] >= 0).any() or (samples.was_running and (roles.under(EntryKind.TEST) < 0).all())
     if serves and seconds[in_request].any():
         return CriticalPath(seconds * in_request, True, is_idle, claim)
     own, handed, workers = seconds * (is_main & ~is_idle), np.zeros(len(seconds)), 0.0
@@ -66,12 +66,14 @@ def critical_path(samples: ThreadSamples, window: Window | None) -> CriticalPath
 
 def _claims(samples: ThreadSamples, roles: Roles, in_request: Mask, is_idle: Mask) -> Ints:
     state = samples.state
-    is_parked = is_idle | (state == State.LOCK) | ((state > State.GIL) & roles.in_library("multiprocessing/"))
-    is_parked |= (state > State.GIL) & (roles.owner < 0)
+    is_parked = (
+        is_idle | (state == ThreadState.LOCK) | ((state > ThreadState.GIL) & roles.in_library("multiprocessing/"))
+    )
+    is_parked |= (state > ThreadState.GIL) & (roles.owner < 0)
     last = np.zeros(len(samples.threads), np.int64)
     np.maximum.at(last, samples.thread, samples.end)
-    is_job = (last < last.max())[samples.thread] | in_request | (roles.under(Entry.WORKER) >= 0)
-    cases = [is_parked, roles.owner < 0, is_job, state == State.SLEEP]
+    is_job = (last < last.max())[samples.thread] | in_request | (roles.under(EntryKind.WORKER) >= 0)
+    cases = [is_parked, roles.owner < 0, is_job, state == ThreadState.SLEEP]
     return np.select(cases, [Claim.NONE, Claim.HELPER, Claim.JOB, Claim.SLEEPER], Claim.BACKGROUND)
 
 
@@ -82,29 +84,33 @@ def _waits_for_others(
     state, seconds = samples.state, samples.seconds(None)
     process = np.array([thread.process for thread in samples.threads])[samples.thread]
     is_elsewhere = ~np.isin(process, process[is_main])
-    in_pool, is_awaiting = roles.under(Entry.WORKER) >= 0, state >= State.AWAIT
-    for_process = (state == State.CHILD) | (state == State.PIPE)
-    for_process |= (state > State.LOCK) & roles.in_library(
-        "multiprocessing/", "subprocess.py", "asyncio/subprocess"
-    )
+    in_pool, is_awaiting = roles.under(EntryKind.WORKER) >= 0, state >= ThreadState.AWAIT
+    for_process = (state == ThreadState.CHILD) | (state == ThreadState.PIPE)
+    for_process |= roles.waits_for_a_child(state)
     polls = (
-        seconds[is_main & (state == State.SLEEP)].sum() >= _ONLY_POLLS * seconds[is_main & ~roles.is_import].sum()
+        seconds[is_main & (state == ThreadState.SLEEP)].sum()
+        >= _ONLY_POLLS * seconds[is_main & ~roles.is_import].sum()
     )
     kinds = [
         (is_idle, claim >= Claim.BACKGROUND),
-        (state == State.LOCK, claim > Claim.NONE),
+        (state == ThreadState.LOCK, claim > Claim.NONE),
         (for_process, is_elsewhere & (claim > Claim.NONE)),
-        ((state == State.SLEEP) & (polls | roles.in_library("joblib/")), claim >= Claim.BACKGROUND),
+        ((state == ThreadState.SLEEP) & (polls | roles.in_library("joblib/")), claim >= Claim.BACKGROUND),
         # A future that the user's code awaits itself is mostly an executor's.
         (is_awaiting & ((roles.call < 0) | roles.in_library("asyncio/threads")), in_pool & (claim > Claim.NONE)),
         # The program may be its own server. What that only waits for is the caller's wait too.
-        (state == State.NETWORK, (roles.under(Entry.REQUEST) >= 0) & (claim == Claim.JOB) & (state <= State.GIL)),
+        (
+            state == ThreadState.NETWORK,
+            (roles.under(EntryKind.REQUEST) >= 0) & (claim == Claim.JOB) & (state <= ThreadState.GIL),
+        ),
     ]
     first = np.select([chosen for chosen, _ in kinds], range(len(kinds)), -1)
     return [(first == number, candidates) for number, (_, candidates) in enumerate(kinds)]
 
 
-def _hand_over(samples: ThreadSamples, waits: Ints, claim: Ints, window: Window | None) -> tuple[Floats, Floats, float]:
+def _hand_over(
+    samples: ThreadSamples, waits: Ints, claim: Ints, window: Window | None
+) -> tuple[Floats, Floats, float]:
     """The seconds that each waiting sample gives, those that each other takes, and how many had the best claim.
 
     At each tick the best claim takes it. Among equals, that is the work that goes on longest: making any other
@@ -159,7 +165,7 @@ def gil_holders(samples: ThreadSamples, waited: Floats) -> Floats:
         edges, rate = np.concatenate([start, end]), waited[waits] / (end - start)
         order = np.argsort(edges, kind="stable")
         so_far = np.append(0, np.cumsum(np.cumsum(np.append(rate, -rate)[order])[:-1] * np.diff(edges[order])))
-        its = np.flatnonzero((process == pid) & (samples.state == State.COMPUTING))
+        its = np.flatnonzero((process == pid) & (samples.state == ThreadState.COMPUTING))
         before, after = (np.interp(times[its], edges[order], so_far) for times in (samples.start, samples.end))
         if (overlap := np.maximum(after - before, 0)).any():
             held[its] = overlap * waited[waits].sum() / overlap.sum()

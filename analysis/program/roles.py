@@ -7,13 +7,14 @@ import numpy as np
 from ...model.arrays import Ints, Mask, nearest
 from ...model.frames import Frame
 from ...model.thread_samples import ThreadSamples
-from ..frames.entries import Entry, entry_of, is_in_loop
+from ...model.thread_states import ThreadState
+from ..frames.entries import EntryKind, entry_of, is_in_loop
 from ..frames.names import is_anonymous, library_path, named_by_holder
 from ..frames.ownership import is_own_code
 from ..frames.plumbing import plumbing_mask
 from ..memo import remembered
 
-NAMED_ENTRIES = (Entry.REQUEST, Entry.JOB, Entry.TEST, Entry.FIXTURE)
+NAMED_ENTRIES = (EntryKind.REQUEST, EntryKind.JOB, EntryKind.TEST, EntryKind.FIXTURE)
 
 
 class Roles:
@@ -27,7 +28,7 @@ class Roles:
         self.tree = tree
         is_plumbing = plumbing_mask(tree.frames)[tree.frame]
         is_own = self._where(is_own_code) & ~is_plumbing
-        forked_at = nearest(tree.parent, self._where(lambda frame: entry_of(frame) is Entry.FORK))
+        forked_at = nearest(tree.parent, self._where(lambda frame: entry_of(frame) is EntryKind.FORK))
 
         def below_fork(nodes: Ints) -> Ints:
             return np.where(nodes > forked_at, nodes, -1)
@@ -42,7 +43,7 @@ class Roles:
         self.call = self._inside(
             nearest(tree.parent, is_call)[self._node], self.owner
         )  # into a library, from there
-        self.is_import: Mask = self.under(Entry.IMPORT) > self.owner
+        self.is_import: Mask = self.under(EntryKind.IMPORT) > self.owner
         self.is_in_loop: Mask = (self.owner > self.inside(is_in_loop)) & (self.inside(is_in_loop) >= 0)
         # The framework's frame that called the endpoint, the test or the fixture, and that function.
         framework = nearest(tree.parent, self._where(lambda frame: entry_of(frame) in NAMED_ENTRIES))
@@ -61,14 +62,20 @@ class Roles:
         """The innermost node that passes the test, of those that ran in the sample's own process."""
         return self._below_fork(nearest(self.tree.parent, self._where(test)))[self._node]
 
-    def under(self, *entries: Entry) -> Ints:
+    def under(self, *entries: EntryKind) -> Ints:
         return self.inside(lambda frame: entry_of(frame) in entries)
 
     def in_library(self, *paths: str) -> Mask:
         """Whether a file whose path starts so lies under the innermost line of the user's."""
         return self.inside(lambda frame: library_path(frame.file or "").startswith(paths)) > self.owner
 
-    def kind_of_entry(self, node: int) -> Entry:
+    def waits_for_a_child(self, state: Ints) -> Mask:
+        """These libraries wait for another process on pipes, in selectors and by sleeping."""
+        return (state > ThreadState.LOCK) & self.in_library(
+            "multiprocessing/", "subprocess.py", "asyncio/subprocess"
+        )
+
+    def kind_of_entry(self, node: int) -> EntryKind:
         entry = entry_of(self.tree.frame_at(int(self._framework[node])))
         assert entry
         return entry

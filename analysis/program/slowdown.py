@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...model.frames import Frame
-from ...model.thread_states import State
-from ..frames.entries import Entry
+from ...model.thread_states import ThreadState
+from ..frames.entries import EntryKind
 
 
 class Limit:
@@ -36,11 +36,11 @@ class Slowdown:
     line: Frame | None  # the user's, or a library's where none of theirs ran; None for a server that is idle
     cost: float  # what the cure would gain at most, in seconds, or for a leak in bytes
     whole: float
-    state: int = State.COMPUTING  # the commonest one on that line
+    state: int = ThreadState.COMPUTING  # the commonest one on that line
     call: Frame | None = None  # the library function in which most of it is spent; for an import, the module
     libraries: Sequence[Frame] = ()  # the commonest stack under the line
     caller: Frame | None = None  # the user's function under which most of it lies
-    entry: tuple[Entry, Frame] | None = None  # the endpoint, test or fixture under which most of it lies
+    entry: tuple[EntryKind, Frame] | None = None  # the endpoint, test or fixture under which most of it lies
     is_in_server: bool = False
     workers: float = 0.0  # how many threads or processes do such work side by side
     held_up: Frame | None = None  # the line that waits meanwhile, for the GIL or for a lock

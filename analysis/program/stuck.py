@@ -6,9 +6,9 @@ import numpy as np
 
 from ...model.arrays import Mask
 from ...model.thread_samples import ThreadSamples
-from ...model.thread_states import State
+from ...model.thread_states import ThreadState
 from ...model.window import Window
-from ..frames.entries import Entry
+from ..frames.entries import EntryKind
 from .critical import Claim, critical_path, runs_of
 from .roles import roles_of
 from .slowdown import Limit, Slowdown, Stand
@@ -26,11 +26,16 @@ def stuck(samples: ThreadSamples) -> Slowdown | None:
         return None
     roles, state, path = roles_of(samples), samples.state, critical_path(samples, None)
     # A lock's waiters are woken in vain. In any other wait, a new sample on the same line means a new call.
-    is_lock = (state == State.LOCK) | (state <= State.GIL)
+    is_lock = (state == ThreadState.LOCK) | (state <= ThreadState.GIL)
     first, _ = runs_of(samples, np.where(is_lock, samples.node, -1 - np.arange(len(state))))
     stood = now - samples.start[first]
     # A sleep ends by itself, a terminal waits for its user, and the loop may have resumed an await unseen.
-    is_blocked = np.isin(state, [State.LOCK, State.CHILD, State.PIPE, State.NETWORK, State.DISK]) & ~path.is_idle
+    is_blocked = (
+        np.isin(
+            state, [ThreadState.LOCK, ThreadState.CHILD, ThreadState.PIPE, ThreadState.NETWORK, ThreadState.DISK]
+        )
+        & ~path.is_idle
+    )
     stands = (
         is_blocked & (samples.start <= now) & (samples.end > now) & (stood >= max(_LEAST, min(now // 2, _SURELY)))
     )
@@ -41,10 +46,11 @@ def stuck(samples: ThreadSamples) -> Slowdown | None:
     since = Window(now - int(stood[matters].max()), now)
     if not path.is_server and _others_move(samples, since, ~np.isin(samples.thread, samples.thread[stands])):
         return None
-    is_own = roles.owner > (roles.under(Entry.SERVER) if path.is_server else -1)
+    is_own = roles.owner > (roles.under(EntryKind.SERVER) if path.is_server else -1)
     shown = np.flatnonzero(stands & (is_own | matters))
     # One that joins or waits for work only follows from the others: those at a lock of the user's, or at I/O.
-    follows = (state == State.LOCK) & (roles.call >= 0) | roles.in_library("multiprocessing/")
+    follows = (state == ThreadState.LOCK) & (roles.call >= 0) | roles.in_library("multiprocessing/")
+    state = np.where(roles.waits_for_a_child(state), ThreadState.CHILD, state)
     places: Counter[Stand] = Counter()
     for sample in sorted(shown.tolist(), key=lambda each: (follows[each], is_main[each], -stood[each])):
         owner, call = int(roles.owner[sample]), int(roles.call[sample])
@@ -64,7 +70,7 @@ def _others_move(samples: ThreadSamples, window: Window, others: Mask) -> bool:
         zip(samples.stacks.frame[samples.node[sleeps]].tolist(), samples.thread[sleeps].tolist(), strict=True)
     )
     has_workers = len(pairs) > len({line for line, _ in pairs})
-    in_pool = roles_of(samples).under(Entry.WORKER) >= 0
+    in_pool = roles_of(samples).under(EntryKind.WORKER) >= 0
     # Ctrl+C ends a heartbeat too, so that its thread has ended says nothing here.
-    works = (claim > Claim.SLEEPER) & ((samples.state != State.SLEEP) | in_pool)
+    works = (claim > Claim.SLEEPER) & ((samples.state != ThreadState.SLEEP) | in_pool)
     return has_workers or bool(seconds[works].sum() >= _MOVING * (window.end - window.start) / 1e9)

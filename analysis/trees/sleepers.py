@@ -11,7 +11,7 @@ from ...model.keys import is_sum, is_total, self_key_of, statistic_of, total_key
 from ...model.meta import without
 from ...model.profile import Profile, Table, tabulate
 from ...model.tree import Tree
-from ..frames.entries import Entry, entry_of
+from ..frames.entries import EntryKind, entry_of
 from ..frames.names import bare_name
 from ..frames.ownership import is_own_code
 from ..frames.waits import Wait, wait_of
@@ -130,7 +130,7 @@ def _sleeping_nodes(tree: Tree) -> Mask:
 
 def _serves_no_one(tree: Tree, is_mine: Mask, start: Ints) -> Mask:
     """Where no code of the user's runs inside a thread, a forked worker or a server's loop."""
-    is_loop = np.array([entry_of(frame) in (Entry.SERVER, Entry.FORK) for frame in tree.frames], bool)
+    is_loop = np.array([entry_of(frame) in (EntryKind.SERVER, EntryKind.FORK) for frame in tree.frames], bool)
     is_idle: Mask = nearest(tree.parent, is_mine) < np.maximum(start, nearest(tree.parent, is_loop[tree.frame]))
     return is_idle
 

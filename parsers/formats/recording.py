@@ -12,8 +12,8 @@ from ...model.exports import RECORDING_VERSION
 from ...model.frames import THREAD, Frame, has_kind
 from ...model.meta import Meta
 from ...model.profile import Profile, tree_profile
-from ...model.thread_samples import SampledThread, ThreadSamples
 from ...model.stacks import StackBuilder
+from ...model.thread_samples import SampledThread, ThreadSamples
 from ...model.thread_states import STATE_LETTERS
 from ...model.timing import events_from_samples
 from ...model.units import nanoseconds
@@ -22,7 +22,8 @@ from ..streams.stream import Stream
 
 _FORMAT = "profwalk"
 _NO_SAMPLES = Frame("[no samples]")
-_ENOUGH_SAMPLES = 0.7  # of those that were due; with more, no share is noticeably less exact
+_ENOUGH_SAMPLES = 0.25  # of those that were due; with fewer, each share is over twice as uncertain
+_CROWDED = 0.2  # of the computing time. Below this, other work on the machine hardly shifts a share.
 _LEAST_DUE = 200  # Of fewer, chance and py-spy's start take a large part.
 _METRIC_NAMES = {"self_cpu": "computing time", "self_wait": "waiting time", "self_gil": "time waiting for the GIL"}
 _STATE_OF_LETTER = bytes(max(STATE_LETTERS.find(letter), 0) for letter in range(256))
@@ -61,6 +62,7 @@ class _Facts(msgspec.Struct, rename="camel"):
     was_running: bool = False
     samples_taken: int = 0
     samples_due: int = 0
+    queued_share: float = 0.0
     warnings: tuple[str, ...] = ()
 
 
@@ -83,6 +85,8 @@ def read(stream: Stream) -> list[Profile]:
         return [tree_profile(_FORMAT, builder.build(), meta, list(facts.warnings))]
     if samples.has_states:
         meta["names"] = dict(_METRIC_NAMES)
+        if _CROWDED <= facts.queued_share <= 1:
+            meta["note"] = f"the cores were busy: {facts.queued_share:.0%} of the computing was a wait for one"
     else:
         meta["note"] = "this system does not tell computing from waiting, so there is no verdict"
     profile = tree_profile(_FORMAT, samples.tree(), meta, [*facts.warnings, *_missed(facts)])

@@ -4,11 +4,11 @@ import linecache
 import os
 import re
 
-from ...analysis.frames.entries import Entry
+from ...analysis.frames.entries import EntryKind
 from ...analysis.frames.names import library_path
 from ...analysis.frames.ownership import is_own_code
 from ...analysis.program.slowdown import Limit, Slowdown
-from ...model.thread_states import State
+from ...model.thread_states import ThreadState
 
 _LARGEST_SOURCE = 1 << 20  # bytes
 _SIDE_BY_SIDE = 1.5  # workers, on average
@@ -51,15 +51,15 @@ _WHEN_COMPUTING = [
     ),
 ]
 _WHEN_WAITING = {
-    State.LOCK: "Hold the lock for less, or give each thread its own data.",
-    State.SLEEP: "Sleep less: wait for the event itself, or let the waits overlap in threads.",
-    State.CHILD: "Start the commands together, or give one command all the work.",
-    State.NETWORK: "Make the calls side by side (ThreadPoolExecutor), or fewer and larger ones.",
-    State.DISK: "Read and write in larger batches, and sync or commit less often.",
-    State.TERMINAL: "It waits for the terminal: print less, or give it its input from a file.",
-    State.PIPE: "It waits for the other end of a pipe: speed that up, or do more at once.",
-    State.AWAIT: "Start these awaits together with asyncio.gather, or make fewer of them.",
-    State.AWAITS: "The awaits overlap already: allow more at once, or speed up what they call.",
+    ThreadState.LOCK: "Hold the lock for less, or give each thread its own data.",
+    ThreadState.SLEEP: "Sleep less: wait for the event itself, or let the waits overlap in threads.",
+    ThreadState.CHILD: "Start the commands together, or give one command all the work.",
+    ThreadState.NETWORK: "Make the calls side by side (ThreadPoolExecutor), or fewer and larger ones.",
+    ThreadState.DISK: "Read and write in larger batches, and sync or commit less often.",
+    ThreadState.TERMINAL: "It waits for the terminal: print less, or give it its input from a file.",
+    ThreadState.PIPE: "It waits for the other end of a pipe: speed that up, or do more at once.",
+    ThreadState.AWAIT: "Start these awaits together with asyncio.gather, or make fewer of them.",
+    ThreadState.AWAITS: "The awaits overlap already: allow more at once, or speed up what they call.",
 }
 
 
@@ -92,24 +92,28 @@ def _for_computing(cause: Slowdown) -> str:
 
 
 def _for_waiting(cause: Slowdown) -> str:
-    if cause.held_up and cause.state != State.LOCK:
+    if cause.held_up and cause.state != ThreadState.LOCK:
         return "Other threads queue for a lock meanwhile: do this outside the lock."
-    if cause.state in (State.NETWORK, State.DISK, State.AWAIT) and (particular := _particular(cause, _DATABASES)):
+    if cause.state in (ThreadState.NETWORK, ThreadState.DISK, ThreadState.AWAIT) and (
+        particular := _particular(cause, _DATABASES)
+    ):
         return particular
-    if cause.workers >= _SIDE_BY_SIDE and cause.state < State.AWAIT:
+    if cause.state == ThreadState.LOCK and cause.call:
+        return "No other thread works meanwhile: shorten its timeout, or feed it sooner."
+    if cause.workers >= _SIDE_BY_SIDE and cause.state < ThreadState.AWAIT:
         return "The waits overlap already: add workers, or make fewer and larger calls."
     return _WHEN_WAITING[cause.state]
 
 
 def _for_a_hang(cause: Slowdown) -> str:
-    at_locks = sum(stand.threads for stand in cause.stands if stand.state == State.LOCK and not stand.call)
+    at_locks = sum(stand.threads for stand in cause.stands if stand.state == ThreadState.LOCK and not stand.call)
     if at_locks > 1:
         return "Take the locks in the same order everywhere, and release them on every path."
     if at_locks:
         return "The lock is never released. If this thread holds it itself, use an RLock."
-    if cause.state == State.LOCK:
+    if cause.state == ThreadState.LOCK:
         return "Nothing is left to wake it: look for a worker that died, or a missed signal."
-    if cause.state in (State.CHILD, State.PIPE):
+    if cause.state in (ThreadState.CHILD, ThreadState.PIPE):
         return "Read the child's output with communicate(), and give it a timeout."
     return "The other side does not answer: give the call a timeout."
 
@@ -128,9 +132,9 @@ def cure(cause: Slowdown) -> str:
     if cause.bound == Limit.GIL:
         return "Run it in a process (ProcessPoolExecutor), or in a library that frees the GIL."
     if cause.bound == Limit.EVENT_LOOP:
-        if cause.state == State.COMPUTING:
+        if cause.state == ThreadState.COMPUTING:
             return "Move it off the loop: run_in_executor, with a ProcessPoolExecutor."
         return "Await an async version of the call, or wrap it in asyncio.to_thread."
-    if cause.entry and cause.entry[0] is Entry.FIXTURE:
+    if cause.entry and cause.entry[0] is EntryKind.FIXTURE:
         return "If each test builds it anew, build it once: scope='session', or setUpClass."
     return _for_waiting(cause) if cause.bound == Limit.WAITING else _for_computing(cause)

@@ -12,7 +12,7 @@ from ...analysis.program.slowdown import Limit, Slowdown
 from ...analysis.views.imports import module_name
 from ...model.frames import Frame
 from ...model.text import printable
-from ...model.thread_states import State
+from ...model.thread_states import ThreadState
 from .cures import cure
 from .lines import Line, wrap
 from .sentence import Sentence
@@ -35,15 +35,15 @@ _PARTS = {
     Limit.IMPORTS: "imports",
 }
 _DOING = {
-    State.LOCK: "on a lock",
-    State.SLEEP: "asleep",
-    State.CHILD: "on a subprocess",
-    State.PIPE: "on a pipe",
-    State.NETWORK: "on a socket",
-    State.DISK: "on the disk",
-    State.TERMINAL: "on the terminal",
-    State.AWAIT: "in one await at a time",
-    State.AWAITS: "in awaits side by side",
+    ThreadState.LOCK: "on a lock",
+    ThreadState.SLEEP: "asleep",
+    ThreadState.CHILD: "on a subprocess",
+    ThreadState.PIPE: "on a pipe",
+    ThreadState.NETWORK: "on a socket",
+    ThreadState.DISK: "on the disk",
+    ThreadState.TERMINAL: "on the terminal",
+    ThreadState.AWAIT: "in one await at a time",
+    ThreadState.AWAITS: "in awaits side by side",
 }
 _HOTSPOT = 0.25  # of the whole. Curing less would hardly be felt.
 
@@ -71,7 +71,7 @@ def name_of(cause: Slowdown) -> str | None:
 
 
 def _doing(state: int, call: Frame | None) -> list[str]:
-    is_join = state == State.LOCK and call is not None  # The call then says more than "a lock".
+    is_join = state == ThreadState.LOCK and call is not None  # The call then says more than "a lock".
     return [
         *([] if is_join or state not in _DOING else [_DOING[state]]),
         *([f"in {_library(call)}"] if call else []),
@@ -122,7 +122,7 @@ def _parts(cause: Slowdown) -> list[str]:
 def _explanation(cause: Slowdown) -> list[str]:
     """Whole sentences that follow the first."""
     said = []
-    for line, state, call, threads in cause.stands:
+    for line, state, call, threads in cause.stands if sum(each.threads for each in cause.stands) > 1 else ():
         who = "1 thread stands" if threads == 1 else f"{threads} threads stand"
         said.append(f"{', '.join([f'{who} in {_at(line)}', *_doing(state, call)])}.")
     if cause.split:
@@ -133,7 +133,7 @@ def _explanation(cause: Slowdown) -> list[str]:
         said.append(f"Of the {_seconds(cause.whole)} {what}: {', '.join(shares)}.")
         if cause.cost < _HOTSPOT * cause.whole:
             said.append("The time is spread out, so no single change gains much.")
-    if cause.held_up and cause.bound != Limit.GIL:
+    if cause.held_up and cause.bound == Limit.WAITING:
         said.append(f"Threads wait for a lock in {_at(cause.held_up)}.")
     return said
 

@@ -30,7 +30,7 @@ def test_a_command_from_the_palette_comes_back_to_the_palette(saved):
 )
 def test_cancelled_keys_change_nothing_that_later_keys_could_show(files):
     driver, undisturbed, generator, cancelled = Driver(*files), Driver(*files), random.Random(5), 0
-    for key in generator.choices(KEYS, k=120):
+    for key in generator.choices(KEYS, k=160):
         if driver.cancel(key, at_stage=generator.randint(1, 12)):
             cancelled += 1
         else:

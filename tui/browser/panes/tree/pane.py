@@ -65,7 +65,15 @@ class TreePane(NodePane, SortedPane):
         if (self.sort_key, self.descending) != (self.columns[0].key, True):
             self._sort()
         outline.zoom(follow_path(tree, weight, zoomed))
-        subject = query.transforms, query.group, state.folded, state.metric, query.base, view.structure
+        subject = (
+            query.transforms,
+            query.group,
+            state.folded,
+            state.metric,
+            query.base,
+            view.structure,
+            query.merged,
+        )
         targets = self._targets()
         if old and subject == self._subject and len(old) < _CARRIED_ROWS:
             self._open_like(old)
@@ -79,7 +87,8 @@ class TreePane(NodePane, SortedPane):
     def _targets(self) -> list[int]:
         state, view = self.state, self.state.view
         found = findings(state) if view.structure == STACKS and not view.base else []
-        found = [each for each in found if each.prominence == Prominence.HOTSPOT and each.place.part is None][:2]
+        found = [each for each in found if each.prominence == Prominence.HOTSPOT or each.slowdown]
+        found = [each for each in found if each.place.part is None][:2]
         self._headlined = {finding.subject for finding in found if finding.subject and finding.kind != "imports"}
         return [place for finding in found for place in self._costliest_place(finding)]
 
