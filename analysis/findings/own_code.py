@@ -116,9 +116,8 @@ def unnamed_functions(view: View, metric: Metric, told: Sequence[Finding]) -> li
         f: cost for f, cost in large.items() if is_own_code(f) and f.name != "<module>" and not is_anonymous(f)
     }
     plumbing = set(compress(large, plumbing_mask(list(large))))
-    named = plumbing | {
-        frame for each in told for frame in (each.subject, *(cause.frame for cause in each.causes))
-    }
+    named = plumbing | {each.subject for each in told}
+    named |= {c.frame for each in told for c in each.causes if c.cost >= _MOST * large.get(c.frame, 0)}
     tree, found = view.tree(folded=False), []
     for function in large.keys() - named:
         is_under = tree.covering(frame_mask(tree.frames, function)[tree.frame]) > 0
