@@ -26,9 +26,10 @@ def storable_classes(*more: type) -> dict[str, type]:
     from ...model.events import Events
     from ...model.memory import MemoryHistory
     from ...model.profile import Profile
+    from ...model.thread_samples import ThreadSamples
     from .records import record_table
 
-    return record_table(Profile, Events, MemoryHistory, *more)
+    return record_table(Profile, Events, MemoryHistory, ThreadSamples, *more)
 
 
 class CachedFile(NamedTuple):
