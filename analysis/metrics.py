@@ -59,7 +59,8 @@ def metrics_of(profile: Profile) -> list[Metric]:
         unit, name = unit_of(own, profile.meta.get("units", {})), metric_name(own)
         label = profile.meta.get("names", {}).get(own) or name.replace("-", " ")
         if own in ("self", "self_device", "self_idle"):
-            label = f"{name} time" if unit in ("seconds", "percent", "ticks") else unit
+            time = f"{name} time" if "self_device" in found else "time"
+            label = time if unit in ("seconds", "percent", "ticks") else unit
         if cost := next((key for key in candidates if key in keys), None):
             metrics.append(Metric(name, own, total_key(own), unit, cost, label))
     if "calls" in keys or not metrics:

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ...model.arrays import Floats
-from ...model.frames import DEVICE, has_kind
+from ...model.frames import DEVICE, Frame, has_kind
 from ..memo import remembered
 from ..memory.moments import PEAK
 from ..metrics import Metric
@@ -24,6 +24,8 @@ from .rules import COMPARISON_RULES, RULES
 _MOST = 0.6  # of a cost: a part that has so much is the better answer
 _NEARLY_ALL = 0.9
 _SECOND = 0.1  # of the total, for a second hotspot to be a headline
+_SLIGHT = 0.02  # of a verdict's window: a smaller cost only distracts from it
+_ODD_ONES = ("step", "outlier")
 _TOLD_BY_A_VERDICT = ("device", "busy")
 
 
@@ -35,7 +37,7 @@ def findings(lens: Lens) -> list[Finding]:
 @remembered
 def ranked(view: View, metric: Metric) -> list[Finding]:
     found = [finding for rule in (COMPARISON_RULES if view.base else RULES) for finding in rule(view, metric)]
-    costs = [each for each in found if each.prominence == Prominence.COST and each.metric == metric]
+    costs = [each for each in found if each.prominence == Prominence.COST and each.metric.name == metric.name]
     kinds = {each.kind for each in found}
     # Beside the holders of memory, a function's sum of allocations would pass for memory in use.
     judged = [] if "holder" in kinds else _judged(view, metric, costs)
@@ -47,9 +49,13 @@ def ranked(view: View, metric: Metric) -> list[Finding]:
 
     def order(finding: Finding) -> tuple[Prominence, bool, float]:
         is_cost = finding.prominence == Prominence.COST
-        return finding.prominence, is_cost and finding.metric != metric, -finding.cost if is_cost else 0
+        is_other = is_cost and finding.metric.name != metric.name
+        return finding.prominence, is_other, -finding.cost if is_cost else 0
 
-    return sorted(judged + others, key=order)
+    others = _alike_told_once(others)
+    if first := next((each for each in found if each.kind == "verdict"), None):
+        judged, others = ([_beside(first, each) for each in some] for some in (judged, others))
+    return sorted(judged + [_without_foreign_share(each, metric) for each in others], key=order)
 
 
 def told(found: Sequence[Finding]) -> list[Finding]:
@@ -68,6 +74,40 @@ def _in_context(view: View, finding: Finding, kinds: set[str]) -> Finding:
     chosen, its = view.profile.meta.get("moment", PEAK.label), finding.place.moment
     is_elsewhere = chosen != PEAK.label and its is not None and its.label != chosen
     return replace(finding, prominence=Prominence.FURTHER) if is_elsewhere and finding.is_headline else finding
+
+
+def _alike_told_once(found: list[Finding]) -> list[Finding]:
+    """Odd steps or runs with one cause are one finding: the worst of them, which says that it recurs."""
+    firsts: dict[tuple[str, Frame | None], int] = {}
+    merged = list(found)
+    for index, each in enumerate(found):
+        if each.kind in _ODD_ONES and (first := firsts.setdefault((each.kind, each.subject), index)) != index:
+            merged[first] = replace(found[first], figures={**found[first].figures, "recurs": True})
+            merged[index] = _repeat(each)
+    return merged
+
+
+def _beside(first: Finding, finding: Finding) -> Finding:
+    """What a verdict has said is not said again. A device's verdict is of the clock, and so is every share."""
+    if first.slowdown:
+        is_named = first.slowdown.entry is not None and finding.subject == first.slowdown.entry[1]
+        return _repeat(finding) if is_named and first.cost >= _NEARLY_ALL * finding.cost else finding
+    verdict = first.verdict
+    assert verdict
+    if finding.kind == verdict.slowed_by and not finding.causes:
+        return _repeat(finding)
+    if finding.prominence not in (Prominence.HOTSPOT, Prominence.COST):
+        return finding
+    is_named = bool(finding.subject and first.subject and finding.subject.name == first.subject.name)
+    is_slight = finding.metric.unit == "seconds" and finding.cost < _SLIGHT * (verdict.counted or verdict).window
+    # Start-up is not slow code.
+    return _repeat(finding) if is_named or is_slight or verdict.is_starting else replace(finding, whole=None)
+
+
+def _without_foreign_share(finding: Finding, metric: Metric) -> Finding:
+    """One screen has one denominator."""
+    is_foreign = finding.prominence == Prominence.COST and finding.metric.name != metric.name
+    return replace(finding, whole=None) if is_foreign else finding
 
 
 def _judged(view: View, metric: Metric, costs: list[Finding]) -> list[Finding]:

@@ -12,7 +12,9 @@ from .short_names import short_name
 COARSE_GROUPS = ("file", "package")
 _COMMON_NAMES = {"forward", "backward", "wrapper", "inner", "_"}
 _ANONYMOUS = {"<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>", "<lambda>"}
-_INSTALLED = re.compile(r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib)/")
+_INSTALLED = re.compile(
+    r"(?<![^/])(?:(?:site|dist)-packages|node_modules|lib(?:64)?/python\d[\d.]*t?|Lib|sgl-workspace/sglang/python)/"
+)
 _BUILT_IN = re.compile(r"[{<](?:built-in (?:method|function) ([\w.]+)|method '\w+' of '([\w.]+)'|([\w.]+)})")
 _NAMESPACE = re.compile(r"(?:void )?(\w+(?:::\w+)*)::")
 _DOTTED = re.compile(r"(\w+(?:\.\w+)*)\.")

@@ -100,7 +100,7 @@ def transform_flat(profile: Profile, verb: str, chosen: Mask, dropped_kinds: fro
             is_unknown = metric.name == "device" and {"", DEVICE} <= dropped_kinds
             meta = with_total(meta, own, None if is_unknown else max(whole - listed_cost(picked, own), 0.0))
     if verb == "drop":
-        meta["note"] = "without stacks, only a dropped row's own cost is taken off"
+        meta["note"] = "without stacks, only a dropped row's self cost is taken off"
     if edges is not None:
         edges = _kept_edges(edges, kept)
     return replace(profile, rows=rows.take(np.flatnonzero(kept)), edges=edges, meta=meta)

@@ -16,8 +16,10 @@ _COUNTER = re.compile(r"[-_:]\d+(?![^-_: ])")
 _PLURALS = {"process": "processes", "thread": "threads"}
 
 
+@remembered
 def has_alike_threads(profile: Profile) -> bool:
-    return _merged(profile) is not None
+    jobs = {} if profile.tree is None or profile.traits.is_snapshot else _jobs(profile.tree)
+    return len(set(jobs.values())) < len(jobs)
 
 
 def with_jobs_merged(profile: Profile) -> Profile:
@@ -27,12 +29,10 @@ def with_jobs_merged(profile: Profile) -> Profile:
 
 @remembered
 def _merged(profile: Profile) -> Profile | None:
-    if (tree := profile.tree) is None or profile.traits.is_snapshot:
+    if (tree := profile.tree) is None or not has_alike_threads(profile):
         return None
     jobs = _jobs(tree)
     counts = Counter(jobs.values())
-    if len(counts) == len(jobs):
-        return None
     frames, frame = Interned({each: number for number, each in enumerate(tree.frames)}), tree.frame.copy()
     for node, job in jobs.items():
         if counts[job] > 1:

@@ -10,6 +10,8 @@ from ...model.frames import STEP, Frame
 from ...model.profile import Table
 from ...model.window import Window
 from ..frames.names import grouper_of
+from ..frames.plumbing import plumbing_mask
+from ..memo import remembered
 from ..metrics import Metric
 from ..trace.periods import no_events
 from ..trees.callers import places
@@ -42,6 +44,10 @@ class Lens:
     @property
     def folded(self) -> bool:
         return self.query.folded
+
+    @property
+    def hides_frames(self) -> bool:
+        return self.folded and _has_plumbing(self.view, tuple(self.study.fold_patterns))
 
     @property
     def sets_sleepers_aside(self) -> bool:
@@ -96,7 +102,7 @@ class Lens:
         return max(costs, key=costs.__getitem__, default=None)
 
     def whole_before_transforms(self) -> float | None:
-        return self.study.view(replace(self.query, transforms=(), sleepers=True)).total(self.metric)
+        return self.study.view(replace(self.query, transforms=())).total(self.metric)
 
     def warnings(self) -> list[str]:
         runs = sorted(set(self.query.all_runs))
@@ -113,6 +119,11 @@ class Lens:
         if not before or not after or before == after:
             return []
         return [f"The sides add up {before:g} and {after:g} steps; only whole traces are compared per step."]
+
+
+@remembered
+def _has_plumbing(view: View, patterns: tuple[str, ...]) -> bool:
+    return view.structure == STACKS and bool(plumbing_mask(view.table.frames, patterns).any())
 
 
 def _step_count(rows: Table) -> float:

@@ -17,6 +17,7 @@ from ...model.window import Window
 from ..memo import remembered
 from ..metrics import Metric, amount, with_share
 from ..trees import flat
+from ..trees.printed_callers import has_printed_stacks
 from .columns import Column, ColumnMaker
 from .groups import KIND_GROUPS
 
@@ -225,5 +226,10 @@ class View(ABC):
         if share + slack > 0.995 and not functions:
             return ""
         rows = len(self.table if self.group in KIND_GROUPS else self.profile.rows)
-        listed = f"{rows} of {functions} functions" if functions else f"{rows} rows listed"
-        return f"{listed}, {amount(100 * share, 'percent')}% of the {metric.noun}"
+        listed = f"{rows} of {functions} functions" if functions else f"{rows} row{'s' * (rows != 1)}"
+        return f"The report lists only {listed}, with {amount(100 * share, 'percent')}% of the {metric.noun}."
+
+
+@remembered
+def has_callers(view: View) -> bool:
+    return view.structure == STACKS or view.profile.edges is not None or has_printed_stacks(view.profile.rows)

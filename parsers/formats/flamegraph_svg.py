@@ -179,7 +179,7 @@ def read(stream: Stream) -> list[Profile]:
     key = "self_memory" if unit == "bytes" else "self"
     shape, node = merge_paths(list(frames), parent, ids, depths_of(parent))
     meta: Meta = {"units": {key: unit}, "running_lines": True}
-    meta["note"] = "a callee too narrow to draw counts as its caller's own cost"
+    meta["note"] = "a callee too narrow to draw counts as its caller's self cost"
     if any(box.is_change for box in boxes):
         meta["note"] = "the graph compares two runs, and this is the one that sets the widths"
     tree = with_totals(shape, node, {key: own * scale})

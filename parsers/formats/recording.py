@@ -79,6 +79,8 @@ def read(stream: Stream) -> list[Profile]:
         raise ProfileError(f"this recording is version {facts.version}; it needs a newer profwalk")
     limits.check(len(file.profiles), limits.THREADS, "threads")
     meta: Meta = {"running_lines": True, "duration": facts.duration, "samples": facts.samples_taken}
+    if main := next((entry.profwalk_thread for entry in file.profiles if entry.profwalk_thread.main), None):
+        meta["program"] = main.command
     if not (samples := _samples(file)):
         builder = StackBuilder()
         builder.add([builder.frames[_NO_SAMPLES]], 0)

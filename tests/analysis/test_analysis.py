@@ -82,7 +82,7 @@ def test_a_cut_list_says_so():
     view = view_of(
         "\n".join(text.splitlines()[:8]).replace("time\n", "time\nList reduced from 568 to 3 due to x\n", 1)
     )
-    assert view.coverage(view.metrics[0]).startswith("3 of 568 functions, ")
+    assert view.coverage(view.metrics[0]) == "The report lists only 3 of 568 functions, with 80.2% of the time."
 
 
 def test_running_lines_group_by_function_unless_asked():

@@ -17,7 +17,7 @@ from profwalk.analysis.views.study import Run, Study
 from profwalk.model import limits
 from profwalk.parsers import FORMATS, ProfileError, load
 from profwalk.parsers.formats.pyinstrument import report as pyinstrument_text
-from profwalk.tui.text.facts import recorded_facts
+from profwalk.tui.text.summary import notes
 from profwalk.tui.text.wording import worded
 from support import CUDA_TABLE, FIXTURES, GPU_EVENTS, PROFILES, exported, read, rows, trace
 
@@ -70,7 +70,7 @@ def test_fuzzed_input(data, input_format):
         study = Study([Run(profile, "fuzzed") for profile in profiles])
         lens = Lens(study, Query(study.pool(range(len(profiles))), "function"))
         view = lens.view
-        assert len(view.tree(folded=True)) and recorded_facts(view, view.metrics[0])
+        assert len(view.tree(folded=True)) and all(map(str.isprintable, notes(lens, [])))
         assert all(worded(finding, lens).text for finding in ranked(view, view.metrics[0]))
 
 

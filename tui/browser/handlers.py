@@ -32,7 +32,7 @@ def show(tab: str) -> Handler:
 
 
 def next_tab(space: Workspace, by: int) -> None:
-    tabs = list(space.panes)
+    tabs = list(space.tab_labels())
     space.show(tabs[(tabs.index(space.tab) + by) % len(tabs)])
 
 

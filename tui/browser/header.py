@@ -2,7 +2,6 @@
 
 from ...analysis.metrics import amount, quantity
 from ...analysis.trees.printed_callers import has_printed_stacks
-from ...analysis.views.view import STACKS
 from ...model.text import printable
 from ..text.facts import comparison_title, counted, files_title, period_text, total_text
 from ..text.lines import Line, clip, clip_start, spread, text_width, width_of
@@ -17,8 +16,6 @@ def title(state: State, width: int, is_following: bool) -> Line:
         name = comparison_title(study, query)
     else:
         name = files_title(study, query.runs)
-        if width >= (100 if query.period or state.metric != state.view.metrics[0] else 70):
-            facts.append(state.view.profile.format.removesuffix("-text"))
         if len(query.runs) > 1:
             facts.append(f"{len(query.runs)} runs")
         elif len(study.runs) > 1:
@@ -44,8 +41,8 @@ def _liveness(state: State) -> str:
 
 
 def tab_labels(words: dict[str, str], width: int, current: str) -> dict[str, str]:
-    """By the pane's name. On a narrow screen, only the current tab has more than its number."""
-    labels = {name: f" {number} {word} " for number, (name, word) in enumerate(words.items(), 1)}
+    """By the pane's name. One without a word is left out. A narrow screen has only the current word."""
+    labels = {name: f" {number} {word} " for number, (name, word) in enumerate(words.items(), 1) if word}
     if sum(map(len, labels.values())) + 6 <= width:
         return labels
     return {name: label if name == current else label[:3] for name, label in labels.items()}
@@ -62,8 +59,8 @@ def _notes(state: State, room: int) -> str:
     if group == "shape" and has_printed_stacks(view.profile.rows):
         group = "stack"
     wordings = [] if group == "function" else [f"by {group}", group]
-    if state.folded and view.structure == STACKS:
-        wordings = [f"by {group}, folded", *wordings] if wordings else ["plumbing folded", "folded"]
+    if state.hides_frames:
+        wordings = [f"by {group}, hidden frames", *wordings] if wordings else ["hidden frames", "hidden"]
     return next((text for text in wordings if text_width(text) <= room), "")
 
 
@@ -75,5 +72,6 @@ def transforms(state: State, width: int) -> list[Line]:
         return []
     whole, left, share = state.whole_before_transforms(), state.view.total(state.metric), ""
     if whole and left is not None and left < 0.9999 * whole:
-        share = f"  {amount(100 * left / whole, 'percent')}% left"
-    return [[(clip_start(printable(" › ".join(labels)), width - len(share)), ACCENT), (share, PLAIN)]]
+        percent = f"{amount(100 * left / whole, 'percent')}%"
+        share = f"  leaves {percent} of the {printable(state.metric.noun)}" if width >= 60 else f"  {percent}"
+    return [clip([(clip_start(printable(" › ".join(labels)), width - len(share)), ACCENT), (share, PLAIN)], width)]

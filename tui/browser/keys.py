@@ -1,4 +1,4 @@
-"""Every key. This table feeds the bindings, the footer, the help page, the palette and docs/keys.md."""
+"""Every key. This table feeds the bindings, the footer, the help page and the palette."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ from ...analysis.views.query import MINE
 from . import finder, handlers, stepping
 from .action import Action, OverPage
 from .handlers import in_front, transform
+from .offers import offers
 from .overlays.help import help_page
 from .overlays.palette import Palette
 from .overlays.source import SourcePage
@@ -15,13 +16,19 @@ from .panes.base import FAR, Pane
 from .workspace import Workspace
 
 _ACTS, _CLOSES = OverPage.ACTS, OverPage.ONLY_CLOSES
+_FIRST_IN_HELP = 12
+SELDOM = "Seldom needed"
 
 
 def _help(space: Workspace) -> None:
-    """The keys that are particular to the pane on show come first."""
-    sections, own = all_sections(), space.pane.actions
-    order = sorted(sections, key=lambda title: sections[title] is not own)
-    space.overlay = help_page(space.state, {title: sections[title] for title in order})
+    """Keys of a pane that this profile has nothing for are left out."""
+    pane = space.pane
+    actions = ACTIONS | {action.name: action for action in pane.actions}
+    names = [*(hint.action for hint in offers(space, pane)), "down", "up", "next_view", "enter", "back"]
+    first = [actions[name] for name in dict.fromkeys(names)][:_FIRST_IN_HELP]
+    unused = {f"In the {each.name}" for each in space.panes.values() if not each.has_content()}
+    rest = {title: section for title, section in all_sections().items() if title not in unused}
+    space.overlay = help_page(space.state, first, rest)
 
 
 def _palette(space: Workspace) -> None:
@@ -35,7 +42,7 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action(
             "enter",
             "enter",
-            "Go to a function's heaviest place; in the tree or flame, zoom",
+            "Show where the selection is; in the tree, zoom in on it",
             handlers.enter,
             _CLOSES,
         ),
@@ -51,7 +58,6 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
     "Change what is counted": [
         Action("drop", "d", "Drop the function, and see what is left without it", transform("drop")),
         Action("focus", "f", "Focus on the function: all its call sites as one tree", transform("focus")),
-        Action("merge", "m", "Merge the function into its callers", transform("merge")),
         Action(
             "mine",
             "M",
@@ -67,10 +73,9 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action(
             "split",
             "T",
-            "Split the threads and processes that do the same job, or merge them",
+            "Split the threads or processes that do one job, or merge them",
             lambda w: w.state.toggle_merging(),
         ),
-        Action("recursion", "r", "Fold recursion", transform("recursion")),
         Action(
             "raise_threshold",
             "+",
@@ -78,23 +83,23 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
             lambda w: w.state.change_threshold(1),
         ),
         Action("lower_threshold", "-", "Lower the threshold", lambda w: w.state.change_threshold(-1)),
-        Action("undo", "u", "Undo the last of these, or the choice of a step or range", lambda w: w.state.undo()),
+        Action("undo", "u", "Undo a drop, a focus, or the choice of a step or range", lambda w: w.state.undo()),
         Action(
             "fold",
             "z",
-            "Fold or unfold plumbing: importlib, wrappers, bootstraps",
+            "Show or hide the hidden frames: wrappers, importlib, start-up",
             lambda w: w.state.toggle_fold(),
         ),
         Action(
             "metric",
             "x",
-            "Next metric: host time, device time, idle, memory, calls",
+            "Next metric, such as time, device time, memory or calls",
             lambda w: w.state.next_metric(),
         ),
         Action(
             "group",
             "b",
-            "Group by function, line, shape, operator, kernel, module, file or package",
+            "Next grouping, such as line, kernel, family, module or file",
             lambda w: w.state.next_group(),
         ),
         Action("sort", "s", "Sort by the next column", in_front(lambda pane: pane.sort_by_next())),
@@ -112,17 +117,10 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action("down", "j down", "Down", in_front(lambda pane: pane.move(1)), _ACTS),
         Action("up", "k up", "Up", in_front(lambda pane: pane.move(-1)), _ACTS),
         Action(
-            "right", "l right", "Open or descend; in a table, more columns", in_front(lambda pane: pane.right())
+            "right", "l right", "Open a row, or show more columns or findings", in_front(lambda pane: pane.right())
         ),
-        Action(
-            "left", "h left", "Close or ascend; in a table, earlier columns", in_front(lambda pane: pane.left())
-        ),
+        Action("left", "h left", "Close it again, or go to the caller", in_front(lambda pane: pane.left())),
         Action("toggle", "space", "Open or close", in_front(lambda pane: pane.toggle())),
-        Action(
-            "open_subtree", "*", "Open everything below the cursor", in_front(lambda pane: pane.open_subtree())
-        ),
-        Action("open_all", "E", "Open all", in_front(lambda pane: pane.open_all())),
-        Action("close_all", "C", "Close all", in_front(lambda pane: pane.close_all())),
         Action("page_down", "pagedown", "Page down", in_front(lambda pane: pane.turn_page(1)), _ACTS),
         Action("page_up", "pageup", "Page up", in_front(lambda pane: pane.turn_page(-1)), _ACTS),
         Action("half_down", "ctrl+d", "Half a page down", in_front(lambda pane: pane.turn_page(0.5)), _ACTS),
@@ -141,9 +139,7 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
             "Back to the whole: all the time, then all runs as medians",
             lambda w: stepping.whole(w.state),
         ),
-        Action(
-            "diff", "D", "Compare against this run, or a step with the typical one; again to stop", handlers.diff
-        ),
+        Action("diff", "D", "Compare with this run, or a step with the typical one; or stop", handlers.diff),
         Action("combine", "a", "Add the runs up, or take their medians again", lambda w: w.state.toggle_pooling()),
         Action("pause", "p", "Pause or resume the watching of a process", lambda w: w.state.toggle_pause(), _ACTS),
     ],
@@ -158,12 +154,23 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
         Action("suspend", "ctrl+z", "Suspend", lambda w: w.host.pause(), _ACTS),
         Action("quit", "q ctrl+c", "Quit", lambda w: w.host.leave(), _ACTS),
     ],
+    SELDOM: [
+        Action("merge", "m", "Merge the function into its callers", transform("merge")),
+        Action("recursion", "r", "Merge recursive calls", transform("recursion")),
+        Action(
+            "open_subtree", "*", "Open everything below the cursor", in_front(lambda pane: pane.open_subtree())
+        ),
+        Action("open_all", "E", "Open all", in_front(lambda pane: pane.open_all())),
+        Action("close_all", "C", "Close all", in_front(lambda pane: pane.close_all())),
+    ],
 }
 ACTIONS = {action.name: action for section in SECTIONS.values() for action in section}
 ACTION_OF = {key: action for action in ACTIONS.values() for key in action.keys.split()}
 
 
 def all_sections() -> dict[str, Sequence[Action[Any]]]:
-    """The browser's keys, then those that a pane has for itself."""
+    """The browser's keys, those that a pane has for itself, and last those that few people need."""
     panes: list[type[Pane]] = [*PANES, SourcePage]
-    return {**SECTIONS, **{f"In the {pane.name}": pane.actions for pane in panes if pane.actions}}
+    usual = {title: section for title, section in SECTIONS.items() if title != SELDOM}
+    of_panes = {f"In the {pane.name}": pane.actions for pane in panes if pane.actions}
+    return {**usual, **of_panes, SELDOM: SECTIONS[SELDOM]}

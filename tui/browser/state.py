@@ -187,7 +187,7 @@ class State(Lens):
         self.message = "[ and ] choose the run to compare with the base; D stops comparing"
 
     def transform(self, verb: str, frame: Frame | None) -> None:
-        transform = Transform(verb, group=self.query.group, label="recursion folded")
+        transform = Transform(verb, group=self.query.group, label="recursion merged")
         if verb != "recursion":
             if frame is None or (frame.kind == GROUP and frame not in self.view.table.frames):
                 raise NotAvailableError("Select a function first, or group by package or file (b)")
@@ -266,13 +266,13 @@ class State(Lens):
 
     def toggle_fold(self) -> None:
         if self.view.structure != STACKS:
-            raise NotAvailableError("Folding needs call stacks, and this report has none")
+            raise NotAvailableError("This report has no call stacks, so no frames are hidden")
         self.look_at(replace(self.query, folded=not self.folded))
 
     def unfold_to_show(self) -> None:
         self.cancel.note_change()  # A pane calls this halfway through its key.
         self.look_at(replace(self.query, folded=False))
-        self.message = "Plumbing unfolded to show it; z folds it again"
+        self.message = "It is a hidden frame, so those are now shown; z hides them again"
 
     def toggle_pause(self) -> None:
         if not self.feed or self.feed.has_ended:

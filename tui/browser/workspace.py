@@ -13,12 +13,12 @@ from ...analysis.views.query import Query
 from ...analysis.views.view import STACKS, View
 from ...model.cancelling import CancelledError
 from ...model.frames import Frame
+from ..text.headline import headline
 from ..text.lines import Line, by_size
 from ..text.sentence import Sentence
 from ..text.wording import headlines
 from . import header
 from .action import Action, OverPage
-from .headline import headline
 from .host import Host
 from .overlays.search import LastSearch
 from .panes import PANES
@@ -70,7 +70,9 @@ class Workspace:
         pane.prepare(lens)
 
     def tab_labels(self) -> dict[str, str]:
-        return header.tab_labels({name: pane.tab for name, pane in self.panes.items()}, self.width, self.tab)
+        """Of the tabs that lead somewhere, and the current one."""
+        words = {name: pane.tab * (name == self.tab or pane.has_content()) for name, pane in self.panes.items()}
+        return header.tab_labels(words, self.width, self.tab)
 
     def header(self) -> list[Line]:
         state, width = self.state, self.width

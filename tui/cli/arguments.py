@@ -48,6 +48,7 @@ class _BrowserParser(_Parser):
         )
         browse.add_arguments(self)
         self.add_argument("--completion", choices=("bash", "zsh", "tcsh"), help="print a completion script")
+        self.add_argument("--skill", action="store_true", help="print SKILL.md, for coding agents")
         self.add_argument("--clear-cache", action="store_true", help="empty the cache of slow files")
         self.set_defaults(command=None, execute=browse.run)
 
@@ -114,6 +115,11 @@ def parse(argv: Sequence[str], stdin_is_terminal: bool) -> Namespace:
     options = Namespace(**(DEFAULTS | vars(parser.parse_all(words))))
     if shell := vars(options).get("completion"):
         print(completion_script(shell))
+        parser.exit()
+    if vars(options).get("skill"):
+        from importlib.resources import files
+
+        print(files("profwalk.tui").joinpath("skills/profwalk/SKILL.md").read_text("utf-8"), end="")
         parser.exit()
     if vars(options).get("clear_cache"):
         if options.files or options.demo:

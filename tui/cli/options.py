@@ -100,7 +100,7 @@ def add_profile_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATTERN",
-        help="also fold frames whose name or file matches",
+        help="also hide frames whose name or file matches",
     )
     add_own(parser)
     add("--mine", action="store_true", help="charge the time in libraries to your own functions")
@@ -110,7 +110,7 @@ def add_profile_options(parser: ArgumentParser) -> None:
         help="how several runs are pooled (default: median, or sum if they are unlike)",
     )
     add("--sleepers", action="store_true", help="also count the threads that only sleep")
-    add("--no-fold", action="store_true", help="show plumbing frames")
+    add("--no-fold", action="store_true", help="show the hidden frames")
     add("--input-format", type=_input_format, metavar="FORMAT", help="read as this format, and do not detect it")
     add("--no-cache", action="store_true", help="neither use nor add to the cache of slow files")
     add("--ascii", action="store_true", help="draw with ASCII only")

@@ -41,7 +41,6 @@ def title(lens: Lens) -> list[str]:
         name = comparison_title(lens.study, query)
     parts = [
         name,
-        lens.view.profile.format,
         period_text(lens),
         f"{metric.label} by {query.group}",
         total_text(lens),

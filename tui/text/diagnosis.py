@@ -30,8 +30,8 @@ def _seconds(value: float) -> str:
     return quantity(value, "seconds")
 
 
-def _of_window(finding: Finding) -> str:
-    return f"{_seconds(finding.cost)}, {finding.cost / (finding.whole or 1):.0%} of the window"
+def _of_window(seconds: float, finding: Finding) -> str:
+    return f"{_seconds(seconds)} ({seconds / finding.whole:.0%})" if finding.whole else _seconds(seconds)
 
 
 def _verdict(finding: Finding, lens: Lens) -> tuple[str, str]:
@@ -107,10 +107,11 @@ def _under_stage(finding: Finding, lens: Lens) -> list[str]:
 
 
 def _waste(finding: Finding, _: Lens) -> tuple[str, str]:
-    text = f"{_seconds(finding.cost)}, {finding.cost / (finding.whole or 1):.0%} of kernel time"
+    whole = finding.figures["on_the_clock"]
+    text = _of_window(whole, finding)
     if finding.causes:
         place, seconds, _link = finding.causes[0]
-        part = "most" if seconds > finding.cost / 2 else _seconds(seconds)
+        part = "most" if seconds > whole / 2 else _seconds(seconds)
         text += f"; {part} in {fit(describe(place), _LONGEST_NAME)}"
     return _WASTE_TITLES[finding.kind], text
 
@@ -163,7 +164,7 @@ def _under_time_change(_: Finding, lens: Lens) -> list[str]:
 def _pageable(finding: Finding, _: Lens) -> tuple[str, str]:
     size = finding.figures["bytes"]
     rate = f"{amount(size, 'bytes')} at {amount(size / finding.cost, 'bytes')}/s"
-    return "Pageable copies", f"{_of_window(finding)}; {rate}. Pin the memory"
+    return "Pageable copies", f"{_of_window(finding.cost, finding)}; {rate}. Pin the memory"
 
 
 def _on_device(finding: Finding, _: Lens) -> tuple[str, str]:
@@ -178,7 +179,7 @@ def _on_device(finding: Finding, _: Lens) -> tuple[str, str]:
 
 
 def _busy(finding: Finding, _: Lens) -> tuple[str, str]:
-    text = f"{_of_window(finding)}; idle {_seconds((finding.whole or 0.0) - finding.cost)}"
+    text = f"{_seconds(finding.cost)}, and idle for {_seconds((finding.whole or 0.0) - finding.cost)}"
     if kinds := [f"{kind} {_seconds(seconds)}" for kind, seconds in finding.figures.items() if seconds]:
         text += f". Added up over streams: {', '.join(kinds)}"
     return "Device busy", text
@@ -217,14 +218,12 @@ def lines_under(finding: Finding, lens: Lens, width: int) -> list[Line]:
     """Under a verdict stand its bar, the bar's legend, and the rest of its explanation."""
     verdict = finding.verdict
     if finding.kind != "verdict" or verdict is None:
-        return [
-            [("  " + text, DIM)] for said in further_sentences(finding, lens) for text in wrap(said, width - 2)
-        ]
+        return [[(text, DIM)] for said in further_sentences(finding, lens) for text in wrap(said, width)]
     from .advice import remedy
     from .verdict import explanation, partition_bar, partition_legend
 
     time = verdict.counted
-    lines = [partition_bar(time, min(width, _WIDEST_BAR)), partition_legend(time)] if time else [[]]
+    lines = [partition_bar(time, min(width, _WIDEST_BAR)), partition_legend(time)] if time else []
     for said in explanation(verdict)[1:]:
         style = PLAIN if said == remedy(verdict) else DIM
         lines += [[(text, style)] for text in wrap(said, width)]

@@ -1,4 +1,4 @@
-"""Plain facts in words: what is on show, what was recorded, and a row's values."""
+"""Plain facts in words: what is on show, and a row's values."""
 
 import os
 from collections.abc import Mapping
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from ...analysis.findings.steps import step_causes
 from ...analysis.memory.moments import PEAK, is_live
-from ...analysis.metrics import Metric, amount, quantity
+from ...analysis.metrics import amount, quantity
 from ...analysis.trees.estimated.tree import ESTIMATED
 from ...analysis.trees.transforms import FOLDED
 from ...analysis.views.lens import Lens
 from ...analysis.views.query import Query, Runs
 from ...analysis.views.study import Study
-from ...analysis.views.view import GROUPED, View
+from ...analysis.views.view import GROUPED
 from ...model.keys import Aspect, label_of, with_aspect
 from ...model.text import printable
 from .wording import excesses
@@ -99,50 +99,3 @@ def value_parts(lens: Lens, values: Mapping[str, float]) -> list[tuple[str, str]
 
 def value_text(lens: Lens, values: Mapping[str, float]) -> str:
     return printable(" · ".join(f"{label} {text}" for label, text in value_parts(lens, values)))
-
-
-def recorded_facts(view: View, metric: Metric) -> list[str]:
-    """What was recorded, and how much of it the report covers."""
-    totals = [(m, view.total(m)) for m in view.metrics if m.name != "calls"]
-    has_overlaps = view.unit("self") == "seconds" and (view.table.column("self") < -1e-9).any()
-    covers = view.coverage(metric)
-    if not covers and (share := view.covered(metric)):
-        covers = f"own costs account for {amount(100 * share, 'percent')}% of the {metric.noun}"
-    notes = {part.profile.meta.get("note") for part in view.pooled or [view]}  # One run's is not true of all.
-    facts = (
-        ("Recorded", ", ".join(filter(None, _header_facts(view)))),
-        ("Total", ", ".join(f"{m.label} {amount(total, m.unit)}" for m, total in totals if total is not None)),
-        ("Holds", _size(view)),
-        ("Covers", covers),
-        ("Note", notes.pop() if len(notes) == 1 else ""),
-        ("Note", "self time is negative where callees overlap each other" if has_overlaps else ""),
-    )
-    return [f"{title}: {text}" for title, text in facts if text]
-
-
-def _header_facts(view: View) -> list[str]:
-    meta = view.profile.meta
-    if view.pooled:
-        return [
-            view.profile.format,
-            f"{counted(len(view.pooled), 'step' if view.is_per_step else 'run')}, {view.pooling}s",
-        ]
-    clocks = {"duration": meta.get("duration"), "CPU time": meta.get("cpu_time")}
-    return [
-        view.profile.format,
-        str(meta.get("program", "")),
-        str(meta.get("device", "")),
-        quantity(meta.get("samples"), "samples"),
-        quantity(meta.get("calls"), "calls"),
-        *(f"{name} {quantity(time, 'seconds')}" for name, time in clocks.items() if time is not None),
-    ]
-
-
-def _size(view: View) -> str:
-    rows = counted(len(view.table), "row")
-    if view.has_true_stacks:
-        tree = view.tree(folded=False)
-        return f"{rows} in a call tree of {counted(len(tree), 'node')}, {int(tree.depth.max(initial=-1)) + 1} deep"
-    if view.is_estimated:
-        return f"{rows} with their measured callers, from which stacks are estimated"
-    return f"{rows}, with no stacks"

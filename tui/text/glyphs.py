@@ -5,8 +5,8 @@ import sys
 
 _ASCII = str.maketrans(
     {
-        **dict(zip("│├└─▾▸▲▼⋯…›‹·▏↑↓←→", "||`-v>^v~~><-|^v<>", strict=True)),
-        **dict(zip("▿━═┬┤", "v==||", strict=True)),
+        **dict(zip("│├└─▾▸▲…›‹·▏↑↓←→", "||`-v>^~><-|^v<>", strict=True)),
+        **dict(zip("━═┬┤", "==||", strict=True)),
         **dict(zip("▁▂▃▄▅▆▇█", "_.,-=+*#", strict=True)),
         **dict(zip("▎▍▌▋▊▉", "  ====", strict=True)),
     }

@@ -74,7 +74,7 @@ def _holder(finding: Finding, lens: Lens) -> Sentence:
     rest = "".join(f", in {describe(cause.frame)}" for cause in finding.causes)
     if finding.metric != lens.metric:  # The rows below it are then sums, and count something else.
         rest = f", live {lens.query.moment.label}{rest}"
-    return _costed(finding, "Holds", _subject(finding), rest)
+    return _costed(finding, "Live", _subject(finding), rest)
 
 
 def _growth(finding: Finding, lens: Lens) -> Sentence:

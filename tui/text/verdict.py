@@ -1,6 +1,7 @@
 """Words a verdict, and draws the bar of where a device's time goes."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ...analysis.frames.names import describe, location
 from ...analysis.frames.purposes import Purpose, purpose_of
@@ -28,7 +29,6 @@ _PARTS = (
 )
 _LONGEST_KERNEL = 38
 _MOST_FAMILIES = 3
-_SLOWS = 0.3  # of the kernels' time: so much waste belongs in the first sentence
 _SLOWING = {wastes.ATTENTION: "attention is not fused", wastes.FLOAT32: "in float32"}
 _UNDERUSED = {
     Circumstance.FEW_BLOCKS: "busy, but with very few blocks",
@@ -106,29 +106,29 @@ def _idle_cause(verdict: Verdict, name: Namer) -> str:
     return f"in {name(frame)}" if is_all else f"in host code, most in {name(frame)}"
 
 
-def _families(verdict: Verdict) -> str:
-    """Those that matter, as shares of the kernels' time. A kernel that is most of the first one is named."""
-    whole, evidence = verdict.kernel_seconds, verdict.evidence
-    shares = [
-        f"{frame.name} {_percent(seconds, whole)}"
+def _families(verdict: Verdict, written: Callable[[float], str]) -> str:
+    """Those that matter. A kernel that is most of the first one is named."""
+    evidence = verdict.evidence
+
+    def cost(seconds: float) -> str:
+        return written(verdict.on_the_clock(seconds))
+
+    costs = [
+        f"{frame.name} {cost(seconds)}"
         for frame, seconds in verdict.families[:_MOST_FAMILIES]
-        if seconds >= NOTICEABLE * whole
+        if seconds >= NOTICEABLE * verdict.kernel_seconds
     ]
-    if shares and verdict.is_healthy and evidence and evidence.frame.kind == DEVICE:
-        its = (
-            f"{_percent(evidence.seconds, whole)} in "
-            if evidence.seconds < 0.95 * verdict.families[0].seconds
-            else ""
-        )
-        shares[:] = f"{shares[0]} ({its}{_short_name(evidence.frame)})", *shares[1:2]
-    return ", ".join(shares)
+    if costs and verdict.is_healthy and evidence and evidence.frame.kind == DEVICE:
+        its = f"{cost(evidence.seconds)} in " if evidence.seconds < 0.95 * verdict.families[0].seconds else ""
+        costs[:] = f"{costs[0]} ({its}{_short_name(evidence.frame)})", *costs[1:2]
+    return ", ".join(costs)
 
 
 def _busy(verdict: Verdict, time: Partition, device: str) -> str:
-    slowing = [w for w in verdict.wastes if w.kind in _SLOWING and w.seconds >= _SLOWS * verdict.kernel_seconds]
-    state = f"healthy, but {_SLOWING[slowing[0].kind]}" if slowing else "healthy"
+    state = f"healthy, but {_SLOWING[verdict.slowed_by]}" if verdict.slowed_by else "healthy"
     state = _UNDERUSED.get(verdict.circumstance, state)
-    return f"{device} {state}: computing {_percent(time.compute, time.window)}; {_families(verdict)}".rstrip("; ")
+    share = partial(_percent, whole=time.window)
+    return f"{device} {state}: computing {share(time.compute)}; {_families(verdict, share)}".rstrip("; ")
 
 
 def _sentence(verdict: Verdict, name: Namer, device: str) -> str:
@@ -181,32 +181,31 @@ def caveats(verdict: Verdict) -> list[str]:
     return found
 
 
-def explanation(verdict: Verdict) -> list[str]:
-    """Whole sentences: the verdict, what is at stake, the remedy, what comes next, and the caveats."""
-    lines, stakes, time = (
-        [f"{_sentence(verdict, _located_name, 'GPU')}."],
-        list(verdict.stakes.items()),
-        verdict.counted,
-    )
-    if time and not verdict.is_healthy:
-        share, window = _percent(verdict.seconds, time.window), _seconds(time.window)
-        lines.append(f"At stake: up to {_seconds(verdict.seconds)}, {share} of {window}.")
+def _stakes(verdict: Verdict, time: Partition) -> str:
+    stakes, gain = list(verdict.stakes.items()), ""
+    if not verdict.is_healthy:
+        gain = f"A cure gains at most {_percent(verdict.seconds, time.window)}. "
     others = [
         f"{BOUND_WORDS[bound]} {_seconds(seconds)}"
         for bound, seconds in stakes[not verdict.is_healthy :]
-        if bound in BOUND_WORDS and bound != verdict.bound and time and seconds >= NOTICEABLE * time.window
+        if bound in BOUND_WORDS and bound != verdict.bound and seconds >= NOTICEABLE * time.window
     ]
-    if others:
-        lines.append(f"Smaller losses: {', '.join(others)}.")
+    return f"{gain}Smaller losses: {', '.join(others)}." if others else gain.rstrip()
+
+
+def explanation(verdict: Verdict) -> list[str]:
+    """Whole sentences: the verdict, the remedy, what is at stake, what comes next, and the caveats."""
+    lines, time = [f"{_sentence(verdict, _located_name, 'GPU')}.", remedy(verdict)], verdict.counted
+    if time:
+        lines.append(_stakes(verdict, time))
     if verdict.bound == Bound.LAUNCH:
         typical = _seconds(verdict.typical_kernel)
         lines.append(f"It runs {verdict.launches:,} kernels and copies, typically of {typical}.")
     if verdict.sampled and not verdict.is_starting:
         lines.append(f"Most CPU samples of that time are in {fit(verdict.sampled.name, _LONGEST_KERNEL)}.")
-    lines.append(remedy(verdict))
     has_kernels = time and verdict.kernel_seconds >= NOTICEABLE * time.window
     if has_kernels and not verdict.is_healthy and not verdict.is_starting:
-        lines.append(f"Next come the kernels, {_seconds(verdict.kernel_seconds)}: {_families(verdict)}.")
+        lines.append(f"Next come the kernels: {_families(verdict, _seconds)}.")
     return [printable(line) for line in (*lines, *caveats(verdict)) if line]
 
 
@@ -224,9 +223,9 @@ def partition_bar(time: Partition, width: int) -> Line:
 
 
 def partition_legend(time: Partition) -> Line:
-    """Shares of the window, without the parts that round to nothing. At most 62 cells."""
+    """Shares of the window, without the parts that round to nothing, and then the window."""
     line: Line = []
     for part, glyph, style in _PARTS:
         if (share := _percent(getattr(time, part), time.window)) != "0%":
             line += [("  " if line else "", PLAIN), (glyph, style), (f" {part} ", DIM), (share, PLAIN)]
-    return line
+    return [*line, (f"  of {_seconds(time.window)}", DIM)]

@@ -48,7 +48,7 @@ def _costed(finding: Finding, title: str, name: str = "", rest: str = "") -> Sen
 
 def _clock(finding: Finding, lens: Lens) -> str:
     """Said only of a cost in another metric than the one on show."""
-    return _CLOCKS.get(finding.metric.name, "") if finding.metric != lens.metric else ""
+    return _CLOCKS.get(finding.metric.name, "") if finding.metric.name != lens.metric.name else ""
 
 
 def _cause_name(cause: Cause, finding: Finding, lens: Lens) -> str:
@@ -71,7 +71,7 @@ def _own_cost(finding: Finding, lens: Lens) -> Sentence:
         return _costed(finding, "Allocated", name, ", added up over its calls and not live at once")
     is_hottest = finding.figures["place"] == 1 and metric.unit != "bytes"
     if metric.cost_key == metric.self_key:
-        return _costed(finding, "Hottest" if is_hottest else "Own cost", name, because)
+        return _costed(finding, "Hottest" if is_hottest else "Self", name, because)
     if metric.cost_key == metric.total_key:
         return _costed(finding, "Hottest" if is_hottest else "Total", name, f", with what it calls{because}")
     return _costed(
@@ -80,7 +80,7 @@ def _own_cost(finding: Finding, lens: Lens) -> Sentence:
 
 
 def _spread(finding: Finding, lens: Lens) -> Sentence:
-    return _costed(finding, "Adds up", _name(finding, lens), f", over {finding.figures['sites']} call sites")
+    return _costed(finding, "Total", _name(finding, lens), f", over {finding.figures['sites']} call sites")
 
 
 def _mine(finding: Finding, lens: Lens) -> Sentence:
@@ -123,19 +123,24 @@ def _diagnosis(finding: Finding, lens: Lens) -> Sentence:
     )
 
 
+def _odd_one(title: str, cost: str, finding: Finding) -> Sentence:
+    causes = f": {excesses(finding.causes, finding.metric.unit)}" if finding.causes else ""
+    return Sentence(title, cost=cost, rest=causes, aside="; it recurs" * ("recurs" in finding.figures))
+
+
 def _outlier(finding: Finding, lens: Lens) -> Sentence:
     unit, figures = finding.metric.unit, finding.figures
     run = lens.study.run_names(lens.query.runs)[finding.place.part or 0]
     value, median = (quantity(figures[key], unit) for key in ("value", "median"))
     cost = f"{run}, {value}{_clock(finding, lens)} (median {median})"
-    return Sentence("Outlier", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
+    return _odd_one("Outlier", cost, finding)
 
 
 def _slow_step(finding: Finding, _: Lens) -> Sentence:
     unit, figures = finding.metric.unit, finding.figures
     value, median = (quantity(figures[key], unit) for key in ("value", "median"))
     cost = f"step {finding.place.step}, {value} (median {median})"
-    return Sentence("Slow step", cost=cost, rest=f": {excesses(finding.causes, unit)}" if finding.causes else "")
+    return _odd_one("Slow step", cost, finding)
 
 
 def _at_line(finding: Finding, lens: Lens) -> str:
@@ -216,11 +221,11 @@ def subject_name(sentence: Sentence, lens: Lens) -> str:
 def headlines(lens: Lens) -> list[Sentence]:
     """The head of the findings, and last whether the report lists only a part of what was recorded."""
     coverage = lens.view.coverage(lens.metric)
-    notes = [Sentence("Cut list", aside=coverage)] if coverage else []
+    notes = [Sentence(aside=coverage)] if coverage else []
     head = [finding for finding in findings(lens) if finding.is_headline]
     said = [worded(finding, lens) for finding in head]
     if head and head[0].slowdown:
         from .cures import cure
 
-        said.insert(1, Sentence(aside=cure(head[0].slowdown), finding=head[0]))
+        said.insert(1, Sentence(cost=cure(head[0].slowdown), finding=head[0]))
     return aligned(said[: _MOST_HEADLINES - len(notes)] + notes)

@@ -22,11 +22,12 @@ from .idle import OUTSIDE, QUEUED, own_time
 from .kernels import Share, by_family, by_kernel, families_of
 from .partition import Device, Partition, devices
 from .waiting import sync_calls, waiting
-from .wastes import Waste, wastes
+from .wastes import ATTENTION, FLOAT32, Waste, wastes
 
 _MATTERS = 0.15  # of the window: a smaller part is not worth an alarm
 NOTICEABLE = 0.05  # of the window: a smaller part is not worth a word
 _MATTER_TOGETHER = 0.25
+_SLOWS = 0.3  # of the kernels' time: so much waste belongs in the first sentence
 _SECONDS_A_TRACED_CALL = 1e-6  # what `with_stack` adds to a Python call
 _OVERHEAD_MATTERS = 0.1  # of what is at stake
 _MARKS = {Bound.INPUT: Purpose.LOADER, Bound.COMPILE: Purpose.COMPILER, Bound.ALLOCATOR: Purpose.ALLOCATOR}
@@ -84,6 +85,17 @@ class Verdict:
     def kernel_seconds(self) -> float:
         """Of the kernels that compute, added up over streams."""
         return sum(family.seconds for family in self.families)
+
+    def on_the_clock(self, kernel_seconds: float) -> float:
+        """Kernels on several streams can overlap. Scaled so, all of them together are the compute."""
+        overlap = self.kernel_seconds / self.time.compute if self.time and self.time.compute else 1
+        return kernel_seconds / max(overlap, 1)
+
+    @property
+    def slowed_by(self) -> str | None:
+        """The kind of waste that holds a busy device back."""
+        large = (each.kind for each in self.wastes if each.seconds >= _SLOWS * self.kernel_seconds)
+        return next((kind for kind in large if kind in (ATTENTION, FLOAT32)), None) if self.is_healthy else None
 
     @property
     def is_starting(self) -> bool:

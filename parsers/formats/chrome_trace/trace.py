@@ -14,6 +14,7 @@ from .decoding import EventDecoder, distributed_info, is_bare_array
 from .parts import read_columns
 
 _SAMPLES = re.compile(rb'"stackFrames"\s*:\s*\{\s*"')
+_DEVICE_MODEL = re.compile(rb'"name"\s*:\s*"([\w .()-]{1,80})"\s*,\s*"totalGlobalMem"')
 
 
 def read(stream: Stream) -> list[Profile]:
@@ -51,6 +52,8 @@ def _meta(events: Events, columns: TraceColumns, head: bytes) -> Meta:
     meta["duration"] = (events.span.end - events.span.start) / NANOSECONDS
     if events.host_count < len(events):
         meta["device_time"] = device_time(events)
+        if len(models := set(_DEVICE_MODEL.findall(head))) == 1:
+            meta["device"] = models.pop().decode()
     if events.is_sampled:
         meta["running_lines"] = True
     return meta

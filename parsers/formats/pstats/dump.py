@@ -60,7 +60,7 @@ def recounted(lines: int) -> list[str]:
     """The warning for totals over the whole run, which early builds of Python's sampler give."""
     warning = (
         f"The sampler counted a recursive line at each level. Totals above the whole run are blank: {lines:,}."
-        " Those of other recursive lines are too high; own costs are right."
+        " Those of other recursive lines are too high; self times are right."
     )
     return [warning] if lines else []
 

@@ -81,4 +81,4 @@ def test_what_every_thread_starts_in_is_no_finding():
 def test_a_function_of_the_users_that_holds_a_third_is_always_named(cli, saved):
     stacks = "".join(f"<module> (a.py:1);report (a.py:2);part{n} (a.py:{n + 3}) 4\n" for n in range(10))
     said = cli("summary", saved(f"{stacks}<module> (a.py:1);load (a.py:20) 60\n")).out
-    assert "Your code: report  40 samples" in said
+    assert "40 samples 40%  report, with what it calls" in said

@@ -71,7 +71,7 @@ def test_a_limit_on_the_process_is_named_and_is_no_spare_room(cli, saved):
     gpu = fragmented(120 * MIB)
     gpu.events[-1]["device_free"] = 70_000 * MIB
     text = cli("summary", saved(dumped(gpu))).out
-    assert "Out of memory: no room" in text and "a limit on this process" in text
+    assert "Out of memory: no room" in text and "a limit on this process" in " ".join(text.split())
 
 
 def loop(turn, turns=40):
@@ -132,7 +132,7 @@ def test_the_holder_is_the_users_line_above_the_library(summary):
     gpu = Allocator()
     gpu.alloc(5 * MIB, f"{FORWARD}:30 > {MODULE} > forward torch/nn/modules/linear.py:125")
     answer = summary(dumped(gpu))
-    assert answer["findings"][1]["text"] == "Holds: forward model.py:30  5 MiB (100.0%), in forward linear.py:125"
+    assert answer["findings"][1]["text"] == "Live: forward model.py:30  5 MiB (100.0%), in forward linear.py:125"
 
 
 def test_devices_stay_apart(cli, saved, summary):

@@ -2,6 +2,7 @@
 
 import pytest
 from profwalk.analysis.findings.own_code import library_calls, own_caller
+from profwalk.analysis.frames.ownership import is_own_code
 from profwalk.analysis.trees.sleepers import without_sleepers
 from profwalk.parsers import Frame
 from support import one, trace, view_of
@@ -81,9 +82,13 @@ def test_importlibs_own_cost_is_told_once_as_imports(cli, saved):
     load = "<module> (job.py:1);_find_and_load (<frozen importlib._bootstrap>:1)"
     stacks = f"{load};get_code (<frozen importlib._bootstrap_external>:2) 30\n{load};<module> ({LIB}/a.py:1) 20\n"
     out = cli("summary", saved(stacks + "<module> (job.py:2);work (job.py:5) 50\n")).out
-    assert "Imports: 50 samples" in out and "get_code" not in out
+    assert "50 samples 50%  imports" in out and "get_code" not in out
 
 
 def test_a_caller_of_the_same_name_has_its_file(cli, saved):
     out = cli("summary", saved(f"save (job.py:1);save ({LIB}/io.py:7) 5\nother (job.py:2) 5\n")).out
     assert "under save job.py" in out
+
+
+def test_the_engine_in_sglangs_container_is_a_library():
+    assert not is_own_code(Frame("replay", "/sgl-workspace/sglang/python/sglang/srt/runner.py"))

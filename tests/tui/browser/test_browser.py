@@ -15,7 +15,7 @@ def test_a_row_leads_to_its_heaviest_place_and_escape_returns(browse):
 
 def test_transforms_stack_and_undo(browse):
     dropped, focused, undone = browse(APP_STACKS, "2 j d", "g f", "u u")
-    assert "70 samples" in dropped.lines[0] and "drop fill_weights  70.0% left" in dropped
+    assert "70 samples" in dropped.lines[0] and "drop fill_weights  leaves 70.0% of the samples" in dropped
     assert "drop fill_weights › focus matmul" in focused and "100 samples" in undone.lines[0]
 
 

@@ -42,7 +42,7 @@ def test_a_headline_keeps_its_number_at_any_width(browse, width):
 def test_a_chain_takes_one_row_and_a_small_remainder_none(browse):
     first, split, recalled = browse(CHAIN, "", "j l", "g l")
     assert rows(first) == ["main", "a › b › c › d", "left", "right", "other"]
-    assert "▿ main" in first and "900" in first.line_with("a › b")
+    assert "▾ main" in first and "900" in first.line_with("a › b")
     assert rows(split) == ["main", "a", "b", "c", "d", "left", "right", "other"] and split.cursor.endswith(" d")
     assert rows(recalled)[-1] == "speck"
 
@@ -83,9 +83,6 @@ def test_by_line_the_flame_chart_has_line_numbers(browse):
 def test_the_summary_begins_with_the_headlines_and_leaves_out_a_caller_that_only_leads_to_one(browse):
     first, lines = (screen.lines for screen in browse(TWO_COSTS, "", "6"))
     assert lines[2:4] == first[2:4] and not any("linear, over" in line for line in lines)
-    assert lines.index("Recorded: collapsed") > max(
-        y for y, line in enumerate(lines[:-3]) if "samples" in line[:12]
-    )
 
 
 def test_the_summary_lists_a_cost_once(browse):
@@ -164,7 +161,7 @@ def test_a_costly_function_is_found_by_its_initials(browse):
 
 def test_a_search_prefers_real_code_to_a_wrapper(browse):
     screen = browse("main;wrapper;big 90\nmain;wrap_text 10\n", "/ w r a p enter")
-    assert "wrap_text" in screen.cursor and "folded" in screen.lines[1] and "unfolded" not in screen
+    assert "wrap_text" in screen.cursor and "hidden frames" in screen.lines[1] and "now shown" not in screen
 
 
 @pytest.mark.parametrize("keys", ["E j j j", "j enter E G", "s S j j h", "2 j j j", "4 j j enter j"])
@@ -203,7 +200,7 @@ def test_a_long_name_takes_room_from_columns_that_are_nearly_empty(browse):
 def test_a_hotspot_in_a_library_is_told_by_the_users_function_above_it(browse):
     entry = "main (job.py:1);margin (job.py:5);iterrows (/env/site-packages/pandas/frame.py:1)"
     screen = browse("".join(f"{entry};{name} (/env/site-packages/pandas/core.py:1) 30\n" for name in "abc"))
-    assert screen.lines[2] == "90 samples 100%  margin → iterrows 90" and "M mine" in screen.lines[-1]
+    assert screen.lines[2] == "90 samples 100%  margin → iterrows 90" and "M my code" in screen.lines[-1]
 
 
 def test_an_estimate_is_marked_and_a_measurement_is_not(browse, cli):

@@ -133,7 +133,7 @@ def test_next_step(browse, key):
 @effect_of("{")
 def test_previous_step(browse, key):
     last, whole = browse(stepped_trace(10, 30, 20), key, "=")
-    assert "step 3 · 20 ms" in last.lines[0] and whole.lines[0].endswith("chrome-trace · 60 ms")
+    assert "step 3 · 20 ms" in last.lines[0] and whole.lines[0].endswith("profile0 · 60 ms")
 
 
 @effect_of("t")
@@ -191,13 +191,13 @@ def test_group(browse, key):
 @effect_of("s")
 def test_sort(browse, key):
     screen = browse(CUDA_TABLE, key)
-    assert "▼total" in screen and "aten::linear" in screen.cursor
+    assert "↓total" in screen and "aten::linear" in screen.cursor
 
 
 @effect_of("S")
 def test_reverse(browse, key):
     screen = browse(LONG_LIST, f"2 {key} G")
-    assert "▲self" in screen and "row00" in screen.cursor
+    assert "↑self" in screen and "row00" in screen.cursor
 
 
 PANE_OF = {"1": "Tree", "2": "Table", "3": "Callers", "4": "Flame", "5": "Runs", "6": "Summary"}
@@ -384,7 +384,7 @@ def test_palette(browse, key):
 @effect_of("?")
 def test_help(browse, key):
     before, helped, closed = browse(APP_STACKS, "", key, key)
-    assert "What is slowest?" in helped and closed == before
+    assert "Keys for this view" in helped and closed == before
 
 
 @effect_of("ctrl+z")

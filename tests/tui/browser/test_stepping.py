@@ -54,4 +54,4 @@ def test_a_click_on_a_headline_goes_to_its_evidence(browse):
 
 
 def test_help_starts_with_the_keys_of_the_pane_on_show(browse):
-    assert "In the timeline" in browse(SLOW_THIRD, "7 ?") and "In the timeline" not in browse(SLOW_THIRD, "?")
+    assert "Zoom in" in browse(SLOW_THIRD, "7 ?").lines[3] and "Zoom in" not in browse(SLOW_THIRD, "?")

@@ -8,7 +8,7 @@ main (a.py:1);margin (a.py:2);iterrows (/env/site-packages/pandas/frame.py:9) 10
 
 def test_the_summary_sets_sleepers_aside_and_names_the_users_function(cli, saved):
     answer = cli("summary", saved(STACKS), "--format", "json").json
-    assert "Note: threads that only sleep are set aside" in answer["recording"]
+    assert "sleeping threads set aside" in answer["recording"]
     assert {(each["kind"], each["name"]) for each in answer["findings"]} == {
         ("mine", "margin"),
         ("self", "iterrows"),

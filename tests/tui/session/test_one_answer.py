@@ -68,16 +68,6 @@ def test_the_second_headline_is_no_part_of_the_first(browse):
     assert "parse, over 4 call sites" in first and "save" in second
 
 
-def test_text_has_five_findings_and_json_all(cli, saved):
-    job = Job()
-    for number in job.steps(30):
-        job.work(9000 if number % 5 == 0 else 1000)
-        job.kernel(100)
-    path = saved(trace(job.events))
-    numbered = [line for line in cli("summary", path).out.splitlines() if line[:1].isdigit()]
-    assert len(numbered) == 5 < len(answer(cli, "summary", path)["findings"])
-
-
 def test_sleeping_threads_are_set_aside_until_they_are_asked_for(cli, saved):
     path = saved(BESIDE_A_LOGGER)
     assert (answer(cli, "top", path)["total"], answer(cli, "top", path, "--sleepers")["total"]) == (100, 200)

@@ -1,4 +1,4 @@
-"""The help page."""
+"""The help page: the keys that matter here, the marks, and then all other keys."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,26 +9,27 @@ from ..action import Action
 from ..state import State
 from .pages import Page
 
-_INTRODUCTION = (
-    "What is slowest? The top line says, and 2 lists every function. Who calls it? Select it and press c. "
-    "What is left without it? Press d, then u to undo. 6 sums up what stands out."
-)
-_LEGEND = (
-    "self is a function's own cost; total includes its callees. A blank is a value that the report does not "
-    "give. A row such as a › … › c is a chain of calls that only hand their cost down: its numbers are c's, and l "
-    "opens it. ▿ marks a row whose smallest callees are left out until you press l. ⋯2 marks two folded frames "
-    "above a row, ‹2 and 2› two more levels up or down, and ~ an estimate."
-)
+_LABEL = 10  # cells
+_MARKS = [
+    ("self", "The cost in a function's own code"),
+    ("total", "The cost with all that it calls"),
+    ("a › … › c", "A chain of calls in one row, with c's numbers; l opens it"),
+    ("~", "An estimate. A blank is a value that the profile does not give"),
+]
 
 
-def help_page(state: State, sections: Mapping[str, Sequence[Action[Any]]]) -> Page:
+def help_page(state: State, first: Sequence[Action[Any]], rest: Mapping[str, Sequence[Action[Any]]]) -> Page:
+    sections = {"": [(action.label, action.help) for action in first], "Words and marks": _MARKS}
+    for title, actions in rest.items():
+        sections[title] = [(action.label, action.help) for action in actions if action not in first]
+
     def lay_out(width: int) -> list[Line]:
-        lines: list[Line] = [[(text, PLAIN)] for text in wrap(_INTRODUCTION, width)]
-        for title, actions in sections.items():
-            lines += [[], [(title, BOLD)]]
-            for action in actions:
-                for number, text in enumerate(wrap(action.help, width - 12)):
-                    lines.append([(("" if number else action.label).rjust(10) + "  ", ACCENT), (text, PLAIN)])
-        return [*lines, [], *([(text, PLAIN)] for text in wrap(_LEGEND, width))]
+        lines: list[Line] = []
+        for title, entries in sections.items():
+            lines += [[], [(title, BOLD)]] if title and entries else []
+            for label, meaning in entries:
+                for number, text in enumerate(wrap(meaning, width - _LABEL - 2)):
+                    lines.append([(("" if number else label).rjust(_LABEL) + "  ", ACCENT), (text, PLAIN)])
+        return lines
 
-    return Page(state, "Help", lay_out)
+    return Page(state, "Keys for this view", lay_out)

@@ -61,6 +61,10 @@ class Pane:
     def tab(self) -> str:
         return self.name.title()
 
+    def has_content(self) -> bool:
+        """Whether this profile gives it anything to show. Otherwise it has no tab, and its digit says why."""
+        return True
+
     @property
     def name_of(self) -> Namer:
         return namer(self.state.view)

@@ -11,6 +11,7 @@ from ....analysis.errors import NotAvailableError
 from ....analysis.findings.code import costliest_rows
 from ....analysis.trees.callers import own_values
 from ....analysis.views.columns import Column, neighbour_columns
+from ....analysis.views.view import has_callers
 from ....model.frames import Frame
 from ....model.keys import is_self, plain_key
 from ....model.profile import Table, values_at
@@ -124,6 +125,9 @@ class CallersPane(Pane):
         self.problem = ""
         self.has_moved = False
         self._centre_values: dict[str, float] = {}
+
+    def has_content(self) -> bool:
+        return has_callers(self.state.view)
 
     def rebuild(self) -> None:
         if self.centre is None or not self.select(self.centre):

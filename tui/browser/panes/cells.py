@@ -27,7 +27,7 @@ def cells(columns: Sequence[Column], index: int) -> Line:
 def sort_mark(is_sorted: bool, descending: bool) -> str:
     if not is_sorted:
         return ""
-    return "▼" if descending else "▲"
+    return "↓" if descending else "↑"
 
 
 def header_cells(columns: Sequence[Column], sort_key: str | None, descending: bool) -> Line:

@@ -45,6 +45,9 @@ class RunsPane(SortedPane):
     def tab(self) -> str:
         return "Steps" if self._trace() else "Runs"
 
+    def has_content(self) -> bool:
+        return len(self.state.study.runs) > 1 or self.state.study.has_steps([0])
+
     def rebuild(self) -> None:
         state = self.state
         if self._opened is not None and len(state.query.runs) == 1:

@@ -1,35 +1,19 @@
-"""The findings, and below them what was recorded."""
+"""What was run, and the findings."""
 
 from collections.abc import Callable
 
 from ....analysis.findings.finding import Finding
 from ....analysis.findings.ranking import findings, told
-from ....analysis.metrics import Metric, quantity
 from ....analysis.views.lens import Lens
 from ....model.frames import Frame
 from ....model.profile import values_at
-from ....model.text import printable
-from ...text.facts import recorded_facts
-from ...text.lines import Line, as_cursor, clip, wrap, wrap_line
-from ...text.sentence import Sentence, aligned
-from ...text.styles import BOLD, DIM, PLAIN
-from ...text.wording import worded
+from ...text import summary
+from ...text.lines import Line, as_cursor, clip
+from ...text.styles import PLAIN
 from ..action import Hint
-from ..headline import headline
 from ..state import State
 from .base import Destination, Pane
 from .evidence import evidence
-
-
-def _paragraph(sentence: Sentence, width: int) -> list[Line]:
-    """A cost takes one line."""
-    if sentence.figure:
-        return [headline(sentence, width)]
-    return wrap_line([(sentence.lead, BOLD), (printable(sentence.body[:600]), PLAIN)], width, "  ")
-
-
-def _table_of(sentence: Sentence) -> Metric | None:
-    return sentence.finding.metric if sentence.figure and sentence.finding else None
 
 
 class SummaryPane(Pane):
@@ -41,19 +25,16 @@ class SummaryPane(Pane):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.findings: list[Finding] = []
-        self.facts: list[str] = []
+        self._most: int | None = summary.BEST
         self.cursor = self.top = 0
-        self._worded: list[Sentence] = []
+        self._laid_out: tuple[int, list[summary.Paragraph]] | None = None  # for a width
         self._owners: list[int] = []  # the finding on each line, or -1
 
     def prepare(self, lens: Lens) -> None:
         findings(lens)
 
     def rebuild(self) -> None:
-        state, view = self.state, self.state.view
-        self.facts = recorded_facts(view, state.metric)
-        self.findings = told(findings(state))
-        self._worded = aligned([worded(finding, state) for finding in self.findings])
+        self.findings, self._laid_out = told(findings(self.state))[: self._most], None
         self.move(0)
 
     @property
@@ -70,34 +51,29 @@ class SummaryPane(Pane):
         return values_at(table.values, table.frames.index(frame)) if frame in table.frames else {}
 
     def render(self) -> list[Line]:
-        lines: list[Line] = [] if self.findings else [[("Nothing stands out.", PLAIN)]]
+        state, width = self.state, self.width
+        if not self._laid_out or self._laid_out[0] != width:
+            self._laid_out = width, list(summary.paragraphs(state, self.findings, width))
+        run = summary.what_was_run(state)
+        lines = summary.dimmed([run] if run else [], width)
+        lines += [] if self.findings else [[("Nothing stands out.", PLAIN)]]
         self._owners = [-1] * len(lines)
-        for index, sentence in enumerate(self._worded):
-            between = self._between(self._worded[index - 1] if index else None, sentence)
-            lines += between
-            self._owners += [-1] * len(between)
-            first, *rest = _paragraph(sentence, self.width)
-            rest += sentence.below(self.width) if sentence.below else []
-            lines += [as_cursor(first, self.width) if index == self.cursor else first, *rest]
-            self._owners += [index] * (1 + len(rest))
+        for index, (above, (first, *rest)) in enumerate(self._laid_out[1]):
+            lines += [*above, as_cursor(first, width) if index == self.cursor else first, *rest]
+            self._owners += [-1] * len(above) + [index] * (1 + len(rest))
         own = [y for y, owner in enumerate(self._owners) if owner == self.cursor] or [0]
-        lines += [[], *([(text, DIM)] for fact in self.facts for text in wrap(printable(fact), self.width, "  "))]
+        if notes := summary.notes(state, self.findings):
+            lines += [[], *summary.dimmed(notes, width)]
         # The last finding brings what follows it into view.
         end = len(lines) if 0 < self.cursor == len(self.findings) - 1 else own[-1] + 1
         self.top = min(max(self.top if self.cursor else 0, end - self.height), own[0])
-        return [clip(line, self.width) for line in lines[self.top :]]
+        return [clip(line, width) for line in lines[self.top :]]
 
-    def _between(self, above: Sentence | None, below: Sentence) -> list[Line]:
-        """The costs of one metric stand together, as a table. Where there are several clocks, it says which."""
-        before, metric = above and _table_of(above), _table_of(below)
-        if above and before == metric and not above.below:
-            return []
-        lines: list[Line] = [[]] if above and not (before and metric) else []
-        view = self.state.view
-        if metric and any(each.name == "device" for each in view.metrics):
-            whole = quantity(view.total(metric), metric.unit)
-            lines.append([(printable(f"Of the {metric.label}, {whole}" if whole else metric.label), DIM)])
-        return lines or ([[]] if above else [])
+    def right(self) -> None:
+        self._most, self._signature = None, None
+
+    def left(self) -> None:
+        self._most, self._signature = summary.BEST, None
 
     def enter(self) -> Destination | None:
         return evidence(self.finding, self.state) if self.finding else None
@@ -112,8 +88,11 @@ class SummaryPane(Pane):
         return restore
 
     def hints(self) -> list[Hint]:
+        left_out = len(told(findings(self.state))) - len(self.findings)
+        more = [Hint("right", f"{left_out} more", "→")] if left_out else []
         return [
-            Hint("enter", "evidence"),
+            Hint("enter", "show"),
+            *more,
             Hint("callers", "callers"),
             Hint("drop", "drop"),
             Hint("focus", "focus"),

@@ -1,5 +1,6 @@
 """`profwalk summary`: the findings."""
 
+import sys
 from argparse import Namespace
 from typing import Any
 
@@ -10,78 +11,110 @@ from ....analysis.findings.devices import judged
 from ....analysis.findings.finding import Finding
 from ....analysis.findings.memory import failure
 from ....analysis.findings.ranking import findings, told
+from ....analysis.metrics import amount, quantity
 from ....analysis.trace.device.verdict import Verdict
 from ....analysis.trace.inference import InferenceStage
 from ....analysis.views.columns import Column
 from ....analysis.views.lens import Lens
 from ....analysis.views.memory_usage import usages
 from ....analysis.views.query import Query
-from ...text import slowdown
+from ...text import slowdown, summary
 from ...text.advice import WASTE_CURES, remedy
-from ...text.diagnosis import further_sentences, lines_under
-from ...text.facts import recorded_facts
-from ...text.lines import Line, plain
-from ...text.memory import failure_lines
-from ...text.styles import PLAIN
+from ...text.facts import period_text, runs_title, total_text
+from ...text.labels import fit
+from ...text.lines import plain, text_width
 from ...text.verdict import explanation
 from ...text.wording import subject_name, worded
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
-from ..rows import is_for_reading, title
+from ..rows import is_for_reading
 from ..sheets import Sheet, Texts
 
-_FOR_READING = 5  # findings
-_WIDTH = 200  # A terminal wraps long lines by itself.
+_WIDTH, _HEIGHT = 100, 22  # one screen, with room for a prompt
+_NUMBER = 3  # cells
 _OF_A_FAILURE = ("requested", "live", "reserved", "unused", "largest_free", "device_free", "failures")
 
 
 def answer(lens: Lens, options: Namespace) -> Printed:
     found = findings(lens)
     if is_for_reading(options):
-        found = told(found)[: _FOR_READING if options.n is None else None]
+        found = told(found)[: summary.BEST if options.n is None else None]
     found = found[: options.n or None]
-    facts = recorded_facts(lens.view, lens.metric)
-    if lens.sets_sleepers_aside:
-        facts.append("Note: threads that only sleep are set aside")
-    sentences = [worded(finding, lens) for finding in found]
-    records = [
-        {"kind": f.kind, "text": said.text, "name": subject_name(said, lens), "value": number(float(f.cost))}
-        | _cure(f)
-        for f, said in zip(found, sentences, strict=True)
-    ]
-    ranks: list[float] = []
-    lines = []
-    for rank, (finding, record) in enumerate(zip(found, records, strict=True), 1):
-        under = [f"  {plain(line)}" for line in _under(finding, lens)]
-        ranks += [rank, *(np.nan for _ in under)]
-        lines += [str(record["text"]), *under]
-    heading = "" if options.format == "text" else "finding"
-    numbers, texts = [Column("rank", "", "runs", np.array(ranks, float))], [Texts(heading, lines)]
-    if options.format == "csv":
-        numbers = [Column("value", "value", "", np.array([f.cost for f in found], float))]
+
+    def document() -> dict[str, Any]:
+        records = [_record(finding, lens) for finding in found]
+        return {"findings": records, "recording": _recording(lens), **_diagnosis(lens), **_memory(lens, options)}
+
+    if options.format == "text":
+        sheet = Sheet([], [], [], _screen(lens, found, _HEIGHT if options.n is None else None))
+    elif options.format == "markdown":
+        above = [*_opening(lens), *summary.notes(lens, found)]
+        sheet = Sheet([], range(len(found)), [Texts("finding", [_prose(each, lens) for each in found])], above)
+    else:
+        records = [_record(finding, lens) for finding in found] if options.format == "csv" else []
         texts = [Texts(key, [str(record[key] or "") for record in records]) for key in ("kind", "name", "text")]
-    return Printed(
-        lens,
-        [Sheet(numbers, range(len(numbers[0].values)), texts, title(lens) + _facts_for_reading(facts, found))],
-        lambda: {"findings": records, "recording": facts, **_diagnosis(lens), **_memory(lens, options)},
-    )
+        sheet = Sheet(
+            [Column("value", "value", "", np.array([f.cost for f in found], float))], range(len(records)), texts
+        )
+    return Printed(lens, [sheet], document)
 
 
-def _facts_for_reading(facts: list[str], found: list[Finding]) -> list[str]:
-    """A device's verdict takes many lines, so above it stands only what was recorded and the totals."""
-    has_verdict = any(finding.verdict for finding in found)
-    return [fact for fact in facts if fact.startswith(("Recorded", "Total"))] if has_verdict else facts
+def _opening(lens: Lens) -> list[str]:
+    """What was run and for how long, and what the findings are made from."""
+    view, query = lens.view, lens.query
+    took = quantity(summary.duration(view), "seconds")
+    device = fit(str(view.profile.meta.get("device", "")), _WIDTH // 3)
+    parts = [
+        period_text(lens),
+        f"{took} on {device}" if took and device else took,
+        f"{lens.metric.label} by {query.group}",
+        (f"{view.pooling}s" if view.pooled else "") if took else total_text(lens),
+    ]
+    rest = "".join(f" · {part}" for part in parts if part)
+    name = fit(runs_title(lens.study, query.runs), max(_WIDTH - text_width(rest), _WIDTH // 4))
+    second = " · ".join(filter(None, [summary.what_was_run(lens), *lens.changes]))
+    return [name + rest, second] if second else [name + rest]
 
 
-def _under(finding: Finding, lens: Lens) -> list[Line]:
-    if finding.slowdown and finding.kind == "verdict":
-        return slowdown.lines_under(finding.slowdown, _WIDTH)
-    if finding.kind == "oom":
-        return failure_lines(finding, _WIDTH)
-    if finding.kind == "verdict":
-        return lines_under(finding, lens, _WIDTH)[1:]  # without the bar
-    return [[(said, PLAIN)] for said in further_sentences(finding, lens)]
+def _wrapped(sentences: list[str]) -> list[str]:
+    return list(map(plain, summary.dimmed(sentences, _WIDTH)))
+
+
+def _screen(lens: Lens, found: list[Finding], height: int | None) -> list[str]:
+    """With as many of the findings as fit whole."""
+    peak = [] if any(each.kind == "peak" for each in found) else [e for e in findings(lens) if e.kind == "peak"]
+    notes = _wrapped([*summary.notes(lens, found), *(worded(each, lens).text for each in peak)])
+    lines, last = [*_wrapped(_opening(lens)), ""], ["", *notes] if notes else []
+    for rank, (above, own) in enumerate(summary.paragraphs(lens, found, _WIDTH - _NUMBER), 1):
+        labelled = [*(("", line) for line in above), (str(rank), own[0]), *(("", line) for line in own[1:])]
+        if height and rank > 1 and len(lines) + len(labelled) + len(last) > height:
+            break
+        lines += [f"{label:<{_NUMBER}}{plain(line)}".rstrip() for label, line in labelled]
+    return [*lines, *([] if found else ["Nothing stands out."]), *last]
+
+
+def _prose(finding: Finding, lens: Lens) -> str:
+    said = worded(finding, lens)
+    below = [plain(line) for line in said.below(sys.maxsize)] if said.below else []
+    return " ".join([said.text + "." * bool(below), *(text for text in below if text.endswith("."))])
+
+
+def _recording(lens: Lens) -> list[str]:
+    view = lens.view
+    totals = [(metric, view.total(metric)) for metric in view.metrics if metric.name != "calls"]
+    return [
+        *_opening(lens),
+        f"Format: {view.profile.format}",
+        *(f"Total {metric.label}: {amount(total, metric.unit)}" for metric, total in totals if total is not None),
+        *summary.notes(lens, []),
+    ]
+
+
+def _record(finding: Finding, lens: Lens) -> dict[str, Any]:
+    said = worded(finding, lens)
+    name, value = subject_name(said, lens), number(float(finding.cost))
+    return {"kind": finding.kind, "text": said.text, "name": name, "value": value} | _cure(finding)
 
 
 def _cure(finding: Finding) -> dict[str, Any]:

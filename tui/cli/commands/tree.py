@@ -47,7 +47,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
     frames = [shown.frame_at(node) for node in rows]
     notes = title(lens)
     if FOLDED in shown.values:
-        notes[0] += " · plumbing folded"
+        notes[0] += " · with hidden frames"
     if least:
         notes[0] += f" · nodes under {least:g}% left out"
     if options.depth and (shown.depth >= options.depth).any():

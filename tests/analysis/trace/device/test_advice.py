@@ -117,7 +117,7 @@ def test_a_server_waits_for_its_scheduler_or_for_requests():
 
 def test_a_healthy_decode_is_told_by_family():
     found = judged(served(prefill=100))
-    assert sentence(found) == "GPU healthy: computing 97%; matmul 75% (40% in nvjet_a), attention 25%"
+    assert sentence(found) == "GPU healthy: computing 97%; matmul 73% (39% in nvjet_a), attention 24%"
     assert "reads all weights" in remedy(found)
     assert "Only less work" in remedy(judged(served(prefill=90_000)))
 
@@ -234,7 +234,7 @@ def test_only_long_runs_of_eager_kernels_are_worth_fusing():
 def test_the_second_bottleneck_is_told_while_the_host_is_the_first():
     found = wasted(lambda job: (job.work(9000), attention(job)))
     assert found.bound == "host" and found.wastes[0].kind == "attention"
-    assert "Next come the kernels, 3 ms: matmul 40%, softmax 40%, norm 10%." in explanation(found)
+    assert "Next come the kernels: matmul 1.20 ms, softmax 1.20 ms, norm 300 us." in explanation(found)
 
 
 def test_every_cure_fits_a_line():

@@ -271,4 +271,4 @@ def test_a_launch_into_a_full_queue_is_waiting():
 def test_the_bar_fills_its_width_and_needs_no_colour():
     time = Partition(1.0, 0.504, 0.2, 0.001, 0.295)
     assert plain(partition_bar(time, 10)) == "█████▆▆▁▁▁"
-    assert plain(partition_legend(time)) == "█ compute 50%  ▆ communication 20%  ▁ idle 30%"
+    assert plain(partition_legend(time)) == "█ compute 50%  ▆ communication 20%  ▁ idle 30%  of 1 s"

@@ -34,7 +34,7 @@ def test_sorting_by_key_and_by_click(browse):
 
 def test_a_narrow_table_keeps_the_name_and_the_sort_column_and_scrolls_to_the_rest(browse):
     screens = browse(CUDA_TABLE, *["l"] * 8, size=(44, 12))
-    assert all("▼self" in screen and "aten::addmm" in screen.cursor for screen in screens)
+    assert all("↓self" in screen and "aten::addmm" in screen.cursor for screen in screens)
     assert all(any(label in screen.lines[3] for screen in screens) for label in ("calls", "self dev", "total dev"))
 
 

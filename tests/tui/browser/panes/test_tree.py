@@ -45,7 +45,7 @@ def test_comparison(check_screen):
 
 def test_the_first_screen_names_the_hotspot_and_shows_the_expensive_branches(browse):
     screen = browse(APP_STACKS)
-    assert screen.lines[2] == "65 samples 65%  matmul, under step" and "folded" in screen.lines[1]
+    assert screen.lines[2] == "65 samples 65%  matmul, under step" and "hidden frames" in screen.lines[1]
     assert screen.text.index("train") < screen.text.index("› fill_weights") < screen.text.index("evaluate")
     assert "wrapper" not in screen and "? help" in screen.lines[-1]
 

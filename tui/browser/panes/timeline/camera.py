@@ -10,7 +10,6 @@ _PAN_SHARE = 4  # a pan moves by this part of the screen
 _FITTED = 0.9  # of the screen
 _IN_CONTEXT = 0.4
 _LEGIBLE = 0.2
-_NEARLY_ALL = 0.9
 
 
 class Camera:
@@ -19,20 +18,11 @@ class Camera:
     def __init__(self, scene: Scene, columns: int) -> None:
         self.scene = scene
         self.axis = Axis(scene.extent.start, 1, columns)
-        self.show_whole()
+        opening = scene.opening
+        self._look(self.axis.fitted(opening.start, opening.end, 1))
         lane = scene.lanes[0]
-        self.place = LanePosition(lane, lane.first_spot(self.axis, scene.zero))
+        self.place = LanePosition(lane, lane.first_spot(self.axis, opening.start))
         self._column_time: int | None = None  # which up and down keep to, as an editor keeps its column
-        self._skip_wrappers()
-
-    def _skip_wrappers(self) -> None:
-        """Start below the calls that only hold the whole recording, and scroll them away."""
-        lane, spot = self.place
-        while (child := lane.below(self.axis, spot, None)) and (
-            child.end - child.start >= _NEARLY_ALL * self.axis.length
-        ):
-            spot = child
-        self.place, lane.top = LanePosition(lane, spot), spot.level
 
     @property
     def lane(self) -> Lane:
@@ -129,7 +119,10 @@ class Camera:
 
     def down(self) -> None:
         lane, time = self.lane, self._column_time
-        if lane.is_open and (child := lane.below(self.axis, self.spot, time)):
+        levels, child = lane.levels(self.axis), lane.below(self.axis, self.spot, time)
+        while child and child.level < levels[-1] and child.level not in levels:
+            child = lane.below(self.axis, child, time)
+        if child and child.level in levels:
             self.select(LanePosition(lane, child))
             self._column_time = time
         else:
@@ -137,7 +130,10 @@ class Camera:
 
     def up(self) -> None:
         time = self._time if self._column_time is None else self._column_time
-        if parent := self.lane.above(self.spot):
+        levels, parent = self.lane.levels(self.axis), self.lane.above(self.spot)
+        while parent and parent.level not in levels:
+            parent = self.lane.above(parent)
+        if parent:
             self.place, self._column_time = LanePosition(self.lane, parent), time
         else:
             self.to_lane(-1, from_below=True)
@@ -147,7 +143,8 @@ class Camera:
         lanes, time = self.scene.shown, self._time if self._column_time is None else self._column_time
         lane = lanes[max(0, min(lanes.index(self.lane) + by, len(lanes) - 1))]
         if lane is not self.lane:
-            spot = lane.lowest_at(self.axis, time) if from_below else lane.spot_at(self.axis, time, lane.top)
+            first = lane.levels(self.axis)[lane.top :][:1] or [0]
+            spot = lane.lowest_at(self.axis, time) if from_below else lane.spot_at(self.axis, time, first[0])
             self.place, self._column_time = LanePosition(lane, spot), time
 
     def to_innermost(self) -> None:
@@ -158,6 +155,10 @@ class Camera:
         """After lanes were closed."""
         lane = self.lane
         if lane.under and not lane.is_shown:
-            self.place = LanePosition(lane.under, lane.under.spot_at(self.axis, self._time))
+            lane = lane.under
+        if not lane.is_shown:
+            lane = self.scene.lanes[0]
+        if lane is not self.lane:
+            self.place = LanePosition(lane, lane.spot_at(self.axis, self._time))
         while not lane.is_open and (parent := lane.above(self.spot)):
             self.place = LanePosition(lane, parent)

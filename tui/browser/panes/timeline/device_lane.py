@@ -34,6 +34,9 @@ class DeviceLane(Lane):
         """Open, it draws only gaps, which must not be taken for work."""
         return f"{self.label} idle" if self.is_open else self.label
 
+    def next_state(self, axis: Axis) -> str:
+        return "hide streams" if self.is_open else "streams"
+
     @cached_property
     def _gaps(self) -> Row | None:
         gaps = self.device.gaps(self.track.events.span)
@@ -45,7 +48,7 @@ class DeviceLane(Lane):
         largest = np.argmax([zeroed(shares_of(spans, own)) for spans in parts], axis=0)
         return [(COMPUTE, COMMUNICATION, COPY)[part] for part in largest.tolist()]
 
-    def overview(self, axis: Axis) -> Overview:
+    def overview(self, axis: Axis) -> Overview | None:
         whole = self.device.partition(self.track.trace.whole)
         busy = 1 - whole.idle / whole.window if whole.window else 0
         name = self.device.name if len(devices(self.track.events)) > 1 else self.device.name.partition(" ")[0]

@@ -9,6 +9,7 @@ from .....analysis.trace.calls import spans_of, top_level
 from .....analysis.trace.spans import Spans
 from .....analysis.trace.timeline.axis import Axis
 from .....analysis.trace.timeline.rows import shares_of
+from ....text.facts import counted
 from ....text.lines import Line
 from ....text.styles import BOLD, DIM
 from . import paint
@@ -22,12 +23,17 @@ class GroupLane(Lane):
 
     track: Track
 
-    def __init__(self, track: Track, members: Sequence[ThreadLane]) -> None:
-        super().__init__(f"{len(members)} threads", track.extent, track)
-        self.can_close, self.is_open = True, False
+    def __init__(self, track: Track, members: Sequence[ThreadLane], only_sleeps: bool) -> None:
+        super().__init__(counted(len(members), "thread"), track.extent, track)
+        self.can_close, self.is_open, self._only_sleeps = True, False, only_sleeps
         self._threads = [lane.thread for lane in members]
         for lane in members:
             lane.under = self
+
+    @property
+    def is_shown(self) -> bool:
+        """Threads that only sleep get a line once a search or a key has opened them."""
+        return self.is_open or not self._only_sleeps
 
     @cached_property
     def _busy(self) -> Spans:
@@ -44,4 +50,4 @@ class GroupLane(Lane):
 
     def describe(self, spot: Spot, zero: int, width: int) -> list[Line]:
         verb = "hides" if self.is_open else "shows"
-        return [[(f"{self.label} that do little", BOLD)], [(f"Space {verb} them", DIM)]]
+        return [[(f"{self.label} with little work", BOLD)], [(f"Space {verb} them", DIM)]]

@@ -29,3 +29,7 @@ class TimelineKeys(Pane):
         Action("mark", "V", "Begin a range at the selection; move, and Enter ends it", lambda pane: pane.mark()),
         Action("count_screen", "R", "Count only the time on the screen", lambda pane: pane.count_screen()),
     )
+
+    def has_content(self) -> bool:
+        profiles = (self.state.study.runs[run].profile for run in self.state.query.runs)
+        return any(each.events or each.shelved or (each.memory and each.memory.end > 1) for each in profiles)

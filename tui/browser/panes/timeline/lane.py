@@ -1,5 +1,6 @@
 """What the timeline asks of a lane. It never asks which kind it has."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .....analysis.trace.timeline.axis import Axis
@@ -36,7 +37,8 @@ class Lane:
         self.can_close, self.is_open = False, True
         self.under: Lane | None = None  # the lane that hides this one when it is closed
         self.is_pinned = False  # shown even then
-        self.top = 0  # the first of its levels that is on the screen
+        self.top = 0  # how many of its `levels` are scrolled away
+        self.on_screen: Sequence[int] = (0,)  # the levels that have lines
 
     @property
     def title(self) -> str:
@@ -52,8 +54,23 @@ class Lane:
         """How many lines it can fill when it is open."""
         return 1
 
+    def levels(self, axis: Axis) -> Sequence[int]:
+        """Those that are worth a line on this stretch, in order."""
+        return range(self.depth if self.is_open else 1)
+
+    def set_open(self, is_open: bool) -> None:
+        """All of it, or only its first line."""
+        self.is_open = is_open
+
+    def next_state(self, axis: Axis) -> str:
+        """What Space would do, in the footer's words."""
+        return "close" if self.is_open else "open"
+
+    def toggle(self, axis: Axis) -> None:
+        self.is_open = not self.is_open
+
     def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
-        """So many lines, from the level `top` down, each as wide as the axis."""
+        """A line for each level that is `on_screen`, as wide as the axis."""
         raise NotImplementedError
 
     def describe(self, spot: Spot, zero: int, width: int) -> list[Line]:

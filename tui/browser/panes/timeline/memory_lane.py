@@ -13,6 +13,7 @@ from .....analysis.memory.traces import is_measured_by, live_key, trace_historie
 from .....analysis.metrics import metric_name
 from .....analysis.trace.timeline.axis import Axis
 from .....model.arrays import Floats, Ints, run_starts
+from .....model.details import HOST_MEMORY
 from .....model.frames import Frame
 from .....model.memory import EARLIER, MemoryHistory
 from .....model.text import printable
@@ -201,9 +202,11 @@ def snapshot_lanes(state: State) -> list[Lane]:
 
 
 def trace_lanes(state: State, track: Track) -> list[Lane]:
-    """Unless their memory is the metric, they start closed, as one line each."""
+    """Unless its memory is the metric, a lane starts closed, and beside a device the host's is left out."""
     lanes: list[Lane] = []
     for history in trace_histories(track.events):
-        lanes.append(MemoryLane(state, track.trace.run, history, track))
-        lanes[-1].is_open = not track.name and is_measured_by(history, state.metric)
+        is_measured = is_measured_by(history, state.metric)
+        if is_measured or history.device != HOST_MEMORY or track.events.host_count == len(track.events):
+            lanes.append(MemoryLane(state, track.trace.run, history, track))
+            lanes[-1].is_open = is_measured and not track.name
     return lanes

@@ -19,6 +19,7 @@ from ...state import State
 from ..base import FAR, Destination
 from . import jumps, paint, rulers
 from .camera import Camera
+from .device_lane import DeviceLane
 from .keys import TimelineKeys
 from .lane import Lane
 from .scene import LanePosition, Scene
@@ -61,7 +62,8 @@ class TimelinePane(TimelineKeys):
     def rebuild(self) -> None:
         state = self.state
         self._calls = None, no_ints()
-        if (built_for := (state.study, state.query.runs, state.query.group == "line")) != self._built_for:
+        memory = state.metric.name if state.metric.unit == "bytes" else ""
+        if (built_for := (state.study, state.query.runs, state.query.group == "line", memory)) != self._built_for:
             self._built_for = built_for
             self._build()
         if not self._camera:
@@ -86,7 +88,12 @@ class TimelinePane(TimelineKeys):
             return
         self._stack = Stack(scene.lanes)
         self._camera = Camera(scene, self._columns)
-        if before and before.axis != before.whole:
+        self._note = self._camera.place, scene.opening_note
+        if before:
+            self._note = None, ""
+        if before and before.axis == before.whole:
+            self._camera.show_whole()
+        elif before:
             axis = before.axis.moved(scene.zero - before.scene.zero)
             self._camera.look_at(axis.start, axis.end, exactly=True)
 
@@ -108,7 +115,10 @@ class TimelinePane(TimelineKeys):
         peers = camera.scene.peers(camera.place)
         for track in camera.scene.tracks:
             track.marked = [spot.item for lane, spot in peers if lane.track is track]
-        self._stack.arrange(camera.scene.shown, self.height - len(head), camera.place)
+        stressed = [camera.place]
+        if isinstance(lane := camera.lane, DeviceLane) and (cause := lane.event(camera.spot)) is not None:
+            stressed.append(camera.scene.place_of(lane.track, cause))
+        self._stack.arrange(camera.scene.shown, self.height - len(head), camera.axis, stressed)
         lanes = self._stack.draw(camera.axis, self.width - camera.axis.columns, camera.place)
         return [clip(line, self.width) for line in (*head, *lanes)]
 
@@ -124,7 +134,7 @@ class TimelinePane(TimelineKeys):
         elif peers := camera.scene.peers(camera.place):
             rest = [[(_arrivals(camera.place, peers), PLAIN)]]
         place, note = self._note
-        if place != camera.place:
+        if place != camera.place or not note:
             note = _hidden_lanes(*self._stack.hidden)
         return [spread(first, [(note, DIM)] if note else [], self.width), *rest]
 
@@ -135,20 +145,21 @@ class TimelinePane(TimelineKeys):
         if self._mark:
             return [Hint("enter", "count this range"), move, zoom]
         leads_to, has_device = camera.lane.link_label(camera.spot), camera.scene.device_near(camera.lane)
+        closable = self._closable
         is_wide = self.width >= _ROOMY_FOOTER  # Then the footer need not change as the selection moves.
         offers = [
             (True, zoom),
             (has_device, Hint("next_gap", "idle gap")),
+            (camera.axis != camera.whole, Hint("show_whole", "whole")),
             (leads_to and not is_wide, Hint("link", leads_to)),
+            (closable, Hint("toggle", closable.next_state(camera.axis) if closable else "")),
             (True, Hint("enter", camera.lane.enter_label)),
             (is_wide and has_device, Hint("link", "launch or kernel")),
             (camera.axis != camera.whole, Hint("pan_left", "pan", "< >")),
             (True, Hint("fit", "fit")),
-            (camera.axis != camera.whole, Hint("show_whole", "whole")),
             (True, move),
             (len(camera.scene.lanes) > 1, Hint("next_lane", "lane", "J K")),
             (camera.scene.tracks, Hint("mark", "range")),
-            (True, Hint("toggle", "open or close")),
         ]
         return [hint for applies, hint in offers if applies]
 
@@ -293,9 +304,6 @@ class TimelinePane(TimelineKeys):
         camera.select(place)
         camera.show(gap.start, gap.end, with_context=True)
         self._note = place, note
-        if (cause := lane.event(place.spot)) is not None:
-            host = camera.scene.place_of(lane.track, cause)
-            self._stack.show_level(host.lane, host.spot.level)
 
     def move(self, by: int, with_page: bool = False) -> None:
         if not self._camera:
@@ -320,12 +328,18 @@ class TimelinePane(TimelineKeys):
         return bool(self._camera)
 
     def toggle(self) -> None:
+        self._toggle(self._closable)
+
+    @property
+    def _closable(self) -> Lane | None:
         """A lane that cannot close stands for its heading."""
         lane = self.camera.lane
-        self._toggle(lane if lane.can_close else lane.under)
+        return lane if lane.can_close else lane.under
 
     def _toggle(self, lane: Lane | None) -> None:
-        self._open(lambda each: each.is_open != (each is lane))
+        if lane and lane.can_close:
+            lane.toggle(self.camera.axis)
+            self.camera.keep_shown()
 
     def open_subtree(self) -> None:
         """This lane gets all the room."""
@@ -341,7 +355,7 @@ class TimelinePane(TimelineKeys):
     def _open(self, is_open: Callable[[Lane], bool]) -> None:
         for lane in self.camera.scene.lanes:
             if lane.can_close:
-                lane.is_open = is_open(lane)
+                lane.set_open(is_open(lane))
         self.camera.keep_shown()
 
     def click(self, x: int, y: int) -> None:
@@ -356,7 +370,7 @@ class TimelinePane(TimelineKeys):
             lane, line = found
             if column >= 0:
                 camera.settle(
-                    LanePosition(lane, lane.spot_at(camera.axis, camera.axis.middle(column), lane.top + line))
+                    LanePosition(lane, lane.spot_at(camera.axis, camera.axis.middle(column), lane.on_screen[line]))
                 )
             elif not line:
                 self._toggle(lane)

@@ -61,13 +61,13 @@ def overview(scene: Scene, whole: Axis, axis: Axis, gutter: int) -> list[Line]:
 
 
 def _mark_steps(rule: _Rule, scene: Scene, whole: Axis, on_screen: range) -> bool:
-    """Odd steps first, then as many as fit. No mark hides all of the heavy line."""
+    """Odd steps first, then as many as fit. Only an odd one may hide all of the heavy line."""
     if not scene.tracks or not len(steps := scene.tracks[0].trace.steps):
         return False
-    if len(on_screen) < 4:
-        rule.write(on_screen.start, "━" * len(on_screen))
     for index in scene.tracks[0].trace.step_list.outliers[: whole.columns]:
         rule.write(whole.column(int(steps.start[index])), f"┬{steps.number[index]}!", WARNING)
+    if len(on_screen) < 4:
+        rule.write(on_screen.start, "━" * len(on_screen))
     # The steps' numbers are an axis too, whose ticks are round numbers.
     numbers = Axis(int(steps.number[0]), len(steps), whole.columns)
     for index in (tick - numbers.start for tick in numbers.ticks(0, len(str(numbers.end)) + 2)):

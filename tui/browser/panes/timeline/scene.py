@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .....analysis.errors import NotAvailableError
+from .....analysis.trace.device.causes import earlier_work
 from .....analysis.trace.device.partition import devices
 from .....analysis.trace.ranks.jobs import jobs
 from .....analysis.trace.timeline.threads import busiest_first, short_names
@@ -14,6 +15,7 @@ from .....model.frames import Frame
 from .....model.window import Window
 from ...state import State
 from .device_lane import DeviceLane
+from .device_parts import FamilyLane, cause_lanes, family_lanes
 from .group_lane import GroupLane
 from .lane import Lane, Spot
 from .memory_lane import snapshot_lanes, trace_lanes
@@ -21,7 +23,7 @@ from .thread_lane import ThreadLane
 from .track import Track
 
 _OPEN_THREADS, _OPEN_DEVICES = 3, 2
-_LITTLE_WORK = 0.05  # of the busiest thread or stream
+_LITTLE_WORK, _NO_WORK = 0.05, 0.001  # of the busiest thread
 
 
 class LanePosition(NamedTuple):
@@ -86,18 +88,31 @@ def _host_lanes(track: Track, work: Mapping[ThreadLane, float]) -> list[Lane]:
     for lane in work:
         lane.is_open = lane in busy[: 1 if track.name else _OPEN_THREADS]
     rest = [lane for lane in work if lane not in busy]
-    return [*busy, GroupLane(track, rest), *rest] if len(rest) > 1 else [*busy, *rest]
+    only_sleeps = sum(map(work.__getitem__, rest)) <= _NO_WORK * max(work.values(), default=0)
+    return [*busy, GroupLane(track, rest, only_sleeps), *rest] if rest else list(busy)
 
 
 def _device_lanes(head: DeviceLane, work: Mapping[ThreadLane, float]) -> list[Lane]:
-    """Among several runs or many devices, only the streams with collectives show at first."""
+    """The streams stay closed. Several runs or many devices leave room only for those with collectives."""
     is_crowded = bool(head.track.name) or len(devices(head.track.events)) > _OPEN_DEVICES
-    busy = _busy_ones(work)
-    head.is_open = not is_crowded and len(work) - len(busy) < 2
+    head.is_open = False
     for lane in work:
-        lane.under = head
-        lane.is_pinned = not head.is_open and (lane.collective_share > 0 if is_crowded else lane in busy)
-    return [head, *work]
+        lane.under, lane.is_pinned = head, is_crowded and lane.collective_share > 0
+    if is_crowded:
+        return [head, *work]
+    families = family_lanes(head, {lane.thread: lane for lane in work})
+    return [head, *families, *cause_lanes(head, _opening(head.track.trace)[0]), *work]
+
+
+def _opening(trace: Trace) -> tuple[Window, str]:
+    """The odd step or a typical one, and which it is. Else all that the verdict is about."""
+    if len(trace.steps) > 1:
+        listed = trace.step_list
+        if listed.outliers:
+            return listed.window(listed.outliers[0]), "the slowest step"
+        return listed.cycle(listed.typical), "a typical step"
+    start = int(earlier_work(trace.events).end.max(initial=trace.whole.start))
+    return Window(start, trace.whole.end) if start < trace.whole.end else trace.whole, ""
 
 
 # Each gives its lanes, or raises NotAvailableError.
@@ -121,6 +136,9 @@ class Scene:
         extents = [lane.extent for lane in self.lanes]
         self.extent = Window(min(each.start for each in extents), max(each.end for each in extents))
         self.zero = self.tracks[0].trace.whole.start if self.tracks else self.extent.start
+        self.opening, self.opening_note = _opening(self.tracks[0].trace) if self.tracks else (self.extent, "")
+        if len(self.tracks) > 1 and not self.opening_note:
+            self.opening = self.extent
         self._threads = {(lane.track, lane.thread): lane for lane in self.lanes if isinstance(lane, ThreadLane)}
 
     @property
@@ -136,7 +154,11 @@ class Scene:
         return Window(min(w.start + shift for w, shift in windows), max(w.end + shift for w, shift in windows))
 
     def place_of(self, track: Track, event: int) -> LanePosition:
+        """A kernel is on its stream where that is shown, and else in its family."""
         lane = self._threads[track, int(track.events.thread[event])]
+        for each in () if lane.is_shown else self.lanes:
+            if isinstance(each, FamilyLane) and each.under is lane.under and (spot := each.spot_of(event)):
+                return LanePosition(each, spot)
         return LanePosition(lane, lane.spot_of(event))
 
     def peers(self, place: LanePosition) -> list[LanePosition]:
@@ -163,4 +185,4 @@ class Scene:
     def device_near(self, lane: Lane) -> DeviceLane | None:
         """The lane's own device, else the busiest of its recording."""
         near = [lane, lane.under, *(each for each in self.lanes if each.track is lane.track)]
-        return next((each for each in near if isinstance(each, DeviceLane)), None)
+        return next((each for each in near if isinstance(each, DeviceLane) and not each.under), None)

@@ -25,9 +25,8 @@ def _title(lane: Lane) -> str:
     return printable(" ".join(filter(None, (mark if lane.can_close else " ", name, lane.title))))
 
 
-def share_out(lanes: Sequence[Lane], room: int) -> list[int]:
+def share_out(lanes: Sequence[Lane], depths: Sequence[int], room: int) -> list[int]:
     """Lines for each lane. Open lanes take turns at what is left, so a deep one pushes none off the screen."""
-    depths = [lane.depth if lane.is_open else 1 for lane in lanes]
     spare = room - len(lanes)
     if spare < _FEWEST_SPARE:
         return [min(depth, max(room // 3, 1)) for depth in depths]
@@ -50,13 +49,21 @@ class Stack:
         self.slots: list[Slot] = []
         self.hidden = 0, 0  # lanes above and below the screen
         self._first = 0
+        self._levels: dict[Lane, Sequence[int]] = {}
 
     def gutter(self, width: int) -> int:
         """How many of the screen's columns the labels take."""
-        return max(min(self._widest_title + 1, width // 6), min(width // 4, _USUAL_GUTTER))
+        return max(min(self._widest_title + 1, width // 5), min(width // 4, _USUAL_GUTTER))
 
-    def arrange(self, lanes: Sequence[Lane], room: int, selected: LanePosition) -> None:
-        lines, current = share_out(lanes, room), lanes.index(selected.lane)
+    def arrange(self, lanes: Sequence[Lane], room: int, axis: Axis, stressed: Sequence[LanePosition]) -> None:
+        """The levels of the `stressed` places get lines in any case. The first of them is the selection."""
+        self._levels = {lane: lane.levels(axis) for lane in lanes}
+        wanted = {lane: spot.level for lane, spot in reversed(stressed) if lane.is_open and lane in self._levels}
+        for lane, level in wanted.items():
+            if level not in self._levels[lane]:
+                self._levels[lane] = sorted([*self._levels[lane], level])
+        lines = share_out(lanes, list(map(len, self._levels.values())), room)
+        current = lanes.index(stressed[0].lane)
         first = min(self._first, current)
         while sum(lines[first : current + 1]) > room:
             first += 1
@@ -69,15 +76,11 @@ class Stack:
                 room -= self.slots[-1].lines
         self.hidden = first, len(lanes) - first - len(self.slots)
         for lane, count in self.slots:
-            if lane is selected.lane and not lane.top <= selected.spot.level < lane.top + count:
-                lane.top = selected.spot.level - count // 2
-            lane.top = max(min(lane.top, lane.depth - count), 0) if lane.is_open else 0
-
-    def show_level(self, lane: Lane, level: int) -> None:
-        """Scroll a lane that need not hold the selection."""
-        lines = next((slot.lines for slot in self.slots if slot.lane is lane), 1)
-        if not lane.top <= level < lane.top + lines:
-            lane.top = level - lines // 2
+            levels = self._levels[lane]
+            if lane in wanted and not lane.top <= (line := levels.index(wanted[lane])) < lane.top + count:
+                lane.top = line - count // 2
+            lane.top = max(min(lane.top, len(levels) - count), 0)
+            lane.on_screen = levels[lane.top : lane.top + count]
 
     def at(self, y: int) -> tuple[Lane, int] | None:
         """The lane on a line, and which of its lines that is."""
@@ -90,7 +93,7 @@ class Stack:
     def draw(self, axis: Axis, gutter: int, selected: LanePosition) -> list[Line]:
         drawn = []
         for lane, lines in self.slots:
-            labels = _labels(lane, lines, axis)
+            labels = _labels(lane, self._levels[lane], axis)
             if lane is selected.lane and not axis.shows(selected.spot.start, selected.spot.end):
                 labels[0] = [(_title(lane), FLAME_CURSOR)]
             body = lane.draw(axis, lines, selected.spot if lane is selected.lane else None)
@@ -100,11 +103,12 @@ class Stack:
         return drawn
 
 
-def _labels(lane: Lane, lines: int, axis: Axis) -> list[Line]:
+def _labels(lane: Lane, levels: Sequence[int], axis: Axis) -> list[Line]:
+    lines = len(lane.on_screen)
     labels: list[Line] = [[(_title(lane), PLAIN if lane.under else BOLD)], *([] for _ in range(lines - 1))]
     for line, text in lane.side_labels(lines).items():
         labels[line] = [(f"  {text}", DIM)]
-    if lines > 1 and lane.has_any(axis, lane.top + lines):
+    if lines > 1 and any(lane.has_any(axis, level) for level in levels[lane.top + lines :][:1]):
         labels[-1] = [("  ↓ deeper", ACCENT)]
     if lines > 1 and lane.top:
         labels[1] = [(f"  ↑ {lane.top} more", ACCENT)]

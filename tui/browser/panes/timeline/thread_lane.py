@@ -1,5 +1,7 @@
 """The lane of a host thread, with nested calls, or of a device's stream."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .....analysis.frames.names import location
@@ -13,10 +15,23 @@ from ....text.lines import Line, text_width
 from ....text.styles import BOLD, DIM, FLAME_MATCH, PLAIN
 from . import paint
 from .lane import Lane, Spot
+from .levels import telling_levels
 from .track import COMMUNICATION, COMPUTE, Track
 
 HOST_DENSITY = "dim cyan"
 _LEVELS_BEFORE_FADING = 2
+
+
+def event_patches(track: Track, axis: Axis, bars: list[Bar]) -> list[paint.Patch]:
+    """Of bars whose items are events."""
+    styles, patches = track.bar_styles(np.array([bar.item for bar in bars], np.int32)), []
+    for (event, columns), style in zip(bars, styles, strict=True):
+        if event in track.marked or (track.state.matches and track.frame(event) in track.state.matches):
+            patches.append(paint.bar(columns, track.label(event), FLAME_MATCH, "*"))
+        else:
+            edge = "▏" if track.events.start[event] + track.shift >= axis.time(-1) else "‹"
+            patches.append(paint.bar(columns, track.label(event), style, edge))
+    return patches
 
 
 class ThreadLane(Lane):
@@ -30,6 +45,8 @@ class ThreadLane(Lane):
         self.is_host = track.events.threads[thread].device is None
         self.can_close = bool(track.events.parent[slice(*track.events.bounds[thread : thread + 2])].max() >= 0)
         self.collective_share = track.collective_share(thread)
+        self.shows_all = False
+        self._telling: tuple[object, list[int]] = None, []  # for an axis and a layout
         self._density_style = HOST_DENSITY if self.is_host else f"dim {COMPUTE}"
         if self.collective_share > 0.5:
             self._density_style = f"dim {COMMUNICATION}"
@@ -42,10 +59,34 @@ class ThreadLane(Lane):
     def depth(self) -> int:
         return len(self.rows)
 
+    def levels(self, axis: Axis) -> Sequence[int]:
+        if self.shows_all or not self.is_open or self.depth == 1:
+            return super().levels(axis)
+        if self._telling[0] != (wanted := (axis, self.track.layout)):
+            self._telling = wanted, telling_levels(self.track, self.rows, self.track.own(axis))
+        return self._telling[1]
+
+    def set_open(self, is_open: bool) -> None:
+        self.is_open = self.shows_all = is_open
+
+    def _holds_back(self, axis: Axis) -> bool:
+        return self.is_open and len(self.levels(axis)) < self.depth
+
+    def next_state(self, axis: Axis) -> str:
+        return "all levels" if self._holds_back(axis) else super().next_state(axis)
+
+    def toggle(self, axis: Axis) -> None:
+        self.shows_all = self._holds_back(axis)
+        self.is_open = self.shows_all or not self.is_open
+
+    def side_labels(self, lines: int) -> dict[int, str]:
+        held_back = 0 if self.shows_all else self.depth - lines
+        return {lines - 1: f"+{held_back} (Space)"} if held_back and lines > 1 else {}
+
     def draw(self, axis: Axis, lines: int, selected: Spot | None) -> list[Line]:
         """Density under density says little that is new, so it fades. That is calmer, and a third of the bytes."""
         drawn, crowded_above = [], np.zeros(axis.columns, int)
-        for level in range(self.top, self.top + lines):
+        for level in self.on_screen:
             bars, density = self.rows[level].cells(self.track.own(axis))
             glyphs = paint.shaded(density, is_faint=crowded_above >= _LEVELS_BEFORE_FADING)
             drawn.append(
@@ -57,14 +98,7 @@ class ThreadLane(Lane):
         return drawn
 
     def _line(self, axis: Axis, glyphs: str, bars: list[Bar], selected: Spot | None) -> Line:
-        track = self.track
-        styles, patches = track.bar_styles(np.array([bar.item for bar in bars], np.int32)), []
-        for (event, columns), style in zip(bars, styles, strict=True):
-            if event in track.marked or (track.state.matches and track.frame(event) in track.state.matches):
-                patches.append(paint.bar(columns, track.label(event), FLAME_MATCH, "*"))
-            else:
-                edge = "▏" if track.events.start[event] + track.shift >= axis.time(-1) else "‹"
-                patches.append(paint.bar(columns, track.label(event), style, edge))
+        track, patches = self.track, event_patches(self.track, axis, bars)
         if selected and (columns := axis.visible(selected.start, selected.end)):
             patches.append(paint.cursor(columns, track.label(selected.item)))
         return paint.painted(glyphs, [self._density_style] * axis.columns, patches)
@@ -85,11 +119,20 @@ class ThreadLane(Lane):
             level -= 1
         return self.spot_of(self.rows[level].at(self.track.own(axis), time - self.track.shift))
 
+    def first_spot(self, axis: Axis, zero: int) -> Spot:
+        """The longest call on the first level that has a line."""
+        own = self.track.own(axis)
+        event = self.rows[self.levels(axis)[0]].longest(own.start, own.end)
+        return self.spot_at(axis, zero) if event is None else self.spot_of(event)
+
     def lowest_at(self, axis: Axis, time: int) -> Spot:
         own = self.track.own(axis)
         column = axis.column(time)
         event = self.track.layout.holder(self.thread, own.time(column), own.time(column + 1), 0.5)
-        return self.spot_of(event) if event is not None and self.is_open else self.spot_at(axis, time)
+        spot = self.spot_of(event) if event is not None and self.is_open else self.spot_at(axis, time)
+        while spot.level not in self.levels(axis) and (caller := self.above(spot)):
+            spot = caller
+        return spot
 
     def beside(self, axis: Axis, spot: Spot, by: int) -> Spot:
         return self.spot_of(self.rows[spot.level].drawn_beside(spot.item, self.track.own(axis), by))

@@ -228,12 +228,13 @@ class TreePane(NodePane, SortedPane):
     def hints(self) -> list[Hint]:
         if self.state.view.structure == GROUPED:
             return [Hint("right", "open"), Hint("view_table", "table"), Hint("drop", "drop")]
-        fold = Hint("fold", "unfold" if self.state.folded else "fold")
+        fold = Hint("fold", "hidden frames" if self.state.folded else "hide frames")
         return [
             Hint("hot_path", "hot path"),
             Hint("callers", "callers"),
             Hint("drop", "drop"),
-            fold,
+            Hint("right", "open"),
+            *([fold] if self.state.hides_frames or not self.state.folded else []),
             Hint("enter", "zoom"),
             Hint("focus", "focus"),
             Hint("sort", "sort"),

@@ -62,7 +62,7 @@ class TreeRows:
         if not outline.has_children(node):
             mark = " "
         elif outline.is_open[node]:
-            mark = "▿" if len(outline.left_out(node)) else "▾"
+            mark = "▾"
         tag = status_tag(values_at(outline.tree.values, node), plain_key(self.columns[0].key))
         numbers = cells(self.columns, node)
         return [*self._numbers(numbers, outline.weight[node]), (f"{guide}{mark} ", DIM), *tag]
@@ -71,7 +71,7 @@ class TreeRows:
         values = self.outline.tree.values
         is_import = label.frame.name.startswith("<module")  # which is always reached through plumbing
         folded = int(values[FOLDED][node]) if FOLDED in values else 0
-        return f"  ⋯{folded}" if folded and not (label.way or is_import) else ""
+        return f"  ({folded} hidden)" if folded and not (label.way or is_import) else ""
 
     @cached_property
     def _full_bar(self) -> float:

@@ -61,7 +61,7 @@ def test_in_ascii_the_characters_alone_tell_busy_from_idle(saved):
 
 def test_ranks_are_aligned_by_their_collectives(browse):
     """Rank 2's clock is 900 ms ahead, and its first step begins 20 ms early."""
-    screen = browse(ranks(), "7")
+    screen = browse(ranks(), "7 0")
     assert lanes(screen)[:3] == ["▾ r0 main", "▸ r0 GPU 0", "stream 9"]
     assert len({len(line) for line in screen.lines if "stream 9" in line}) == 1
     assert len({line.index("▏ProfilerStep#2") for line in screen.lines if " main" in line}) == 1
@@ -82,7 +82,7 @@ def test_a_queued_kernel_is_not_blamed_on_the_host(browse):
 def test_a_deep_thread_leaves_room_for_the_device_and_scrolls(browse):
     ids = iter(range(1, 9))
     deep = [call(f"level{n}", n, 300 - 3 * n) for n in range(40)]
-    top, bottom = browse(trace([*deep, *launch(ids, 45, "gemm", 60, 90)]), "7", "H")
+    top, bottom = browse(trace([*deep, *launch(ids, 45, "gemm", 60, 90)]), "7 space", "H")
     assert "↓ deeper" in top and "gemm" in top and "gemm" in bottom and "level39" in bottom and "more" in bottom
 
 

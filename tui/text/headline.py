@@ -1,10 +1,10 @@
 """The answer, above the pane."""
 
 from ...model.text import printable
-from ..text.labels import fit
-from ..text.lines import Line, clip, text_width, width_of
-from ..text.sentence import Sentence
-from ..text.styles import BOLD, DIM, FIGURE, PLAIN
+from .labels import fit
+from .lines import Line, clip, text_width, width_of
+from .sentence import Sentence
+from .styles import BOLD, DIM, FIGURE, PLAIN
 
 
 def headline(sentence: Sentence, width: int) -> Line:
@@ -14,17 +14,19 @@ def headline(sentence: Sentence, width: int) -> Line:
     elif sentence.name:
         start = [(sentence.lead, DIM), (printable(sentence.cost), FIGURE), ("  ", PLAIN)]
     else:
-        return _ended([(sentence.lead, DIM), (printable(sentence.cost), PLAIN)], sentence, width)
+        return _ended(
+            [(sentence.lead, BOLD), (printable(sentence.cost), PLAIN)], sentence, width, may_drop_all=True
+        )
     room = width - width_of(start)
     name = sentence.name or sentence.title.lower()
     name = fit(name, max(room - text_width(sentence.rest or sentence.aside), room // 2))
     return _ended([*start, (name, BOLD)], sentence, width)
 
 
-def _ended(start: Line, sentence: Sentence, width: int) -> Line:
+def _ended(start: Line, sentence: Sentence, width: int, may_drop_all: bool = False) -> Line:
     """Of a list that is too long, whole items are left out, since half a number would mislead."""
     rest, room = printable(sentence.rest), width - width_of(start)
-    while text_width(rest) > room and (last := rest.rfind(", ")) > 0:
+    while text_width(rest) > room and (last := rest.rfind(", ")) > -may_drop_all:
         rest = rest[:last]
     aside = "" if rest and text_width(rest + sentence.aside) > room else printable(sentence.aside)
     return clip([*start, (rest, PLAIN), (aside, DIM)], width)
