@@ -41,7 +41,8 @@ def is_own_code(frame: Frame) -> bool:
 def _is_own_file(file: str) -> bool:
     path = file.replace("\\", "/")
     if path.startswith("<"):
-        return path.startswith(("<ipython-input", "<stdin>"))
+        # cloudpickle gives the last name to a script's functions, in the workers of joblib, Dask or Ray.
+        return path.startswith(("<ipython-input", "<stdin>", "<dynamic-code>"))
     if f"{library_path(path).removesuffix('.py')}/".startswith(tuple(_claimed)):
         return True
     if not path or library_path(path) != path or "torchinductor_" in path:

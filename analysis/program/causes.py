@@ -91,9 +91,13 @@ class _Judge:
         self.samples, self.window, self.roles = samples, window, roles_of(samples)
         self.path = critical_path(samples, window)
         self.seconds = self.path.seconds * (samples.state != ThreadState.UNKNOWN)
-        self.whole, is_own = float(self.seconds.sum()), self.roles.owner >= 0
+        # A worker that runs only a library's code works for the user's line that waits for it.
+        is_sent = (self.roles.owner < 0) & ~self.roles.is_import
+        shown = np.where(is_sent, self.path.waiter, np.arange(len(is_sent)))
+        owner, self.call = self.roles.owner[shown], self.roles.call[shown]
+        self.whole, is_own = float(self.seconds.sum()), owner >= 0
         self.has_own = self.seconds[is_own].sum() >= _OWN_ENOUGH * self.whole
-        self.place = np.where(is_own, self.roles.owner, -1 if self.has_own else self.roles.innermost)
+        self.place = np.where(is_own, owner, -1 if self.has_own else self.roles.innermost)
         first, last = runs_of(samples, is_blocking := self._may_block_a_loop())
         self.block = (samples.end[last] - samples.start[first]) / 1e9 * is_blocking
 
@@ -177,7 +181,7 @@ class _Judge:
         if bound == Limit.IMPORTS:
             call = next((frame for frame in below if frame.name == "<module>"), None)
         else:
-            call = self._most(roles.call, on_line, lambda node: _function(tree.frame_at(node)))
+            call = self._most(self.call, on_line, lambda node: _function(tree.frame_at(node)))
         callers = np.full(len(tree) + 1, -1)
         for node in np.unique(place[seconds > 0]).tolist():
             callers[node] = roles.caller(node)

@@ -40,6 +40,7 @@ class CriticalPath(NamedTuple):
     is_server: bool  # Requests can overlap, so these seconds may add up to more than the wall clock's.
     is_idle: Mask  # for each sample: it waits for a request or a connection
     claim: Ints
+    waiter: Ints  # for each sample: one of the main thread's that waits for it, or else itself
     workers: float = 0.0  # how many threads worked at once, on average, while the main thread waited for them
 
 
@@ -52,16 +53,19 @@ def critical_path(samples: ThreadSamples, window: Window | None) -> CriticalPath
     accepts = roles.inside(lambda f: bare_name(f) == "accept" and (f.file or "").endswith("socket.py")) >= 0
     is_idle = (state > ThreadState.GIL) & ~in_request & ((np.maximum(serving, request) > roles.owner) | accepts)
     claim = _claims(samples, roles, in_request, is_idle)
+    waiter = np.arange(len(seconds))
     serves = (serving[is_main] >= 0).any() or (samples.was_running and (roles.under(EntryKind.TEST) < 0).all())
     if serves and seconds[in_request].any():
-        return CriticalPath(seconds * in_request, True, is_idle, claim)
+        return CriticalPath(seconds * in_request, True, is_idle, claim, waiter)
     own, handed, workers = seconds * (is_main & ~is_idle), np.zeros(len(seconds)), 0.0
     for chosen, candidates in _waits_for_others(samples, roles, is_main, claim, is_idle):
         if (waits := np.flatnonzero(chosen & is_main & (seconds > 0))).size and candidates[~is_main].any():
-            given, taken, side_by_side = _hand_over(samples, waits, claim * (candidates & ~is_main), window)
+            given, taken, side_by_side = _hand_over(
+                samples, waits, claim * (candidates & ~is_main), window, waiter
+            )
             own, handed = np.maximum(own - given, 0), handed + taken
             workers += side_by_side * taken.sum()
-    return CriticalPath(own + handed, False, is_idle, claim, workers / (handed.sum() or 1))
+    return CriticalPath(own + handed, False, is_idle, claim, waiter, workers / (handed.sum() or 1))
 
 
 def _claims(samples: ThreadSamples, roles: Roles, in_request: Mask, is_idle: Mask) -> Ints:
@@ -95,7 +99,8 @@ def _waits_for_others(
         (is_idle, claim >= Claim.BACKGROUND),
         (state == ThreadState.LOCK, claim > Claim.NONE),
         (for_process, is_elsewhere & (claim > Claim.NONE)),
-        ((state == ThreadState.SLEEP) & (polls | roles.in_library("joblib/")), claim >= Claim.BACKGROUND),
+        ((state == ThreadState.SLEEP) & roles.in_library("joblib/"), claim >= Claim.HELPER),
+        ((state == ThreadState.SLEEP) & polls, claim >= Claim.BACKGROUND),
         # A future that the user's code awaits itself is mostly an executor's.
         (is_awaiting & ((roles.call < 0) | roles.in_library("asyncio/threads")), in_pool & (claim > Claim.NONE)),
         # The program may be its own server. What that only waits for is the caller's wait too.
@@ -109,12 +114,12 @@ def _waits_for_others(
 
 
 def _hand_over(
-    samples: ThreadSamples, waits: Ints, claim: Ints, window: Window | None
+    samples: ThreadSamples, waits: Ints, claim: Ints, window: Window | None, waiter_of: Ints
 ) -> tuple[Floats, Floats, float]:
     """The seconds that each waiting sample gives, those that each other takes, and how many had the best claim.
 
     At each tick the best claim takes it. Among equals, that is the work that goes on longest: making any other
-    faster would not end the wait sooner.
+    faster would not end the wait sooner. `waiter_of` is filled in for the samples that take any.
     """
     threads, count = np.unique(samples.thread[claim > 0]), len(claim)
     start, end = (np.clip(t[waits], *window[:2]) if window else t[waits] for t in (samples.start, samples.end))
@@ -131,6 +136,7 @@ def _hand_over(
     is_handed = is_best.any(axis=0)
     share = np.broadcast_to(tick / 1e9 / np.maximum(is_best.sum(axis=0), 1), is_best.shape)
     taken = add_up(sample[is_best], share[is_best], count)
+    waiter_of[sample[is_best]] = np.broadcast_to(waits[waiter], is_best.shape)[is_best]
     given = add_up(waits[waiter], is_handed * tick / 1e9, count)
     side_by_side = (its_claim == its_claim.max(axis=0)).sum(axis=0)[is_handed]
     return given, taken, float(side_by_side.mean()) if is_handed.any() else 0.0

@@ -27,6 +27,8 @@ class Roles:
         tree, self._node = samples.stacks, samples.node
         self.tree = tree
         is_plumbing = plumbing_mask(tree.frames)[tree.frame]
+        # The user's own decorator is plumbing, except on a line that calls no further Python, such as a sleep.
+        is_plumbing &= ~(self._where(is_own_code) & (tree.end == np.arange(len(tree)) + 1))
         is_own = self._where(is_own_code) & ~is_plumbing
         forked_at = nearest(tree.parent, self._where(lambda frame: entry_of(frame) is EntryKind.FORK))
 

@@ -42,7 +42,10 @@ _WHEN_COMPUTING = [
     (r"^(?:requests|httpx|urllib3?)/", "Make fewer, larger requests, over one Session or client."),
     (r"^yaml/", "Load it once, or with yaml.CSafeLoader."),
     (r"^json/", "Encode or parse it once and keep the result, or use orjson."),
-    (r"^multiprocessing/|^pickle\.py", "Send less between processes, in larger chunks (chunksize)."),
+    (
+        r"^multiprocessing/(?:reduction|connection|queues)|^pickle\.py",
+        "Send less between processes, in larger chunks (chunksize).",
+    ),
     (r"\bre\.\w+\(|\.(?:fullmatch|match|search|findall)\(", "Simplify the pattern: nested repeats backtrack."),
     (r"\.pop\(0\)|\.insert\(0,", "Use a collections.deque: a list moves every item for this."),
     (

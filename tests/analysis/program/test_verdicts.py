@@ -186,3 +186,24 @@ def test_a_damaged_recording_is_refused(cli, saved, damage):
     text = gzip.decompress(recorded("healthy-awaits").read_bytes()).decode()
     result = cli("top", saved(text.replace(*damage).replace(",]", "]")))
     assert result.status == 1 and "damaged" in result.err
+
+
+IN_JOBLIB = (MAIN, "tune /app/job.py 6", f"Parallel._retrieve {LIBRARY}/joblib/parallel.py 1")
+IN_LOKY = f"_process_worker {LIBRARY}/joblib/externals/loky/process_executor.py 1"
+
+
+@pytest.mark.parametrize(
+    ("work", "function"), [("simulate <dynamic-code> 4", "simulate"), (f"fit {LIBRARY}/sklearn/tree.py 1", "tune")]
+)
+def test_workers_compute_for_a_function_sent_to_them_or_else_for_the_line_that_waits(ask, saved, work, function):
+    worker = [(3, "c", "_bootstrap /usr/lib/python3.11/multiprocessing/process.py 1", IN_LOKY, work)]
+    verdict = ask("summary", saved(made_up([(3, "s", *IN_JOBLIB)], worker, worker)))["verdict"]
+    assert (verdict["bound"], verdict["name"], verdict["value"]) == ("cpu", function, pytest.approx(3))
+    assert "in parallel already" in verdict["advice"]
+
+
+def test_a_decorator_of_the_users_is_named_only_for_its_own_time(ask, saved):
+    retries = (MAIN, "wrapper /app/retry.py 8")
+    sleeps = made_up([(3, "s", *retries)])
+    calls = made_up([(3, "n", MAIN, "fetch /app/job.py 2", retries[1], f"get {LIBRARY}/requests/api.py 1")])
+    assert [ask("summary", saved(each))["verdict"]["name"] for each in (sleeps, calls)] == ["wrapper", "fetch"]
