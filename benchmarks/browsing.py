@@ -44,7 +44,7 @@ def beside_empty_app(bench, work, path, sign="? help", env=None):
         with Terminal([PROFWALK, path], env=env) as terminal:
             painted = terminal.wait_for(sign)
             terminal.send("2")
-            return painted - terminal.started, terminal.wait_for("▼self") - terminal.started
+            return painted - terminal.started, terminal.wait_for("↓self") - terminal.started
 
     ours, (empty, _) = bench.in_turns(
         screen_and_key, lambda: first_screen([sys.executable, "-c", EMPTY_APP], "ready"), tries=3 * bench.tries

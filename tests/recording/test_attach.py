@@ -78,12 +78,12 @@ def test_live_in_place_with_a_pause(server, tmp_path):
     with Terminal([*PROFWALK, "attach", server.pid, "-o", "out.txt"], 80, 24, cwd=tmp_path) as terminal:
         terminal.wait_for(lambda text: "first_phase" in text and "live" in text)
         terminal.send("2g")
-        terminal.wait_for(lambda text: "▼self" in text and "first_phase" in cursor_row(terminal))
+        terminal.wait_for(lambda text: "↓self" in text and "first_phase" in cursor_row(terminal))
         move_on(server)
         # Until the new function has overtaken the one under the cursor.
         terminal.wait_for(
             lambda text: (
-                0 < text.find("second_phase", text.find("▼self")) < text.find("first_phase", text.find("▼self"))
+                0 < text.find("second_phase", text.find("↓self")) < text.find("first_phase", text.find("↓self"))
             )
         )
         terminal.settle(0.1)

@@ -127,7 +127,7 @@ def test_callers_add_up_to_the_numbers_above_them(browse):
 
 def test_totals_of_lines_are_not_called_own_cost(cli):
     text = cli("summary", FIXTURES / "line-profiler-two-functions.txt").out
-    assert "with what it calls" in text and "Own cost" not in text
+    assert "with what it calls" in text and "Self:" not in text
 
 
 def test_a_comparison_says_which_cost_its_columns_are(browse):

@@ -66,7 +66,8 @@ def printed(cli):
         # A cell that a spreadsheet would take for a formula starts with a quote.
         cells = [row[field].removeprefix("'") for row in csv.DictReader(io.StringIO(results["csv"].out))]
         assert cells == names
-        for format in ("text", "markdown"):
+        # The summary's text has a layout of its own, which test_summary_screen.py tries on every profile.
+        for format in ("markdown",) if repeats_left_out else ("text", "markdown"):
             shown = results[format].out.replace("\\", "")
             missing = [name for name in names if name[:40].replace("\\", "") not in shown]
             assert len(missing) < len(names) if repeats_left_out else missing == [], format

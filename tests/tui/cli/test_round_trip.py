@@ -7,7 +7,18 @@ from support import FIXTURES, PROFILES, ROOT
 CASES = ROOT.parent / "shared/cases"
 NO_PROFILES = (".expect.json", ".questions.json", ".md", ".py")
 # These come from events or from a history of memory, and an export keeps neither.
-FROM_EVENTS = {"verdict", "step", "straggler", "ranks", "float32", "pageable", "attention", "elementwise", "busy"}
+FROM_EVENTS = {
+    "verdict",
+    "stage",
+    "step",
+    "straggler",
+    "ranks",
+    "float32",
+    "pageable",
+    "attention",
+    "elementwise",
+    "busy",
+}
 FROM_HISTORY = {"peak", "holder", "growth", "fragmentation", "oom"}
 
 

@@ -22,6 +22,7 @@ def numbered(text):
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.name)
 def test_it_fits_on_one_screen_in_plain_words(cli, path):
     lines = cli("summary", path).out.splitlines()
+    assert lines[-1] == "Nothing stands out." or numbered("\n".join(lines))[0].startswith("1  ")
     assert len(lines) <= 22 and max(map(len, lines), default=0) <= 100 and len(numbered("\n".join(lines))) <= 5
     assert not re.search(JARGON, "\n".join(lines[1:]))
 

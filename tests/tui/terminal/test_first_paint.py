@@ -139,5 +139,5 @@ def test_ctrl_z_and_fg(gate):
         terminal.send("clear; fg\n")
         terminal.wait_for(lambda text: "Stopped" not in text and "q quit" in text)
         terminal.send("2")
-        terminal.wait_for("▼self")
+        terminal.wait_for("↓self")
         terminal.send("q")

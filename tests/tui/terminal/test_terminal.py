@@ -109,7 +109,7 @@ def test_mouse_motion_is_never_asked_for():
         assert b"?1000h" in terminal.output and not re.search(rb"\?100[23]h", bytes(terminal.output))
         assert b"?1000h" not in without.output
         terminal.send("\x1b[<0;12;2M\x1b[<0;12;2m")
-        terminal.wait_for("▼self")
+        terminal.wait_for("↓self")
 
 
 def test_a_dumb_terminal_gets_print():
@@ -177,7 +177,7 @@ def test_ctrl_z_and_fg(command):
         terminal.send("bg; sleep 0.2; clear; fg\n")
         terminal.wait_for(lambda text: "Stopped" not in text and "q quit" in text)
         terminal.send("2")
-        terminal.wait_for("▼self")
+        terminal.wait_for("↓self")
         terminal.send("q")
 
 
@@ -186,7 +186,7 @@ def test_ctrl_z_without_a_shell_to_return_to_goes_on():
         terminal.send("\x1a")
         terminal.wait_for(lambda _: terminal.output.count(b"\x1b[?1049h") == 2)
         terminal.send("2")
-        terminal.wait_for("▼self")
+        terminal.wait_for("↓self")
 
 
 def test_the_editor_gets_the_line_and_no_shell(tmp_path):

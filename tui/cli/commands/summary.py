@@ -103,12 +103,17 @@ def _prose(finding: Finding, lens: Lens) -> str:
 def _recording(lens: Lens) -> list[str]:
     view = lens.view
     totals = [(metric, view.total(metric)) for metric in view.metrics if metric.name != "calls"]
-    return [
-        *_opening(lens),
+    took = quantity(summary.duration(view), "seconds")
+    facts = [
+        summary.what_was_run(lens),
+        *lens.changes,
         f"Format: {view.profile.format}",
+        took and f"Duration: {took}",
+        f"Device: {device}" if (device := view.profile.meta.get("device")) else "",
         *(f"Total {metric.label}: {amount(total, metric.unit)}" for metric, total in totals if total is not None),
         *summary.notes(lens, []),
     ]
+    return list(filter(None, facts))
 
 
 def _record(finding: Finding, lens: Lens) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def test_a_result_is_revealed_and_marked_at_every_place_until_escape(browse):
 
 def test_plumbing_is_unfolded_to_show_a_result(browse):
     screen = browse(APP_STACKS, "/ w r a p enter")
-    assert "wrapper" in screen.cursor and "plumbing folded" not in screen
+    assert "wrapper" in screen.cursor and "hidden" not in screen.lines[1]
 
 
 def test_no_match(browse):
