@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import translate
+from functools import lru_cache
 
 import numpy as np
 
@@ -56,25 +57,33 @@ for _file, _names in RULES:
         _FILES_BY_NAME.setdefault(_name, []).append(_file)
 
 
+@lru_cache(maxsize=65536)
+def _is_plumbing(frame: Frame) -> bool:
+    path = (frame.file or "").replace("\\", "/")
+    return _is_all_plumbing(path) or any(
+        re.search(file, path) for file in _FILES_BY_NAME.get(bare_name(frame), ())
+    )
+
+
+@lru_cache(maxsize=65536)
+def _is_all_plumbing(path: str) -> bool:
+    return bool(_WHOLE_FILES.search(path))
+
+
 def plumbing_mask(frames: Sequence[Frame], patterns: Sequence[str] = ()) -> Mask:
     """`patterns` add to the rules. Each is a glob or a regular expression for a whole name or path."""
     extra = [re.compile(translate(pattern)) for pattern in patterns]
     for pattern in patterns:
         with suppress(re.error):
             extra.append(re.compile(pattern))
-    paths = {file: (file or "").replace("\\", "/") for file in {frame.file for frame in frames}}
-    whole_files = {file for file, path in paths.items() if _WHOLE_FILES.search(path)}
 
-    def is_plumbing(frame: Frame) -> bool:
-        name, path = bare_name(frame), paths[frame.file]
-        if name in _FILES_BY_NAME and any(re.search(file, path) for file in _FILES_BY_NAME[name]):
-            return True
-        if frame.file in whole_files or not extra:
-            return frame.file in whole_files
-        texts = (frame.name, name, path, path.rpartition("/")[2])
+    def is_named(frame: Frame) -> bool:
+        path = (frame.file or "").replace("\\", "/")
+        texts = (frame.name, bare_name(frame), path, path.rpartition("/")[2])
         return any(text and pattern.fullmatch(text) for pattern in extra for text in texts)
 
-    return np.array([is_plumbing(frame) for frame in frames], bool)
+    mask = np.fromiter(map(_is_plumbing, frames), bool, len(frames))
+    return mask | np.fromiter(map(is_named, frames), bool, len(frames)) if extra else mask
 
 
 def nameless_mask(frames: Sequence[Frame]) -> Mask:

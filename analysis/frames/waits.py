@@ -49,7 +49,6 @@ _WAITS = [
     (Wait.SYSTEM_CALL, r"(?:sem|pthread_cond)_(?:timed|clock)?wait|pthread_join|wait(?:pid|4)?|sigwait", ""),
     (Wait.PERHAPS, r"(?:\w+\.)*(?:acquire|wait|run_backward|try_to_block)", ""),
 ]
-_ROWS = [(wait, re.compile(name), file) for wait, name, file in _WAITS]
 _ANY_ROW = re.compile("|".join(f"(?:{name})" for _, name, _ in _WAITS))
 
 
@@ -60,7 +59,7 @@ def wait_of(frame: Frame) -> Wait | None:
     file = (frame.file or "").replace("\\", "/").rpartition("/")[2]
     fitting = (
         wait
-        for wait, name, wanted in _ROWS
-        if wanted in ("", file) and (name.fullmatch(short) or name.fullmatch(frame.name))
+        for wait, name, wanted in _WAITS
+        if wanted in ("", file) and (re.fullmatch(name, short) or re.fullmatch(name, frame.name))
     )
     return next(fitting, None)

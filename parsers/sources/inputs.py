@@ -35,14 +35,15 @@ class _CancelledError(Exception):
 
 
 def files_in(path: str) -> list[str]:
-    """The path itself, or a folder's files, with rank10 after rank9."""
+    """The path itself, or a folder's files, with rank10 after rank9. nsys's export stands for its report."""
     if not os.path.isdir(path) or is_uftrace_folder(path):
         return [path]
     found = []
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [os.path.join(folder, name) for name in names if not name.startswith(".")]
-    found = [file for file in found if os.path.isfile(file)]
+    exported = {file.removesuffix(".sqlite") + ".nsys-rep" for file in found if file.endswith(".sqlite")}
+    found = [file for file in found if os.path.isfile(file) and file not in exported]
     return sorted(found, key=natural_order) or [path]
 
 
@@ -115,7 +116,7 @@ class Loader:
             # Parsed beside the start-up. A packed file stays here, since it may unpack to any size.
             elsewhere = [index for index in on_disk if sizes[index] == self._sizes[index] >= _FORKED_BYTES]
         # Where this process reads, it takes a core too, and the workers get parts of its file.
-        self._workers = Workers(processors()) if elsewhere else Workers(processors() - 1, depth=2)
+        self._workers = Workers(processors()) if elsewhere else Workers(processors() - 1, depth=3)
         for index in elsewhere:
             self._jobs[index] = self._workers.submit(self._work(self._files[index]))
         if elsewhere:

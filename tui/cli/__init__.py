@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and parsing make many objects and little garbage; the default collects far too often.
     gc.set_threshold(100_000, 20, 20)
+    sys.setswitchinterval(0.001)  # Keys, and the workers' pipes, should not wait long for a thread that parses.
     atexit.register(gc.freeze)  # The last collection would only delay the exit.
     try:
         _share_one_heap()

@@ -76,7 +76,7 @@ def records(
     ]
 
 
-def rate_types(view: View) -> dict[Frame, dict[str, Any]]:
+def row_extras(view: View) -> dict[Frame, dict[str, Any]]:
     """What explains a row's speed: an operator's input type, or how a kernel was launched."""
     found: dict[Frame, dict[str, Any]] = {
         frame: {"input_type": kind} for frame, kind in _input_types(view).items()

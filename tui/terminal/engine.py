@@ -1,6 +1,5 @@
 """Runs the browser on a thread of its own, so that no key can freeze the terminal."""
 
-import sys
 import threading
 import time
 from collections import deque
@@ -98,8 +97,6 @@ class Engine:
     def _run(self, open_browser: Callable[[], Browser]) -> None:
         try:
             self.browser = open_browser()
-            # A key takes the terminal's thread many turns, and by default each waits 5 ms behind this one.
-            sys.setswitchinterval(0.001)
             self._show(self._work_off(self._chores))
             while True:
                 self._show(self._next_frame())

@@ -88,7 +88,7 @@ _NEXT_EVENT = re.compile(r'\}\s{0,99},\s{0,99}(?=\{\s{0,99}"(?:ph|name|pid|cat|a
 _LAST_EVENT = re.compile(r'\}\s{0,99}\]\s{0,99}(?:\}?\s{0,99}\Z|,\s{0,99}"(?:traceName|displayTimeUnit)")')
 _LONG_TIME = re.compile(rb'"ts"\s{0,9}:\s{0,9}(\d{14,16})\.\d+(?![\deE])')
 _SAMPLED_BYTES = 8 * 1024
-_BATCH = limits.MIB // 2
+_BATCH = limits.MIB // 4
 _SMALL_BATCH = 8 * 1024
 _LARGEST_EVENT = 4 * limits.MIB
 

@@ -17,8 +17,8 @@ from ...streams.stream import Stream
 from .columns import TraceColumns
 from .decoding import EventDecoder, after_opening_bracket, is_bare_array, next_event_start
 
-PART_BYTES = limits.MIB  # at least; with the chunk that passes this, about twice as much
-_PARTS_READ_ALONE = 4  # Most traces end before another process would be of use.
+PART_BYTES = 3 * limits.MIB  # at least. Each part numbers its names anew, so smaller ones cost more.
+_PARTS_READ_ALONE = 2  # Most traces end before another process would be of use.
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
 _KINETO_START = re.compile(rb'\{\s*"schemaVersion"')
 _Part = list[bytes]

@@ -164,3 +164,10 @@ def test_the_gate_judges_the_loop_and_not_the_set_up(cli, tmp_path, name):
 def test_the_browser_shows_the_verdict_and_the_timeline(browse, tmp_path):
     first, timeline = browse(training().save(tmp_path / "a.sqlite"), "", "7")
     assert "GPU healthy" in str(first) and "main" in str(timeline)
+
+
+def test_in_a_folder_an_export_stands_for_its_report(cli, tmp_path):
+    training().save(tmp_path / "a.sqlite")
+    (tmp_path / "a.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
+    result = cli("runs", tmp_path, "--format", "json")
+    assert len(result.json["runs"]) == 1 and not result.err

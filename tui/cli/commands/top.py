@@ -11,7 +11,7 @@ from ...text.wording import headlines
 from ..command import Command
 from ..options import add_printing_options
 from ..printing import Printed, printing
-from ..rows import rate_types, records, row_limit, table_sheet, title
+from ..rows import records, row_extras, row_limit, table_sheet, title
 
 _OVERLAPPING = 1.05  # threads' time over the wall time
 
@@ -34,7 +34,7 @@ def answer(lens: Lens, options: Namespace) -> Printed:
         lens,
         [table_sheet(lens, options, columns, rows, title(lens) + _notes(lens))],
         lambda: {
-            "rows": records(view.table, rows, rate_types(view)),
+            "rows": records(view.table, rows, row_extras(view)),
             "total": None if total is None else number(total),
         },
     )
