@@ -1,6 +1,6 @@
 """Measures the diagnosis of a device on a training trace that is built in memory.
 
-Prints rows for the table of docs/training.md.
+Prints rows for the table of docs/performance.md.
 """
 
 import argparse

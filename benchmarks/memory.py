@@ -1,6 +1,6 @@
 """Measures a CUDA memory snapshot of a training loop that leaks until it runs out.
 
-Prints rows for the table of docs/memory.md.
+Prints rows for the table of docs/performance.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Measures what `profwalk run` costs a program, beside py-spy alone. Prints the table of docs/recording.md."""
+"""Measures what `profwalk run` costs a program, beside py-spy alone."""
 
 import argparse
 import os

@@ -76,7 +76,7 @@ def first_open(bench):
         lambda: _first_open(bench, tiled),
         lambda: to_completion([bench.peer("release", "profwalk"), "summary", tiled]),
         lambda: _summary(tiled),
-        tries=3,
+        tries=2 * bench.tries - 1,
     )
     for work, name, other in (
         ("`summary` of the 311 MB trace, first open", "profwalk 0.2.0", release),

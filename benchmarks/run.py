@@ -11,11 +11,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 import browsing
+import checkers
 import nsys_export
 import profwalk
 import reading
 import reopening
-import verdicts
 from harness import HEADING, Bench
 
 # These give rows of the main table.
@@ -35,7 +35,8 @@ ROWS = {
         browsing.idle,
         browsing.operations,
         browsing.search,
-        verdicts.causes,
+        checkers.causes,
+        checkers.limits,
     )
 }
 # These are scripts in this folder, and each prints a table of its own.

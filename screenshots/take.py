@@ -1,4 +1,7 @@
-"""Takes the screenshots from the real app, on the demo profiles. Run it with `make screenshots`."""
+"""Takes the screenshots from the real app. Run it with `make screenshots`.
+
+Those of GPU traces need the public traces in ../shared, and are left as they are without them.
+"""
 
 import asyncio
 import io
@@ -13,22 +16,22 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.terminal_theme import TerminalTheme
 
-TREE, STEPS, TRACE = (Path(file).name for file in demo_files())
 HERE = Path(__file__).resolve().parent
+TREE, STEPS, _ = map(Path, demo_files())
+SERVICE = HERE.parent / "tests/fixtures/recordings/django-many-queries.speedscope.json.gz"
+TRACES = HERE.parents[1] / "shared/cases/gpu-traces"
+RESNET, BEFORE, AFTER = (
+    TRACES / f"{name}.json.gz" for name in ("resnet-no-loader-workers", "recommender-before", "recommender-after")
+)
 SIZE = (80, 24)
-# name: (file, keys)
+# name: (files, keys). Two files are compared.
 SHOTS = {
-    "tree": (TREE, ""),
-    "callers": (TREE, "2 c"),
-    "drop": (TREE, "2 c j d 1"),
-    "search": (TREE, "/ s e m a"),
-    "flame": (TREE, "4"),
-    "summary": (TREE, "6"),
-    "table": (STEPS, ""),
-    "runs": (STEPS, "5"),
-    "diff": (STEPS, "5 j D"),
-    "steps": (TRACE, "5"),
-    "timeline": (TRACE, "7"),
+    "service": ([SERVICE], ""),
+    "gpu": ([RESNET], ""),
+    "timeline": ([RESNET], "7"),
+    "regression": ([BEFORE, AFTER], "x"),
+    "tree": ([TREE], ""),
+    "runs": ([STEPS], "5"),
 }
 _COLOURS = ["16181d", "e06c75", "98c379", "e5c07b", "4d7fd1", "b06ad1", "56b6c2", "d7dae0", "5c6370"]
 _RGB = [tuple(bytes.fromhex(colour)) for colour in _COLOURS]
@@ -47,8 +50,10 @@ TEMPLATE = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/
 """
 
 
-async def take(name, file, keys):
-    opening = Opening(parse([file], stdin_is_terminal=True), is_for_browser=True)
+async def take(name, files, keys):
+    os.chdir(files[0].parent)  # So that no path of this machine shows.
+    words = ["--diff"] * (len(files) - 1) + [file.name for file in files]
+    opening = Opening(parse(words, stdin_is_terminal=True), is_for_browser=True)
     opening.wait(30)
     app = ProfwalkApp(TerminalHost(opening))
     console = Console(width=SIZE[0], file=io.StringIO(), record=True, force_terminal=True)
@@ -64,6 +69,6 @@ async def take(name, file, keys):
 
 
 if __name__ == "__main__":
-    os.chdir(Path(demo_files()[0]).parent)  # So that no path of this machine shows.
-    for name, (file, keys) in SHOTS.items():
-        asyncio.run(take(name, file, keys))
+    for name, (files, keys) in SHOTS.items():
+        if files[0].exists():
+            asyncio.run(take(name, files, keys))

@@ -77,7 +77,12 @@ def under_own_code(view: View, finding: Finding) -> Finding:
     """A library's hotspot is not the reader's to change, so its cause becomes the function of theirs above it."""
     # A cause with no file is an operator, or a label that the user gave.
     is_explained = any(is_own_code(cause.frame) or not cause.frame.file for cause in finding.causes)
-    if finding.kind != "self" or not finding.subject or is_own_code(finding.subject) or is_explained:
+    if (
+        finding.kind not in ("self", "spread")
+        or not finding.subject
+        or is_own_code(finding.subject)
+        or is_explained
+    ):
         return finding
     cause = own_caller(view, finding.metric, finding.subject)
     return replace(finding, causes=[cause]) if cause else finding

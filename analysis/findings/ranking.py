@@ -53,6 +53,9 @@ def ranked(view: View, metric: Metric) -> list[Finding]:
         return finding.prominence, is_other, -finding.cost if is_cost else 0
 
     others = _alike_told_once(others)
+    if metric.name == "host" and any(each.kind == "time" and each.subject for each in found):
+        # Where the kernels changed, the host's largest change is mostly its wait for them.
+        others = [replace(e, prominence=Prominence.FURTHER) if e.kind == "change" else e for e in others]
     if first := next((each for each in found if each.kind == "verdict"), None):
         judged, others = ([_beside(first, each) for each in some] for some in (judged, others))
     return sorted(judged + [_without_foreign_share(each, metric) for each in others], key=order)

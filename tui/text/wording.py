@@ -11,7 +11,7 @@ from ...analysis.views.imports import namer
 from ...analysis.views.lens import Lens
 from ...model.frames import Frame
 from ...model.keys import label_of
-from .diagnosis import DIAGNOSES, has_lines_under, lines_under
+from .diagnosis import DIAGNOSES, further_sentences, has_lines_under, lines_under
 from .sentence import Sentence, aligned
 
 _MOST_HEADLINES = 3
@@ -80,7 +80,8 @@ def _own_cost(finding: Finding, lens: Lens) -> Sentence:
 
 
 def _spread(finding: Finding, lens: Lens) -> Sentence:
-    return _costed(finding, "Total", _name(finding, lens), f", over {finding.figures['sites']} call sites")
+    rest = f", over {finding.figures['sites']} call sites{_because(finding, lens)}"
+    return _costed(finding, "Total", _name(finding, lens), rest)
 
 
 def _mine(finding: Finding, lens: Lens) -> Sentence:
@@ -228,4 +229,6 @@ def headlines(lens: Lens) -> list[Sentence]:
         from .cures import cure
 
         said.insert(1, Sentence(cost=cure(head[0].slowdown), finding=head[0]))
+    elif head and head[0].kind == "time":
+        said[1:1] = [Sentence(cost=each, finding=head[0]) for each in further_sentences(head[0], lens)[1:2]]
     return aligned(said[: _MOST_HEADLINES - len(notes)] + notes)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ....model.arrays import add_up
 from ....model.details import HOST_MEMORY
-from ....model.errors import ProfileError
+from ....model.errors import HOW_TO_GET_MEMRAY, ProfileError
 from ....model.frames import Frame
 from ....model.memory import Blocks, MemoryHistory
 from ....model.meta import Meta
@@ -29,7 +29,7 @@ _TRAILERS = b"\x01\x0f\x10"  # the last record: of all allocations, of aggregate
 
 def read(stream: Stream) -> list[Profile]:
     if not find_spec("memray"):
-        raise ProfileError("reading a memray capture needs memray: pip install 'profwalk[memray]'")
+        raise ProfileError(f"reading a memray capture needs memray: {HOW_TO_GET_MEMRAY}")
     with tempfile.NamedTemporaryFile(prefix="profwalk-") as file:  # The reader takes only a path.
         last = b""
         for chunk in stream:

@@ -82,3 +82,10 @@ def test_a_function_of_the_users_that_holds_a_third_is_always_named(cli, saved):
     stacks = "".join(f"<module> (a.py:1);report (a.py:2);part{n} (a.py:{n + 3}) 4\n" for n in range(10))
     said = cli("summary", saved(f"{stacks}<module> (a.py:1);load (a.py:20) 60\n")).out
     assert "40 samples 40%  report, with what it calls" in said
+
+
+def test_a_library_function_with_many_call_sites_is_told_under_the_users_function(cli, saved):
+    lib = "/env/site-packages/yaml/scan.py"
+    sites = (f"setting (job.py:2);load ({lib}:1);p{n} ({lib}:{n + 5});check ({lib}:2)" for n in range(4))
+    stacks = "".join(f"{site};leaf{n} ({lib}:3) 20\n" for n, site in enumerate(sites)) + "setting (job.py:2) 20\n"
+    assert "check, over 4 call sites, under setting" in cli("summary", saved(stacks)).out

@@ -91,7 +91,7 @@ def test_a_cut_capture_is_refused_or_warned_of(capture):
 
 def test_without_memray_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "memray", None)
-    with pytest.raises(ProfileError, match=r"pip install 'profwalk\[memray\]'"):
+    with pytest.raises(ProfileError, match="pip install memray, or pipx inject profwalk memray"):
         read(b"memray\0\x0c\0\0\0")
 
 

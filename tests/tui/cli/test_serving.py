@@ -107,7 +107,8 @@ def test_a_diff_says_which_part_made_the_difference(cli, traced, after, words):
 
 def test_the_browser_explains_a_diff_and_shows_a_kernels_launch(browse, traced):
     before, after = traced(served(), "before"), traced(served(decode=4500), "after")
-    assert "Slower by 49%" in browse([before, after], options=["--diff"])
+    screen = browse([before, after], options=["--diff", "--metric", "host"])
+    assert "Slower by 49%" in screen and "Families: matmul +" in screen and "Largest change" not in screen
     job = Job()
     job.launch(90, grid=[64, 2, 1], block=[128, 1, 1], **{"shared memory": 2048, "est. achieved occupancy %": 25})
     under_cursor, details = browse(traced(job), "2", "i", options=["--group", "kernel"])

@@ -10,7 +10,7 @@ from timelines import call, launch, training
 PROFILES = sorted(
     path
     for path in FIXTURES.rglob("*")
-    if path.is_file() and path.suffix not in (".md", ".py") and "memray" not in path.name
+    if path.is_file() and path.suffix not in (".md", ".py", ".cc") and "memray" not in path.name
 )
 JARGON = r"(?i)plumbing|folded|adds up|own cost|evidence|% left|collapsed|holds:|covers:|▿"
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ....analysis.errors import NotAvailableError
 from ....analysis.frames.ownership import claim
+from ....model.errors import HOW_TO_GET_MEMRAY
 from ....parsers import ProfileError
 from ....recording.command import executable, named_inputs, subject
 from ....recording.destination import OutputFiles, timed_name
@@ -58,7 +59,7 @@ def run(options: Namespace) -> int:
     words = _words(options)
     claim(options.own)
     if options.recorder == "memray" and not find_spec("memray"):
-        raise RecordingError("profwalk needs memray to read what it records: pip install 'profwalk[memray]'")
+        raise RecordingError(f"profwalk needs memray to read what it records: {HOW_TO_GET_MEMRAY}")
     if options.repeat:
         with Series(options.output, subject(words), options.force, named_inputs(words)) as series:
             return _repeat(words, series, options)

@@ -81,12 +81,16 @@ class CauseLane(DeviceLane):
 
     def __init__(self, head: DeviceLane, bound: str, spans: Spans) -> None:
         super().__init__(head.track, head.device)
-        self.label, self._spans = f"idle: {_CAUSE_WORDS.get(bound, bound)}", spans
+        self.label, self._bound, self._spans = f"idle: {_CAUSE_WORDS.get(bound, bound)}", bound, spans
         self.under, self.is_pinned, self.can_close, self.is_open = head, True, False, False
 
     @cached_property
     def _gaps(self) -> Row:
         return Row.of(self._spans)
+
+    def _was_queued(self, spot: Spot) -> bool:
+        """A sync is the host's doing, whatever is queued behind it."""
+        return self._bound != Bound.SYNC and super()._was_queued(spot)
 
     def overview(self, axis: Axis) -> None:
         return None

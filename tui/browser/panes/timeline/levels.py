@@ -35,6 +35,7 @@ def telling_levels(track: Track, rows: Sequence[Row], axis: Axis) -> list[int]:
     steps = [level for level, event in fills.items() if track.step_of(event) is not None]
     named = [level for level, event in fills.items() if _has_a_telling_name(track, event)]
     found, caller_width = {*steps, *(named or list(fills))[-1:]}, np.full(axis.columns, axis.columns)
+    is_drawn = np.zeros(axis.columns, bool)  # as density, under which more density would be only dots
     for level in range(inside, len(rows))[:_MOST_LOOKED_AT]:
         bars, density = rows[level].cells(axis)
         bars = [bar for bar in bars if len(bar.columns) >= _LEGIBLE]
@@ -44,11 +45,13 @@ def telling_levels(track: Track, rows: Sequence[Row], axis: Axis) -> list[int]:
             news += len(columns) * (is_part or _has_a_telling_name(track, event))
             caller_width[columns.start : columns.stop] = len(columns)
         is_last = sum(len(bar.columns) for bar in bars) < _WORTH_A_LINE * axis.columns
-        shown = news + (np.count_nonzero(~np.isnan(density)) if is_last else 0)
+        crowded = np.count_nonzero(~np.isnan(density) & ~is_drawn)
+        shown = news + crowded * is_last
         if shown >= _WORTH_A_LINE * axis.columns or (
             level == inside and rows[level].has_any(axis.start, axis.end)
         ):
             found.add(level)
+            is_drawn |= ~np.isnan(density)
         if is_last:
             break
     return sorted(found) or [0]

@@ -103,7 +103,7 @@ class MemoryLane(Lane):
         share = holder.size / max(int(self._history.live[state]), 1)
         through = f", in {describe(holder.through)}" if holder.through else ""
         return [
-            (f"{size(holder.size):>8} ", FIGURE),
+            (f"{size(holder.size):>9} ", FIGURE),
             (f"{bar(share, 5):<5} ", BAR),
             (printable(line_name(holder.frame)), PLAIN),
             (printable(through), DIM),
@@ -132,7 +132,10 @@ class MemoryLane(Lane):
         if refusal := next((each for each in history.refusals if each.state == state), None):
             first.append((f"  no room for {size(refusal.size)}", WARNING))
         elif history.live[state] == history.live[history.peak]:
-            first.append(("  the peak", DIM))
+            # memray takes snapshots, and the true peak can lie between two.
+            known = self._state.study.runs[self._run].profile.meta.get("memory", {}).get("peak", 0)
+            is_between = not self.track and known > history.live[state]
+            first.append(("  near the peak" if is_between else "  the peak", DIM))
         if not (holders := self._holders(state)):
             return [first]
         top = holders[0]

@@ -111,8 +111,10 @@ def _opening(trace: Trace) -> tuple[Window, str]:
         if listed.outliers:
             return listed.window(listed.outliers[0]), "the slowest step"
         return listed.cycle(listed.typical), "a typical step"
-    start = int(earlier_work(trace.events).end.max(initial=trace.whole.start))
-    return Window(start, trace.whole.end) if start < trace.whole.end else trace.whole, ""
+    # A wait for work from before the recording is left out where it would fill most of the screen.
+    start, end, _ = trace.whole
+    waited = int(earlier_work(trace.events).end.max(initial=start))
+    return Window(waited if (start + end) // 2 < waited < end else start, end), ""
 
 
 # Each gives its lanes, or raises NotAvailableError.

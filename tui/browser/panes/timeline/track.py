@@ -124,7 +124,8 @@ class Track:
     def label(self, event: int) -> str:
         frame = self.recorded_frame(event)
         if frame.name.endswith("*") and (step := self.step_of(event)) is not None:
-            return f"{frame.name[:-1]}#{self.trace.steps.number[step]}"
+            name = frame.name[:-1] if frame.name.count("*") == 1 else f"{frame.name} "
+            return f"{name}#{self.trace.steps.number[step]}"
         return self._name_of(frame)
 
     def crumbs(self, path: Sequence[int], width: int) -> str:
