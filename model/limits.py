@@ -1,4 +1,4 @@
-"""Bounds that keep a damaged file from using all memory or time. docs/formats.md lists them."""
+"""Bounds that keep a damaged file from using all memory or time. docs/formats.md lists the main ones."""
 
 from typing import NamedTuple
 

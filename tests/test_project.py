@@ -12,7 +12,7 @@ from pathlib import Path
 import profwalk
 import pytest
 from profwalk import parsers
-from profwalk.tui.browser.keys import all_sections
+from profwalk.tui.browser.keys import SELDOM, all_sections
 from profwalk.tui.cli import commands
 from support import FIXTURES
 
@@ -71,11 +71,10 @@ def doc(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def test_the_keys_page_is_the_key_table():
-    rows = re.findall(r"^\| (`.*`) \| (.*) \|$", doc("docs/keys.md").partition("## While typing")[0], re.M)
-    assert [(keys.replace("`", ""), meaning) for keys, meaning in rows] == [
-        (action.label, action.help) for section in all_sections().values() for action in section
-    ]
+def test_the_manual_names_every_key_but_those_that_few_need():
+    named = set(re.findall(r"`([^`]+)`", doc("docs/browsing.md")))
+    usual = [action for title, section in all_sections().items() if title != SELDOM for action in section]
+    assert [action.label for action in usual if action.labels[0] not in named] == []
 
 
 def test_docs_name_the_api_the_formats_and_the_version():
@@ -92,5 +91,9 @@ def test_docs_name_every_option(cli, command):
 
 def test_links_in_the_docs_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
+        for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page.name, target)
+            titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M) if heading else []
+            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert not heading or heading in anchors, (page.name, target, heading)

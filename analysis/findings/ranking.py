@@ -93,7 +93,8 @@ def _alike_told_once(found: list[Finding]) -> list[Finding]:
 def _beside(first: Finding, finding: Finding) -> Finding:
     """What a verdict has said is not said again. A device's verdict is of the clock, and so is every share."""
     if first.slowdown:
-        is_named = first.slowdown.entry is not None and finding.subject == first.slowdown.entry[1]
+        entry = first.slowdown.entry
+        is_named = entry is not None and (finding.kind, finding.subject) == (entry[0].value, entry[1])
         return _repeat(finding) if is_named and first.cost >= _NEARLY_ALL * finding.cost else finding
     verdict = first.verdict
     assert verdict

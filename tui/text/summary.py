@@ -68,7 +68,8 @@ def what_was_run(lens: Lens) -> str:
 def _whole(lens: Lens, shown: Sequence[Finding]) -> str:
     """What shares are of, where that is not how long it took. A verdict says so itself."""
     metric, wall, total = lens.metric, duration(lens.view), lens.view.total(lens.metric)
-    if not wall or not total or not any(each.whole == total and each.kind != "verdict" for each in shown):
+    is_said = any(each.verdict or (each.slowdown and each.slowdown.split) for each in shown)
+    if not wall or not total or is_said or not any(each.whole == total for each in shown):
         return ""
     if metric.name == "host" and metric.unit == "seconds":
         if abs(total - wall) <= _NEARLY_EQUAL * wall:

@@ -207,3 +207,10 @@ def test_a_decorator_of_the_users_is_named_only_for_its_own_time(ask, saved):
     sleeps = made_up([(3, "s", *retries)])
     calls = made_up([(3, "n", MAIN, "fetch /app/job.py 2", retries[1], f"get {LIBRARY}/requests/api.py 1")])
     assert [ask("summary", saved(each))["verdict"]["name"] for each in (sleeps, calls)] == ["wrapper", "fetch"]
+
+
+def test_a_verdict_on_the_fixture_itself_leads_and_the_fixture_is_not_told_again(cli, saved):
+    fixture = (f"call_fixture_func {LIBRARY}/_pytest/fixtures.py 1", "table /app/test_a.py 3")
+    lines = cli("summary", saved(made_up([(2, "c", *fixture), (0.3, "s", MAIN)]))).out.splitlines()
+    first, *others = (line for line in lines if line[:1].isdigit())
+    assert first.startswith("1  Computing: 2 s (87%) in table") and not any("table" in line for line in others)
