@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 
 PROFWALK = [sys.executable, "-m", "profwalk"]
-PAIRS, ROUNDS, FAILED = 20, 400, 3
+PAIRS, FAILED = 20, 3
+ROUNDS = 2400  # Some seconds, so that a quarter more work is nearly a quarter more time, with Python's start.
 JOB = """\
 import json, sys
 records = [{"id": n, "name": f"item {n}", "tags": ["a", "b"]} for n in range(500)]
