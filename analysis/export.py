@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..model.arrays import Columns, Floats, levels, zeroed
+from ..model.arrays import Columns, Floats, appended, levels, zeroed
 from ..model.exports import COLLAPSED_HEADER, END_OF_NAME, JSON_VERSION
 from ..model.frames import Frame, split_location
 from ..model.profile import Profile, Table
@@ -109,7 +109,7 @@ def fitted_totals(tree: Tree, totals: Floats) -> Floats:
     overfull = below > totals * (1 + 1e-9)
     if not overfull.any():
         return totals
-    shrink = np.append(np.where(overfull, totals / np.where(overfull, below, 1), 1.0), 1.0)
+    shrink = appended(np.where(overfull, totals / np.where(overfull, below, 1), 1.0), 1.0)
     factor = np.ones(len(tree) + 1)
     for nodes in levels(tree.depth):
         factor[nodes] = factor[tree.parent[nodes]] * shrink[tree.parent[nodes]]
@@ -182,7 +182,7 @@ def as_speedscope(
 ) -> Iterator[str]:
     """Evented, so that the size follows the nodes and not their depth. The order in time is not real."""
     own, unit = _own_weights(tree, totals, unit, warn)
-    times = [number(time) for time in np.append(0, np.cumsum(own)).tolist()]
+    times = [number(time) for time in appended(0, np.cumsum(own)).tolist()]
     frames = [
         {k: v for k, v in frame._asdict().items() if k in ("name", "file", "line") and v is not None}
         for frame in tree.frames

@@ -52,6 +52,10 @@ def metrics_of(profile: Profile) -> list[Metric]:
     """The profile's metrics, the default first."""
     keys = profile.rows.values
     found = [key for key in dict.fromkeys(map(self_key_of, keys)) if is_self(key)]
+    # Old torch prints columns for a device that was not used.
+    has_device = any(
+        np.nan_to_num(column).any() for key, column in keys.items() if self_key_of(key) == "self_device"
+    )
     metrics = []
     for own in sorted(found, key=lambda key: [*_NAMES, key].index(key)):
         sums = [own, total_key(own)]
@@ -59,7 +63,7 @@ def metrics_of(profile: Profile) -> list[Metric]:
         unit, name = unit_of(own, profile.meta.get("units", {})), metric_name(own)
         label = profile.meta.get("names", {}).get(own) or name.replace("-", " ")
         if own in ("self", "self_device", "self_idle"):
-            time = f"{name} time" if "self_device" in found else "time"
+            time = f"{name} time" if has_device or own != "self" else "time"
             label = time if unit in ("seconds", "percent", "ticks") else unit
         if cost := next((key for key in candidates if key in keys), None):
             metrics.append(Metric(name, own, total_key(own), unit, cost, label))

@@ -14,6 +14,7 @@ import numpy as np
 from profwalk.analysis.trace.steps import StepList
 from profwalk.analysis.trace.windows import windowed
 from profwalk.model.aggregate import aggregate
+from profwalk.model.arrays import appended
 from profwalk.model.events import NO_STEPS, Events, Role, Thread
 from profwalk.model.frames import DEVICE, THREAD, Frame, Interned
 from profwalk.model.profile import Profile
@@ -66,7 +67,7 @@ def training_events(count):
     repeats = -(-count // sizes.sum())
     pace = np.random.default_rng(0).uniform(1, 1.05, (repeats, 1))
     pace[repeats // 2] = 3
-    offset = np.cumsum(np.append(0, np.ceil(pace[:-1] * step[0][0, 1]))).astype(np.int64)[:, None]
+    offset = np.cumsum(appended(0, np.ceil(pace[:-1] * step[0][0, 1]))).astype(np.int64)[:, None]
     first, repeat = (np.cumsum(sizes) - sizes) * repeats, np.arange(repeats)[:, None]
 
     def column(values, dtype):

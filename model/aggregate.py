@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Columns, Floats, Ints, Mask, add_up
+from .arrays import Columns, Floats, Ints, Mask, add_up, appended
 from .clipping import Selection, device_events, host_events, lengths, overlaps
 from .details import HOST_MEMORY
 from .events import Events
@@ -211,7 +211,7 @@ def _with_labels(
         ids.append(np.array([frames[frame] for frame in charges[name].labels])[label[label >= 0]])
         charged[name][label >= 0] = np.arange(len(ids[-1])) + sum(map(len, ids[:-1]))
     parent = np.concatenate(parents)
-    shape, moved = merge_paths(list(frames), parent, np.concatenate(ids), np.append(shape.depth, -1)[parent] + 1)
+    shape, moved = merge_paths(list(frames), parent, np.concatenate(ids), appended(shape.depth, -1)[parent] + 1)
     return shape, moved[node], {name: moved[places] for name, places in charged.items()}
 
 
@@ -233,7 +233,7 @@ def _table(tree: Tree, sums: _Sums, node: Ints) -> Table:
     if events.is_sampled:
         return table
     is_listed = np.bincount(tree.frame, minlength=len(tree.frames)) > 0
-    row = np.append((np.cumsum(is_listed) - 1)[tree.frame], len(table))[np.append(node, len(tree))]
+    row = appended((np.cumsum(is_listed) - 1)[tree.frame], len(table))[appended(node, len(tree))]
     values = dict(table.values)
     sides = (
         ("total", sums.host, events.host_count),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
@@ -15,6 +15,11 @@ _BATCH = 1 << 16
 
 def no_ints() -> Ints:
     return np.zeros(0, np.int32)
+
+
+def appended(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
+    """A Python number counts as 64 bits wide. From 2.6, numpy's own `append` warns that it will no longer."""
+    return np.concatenate((np.ravel(first), np.ravel(second)))
 
 
 def without_noise(column: Floats) -> Floats:
@@ -89,8 +94,8 @@ def levels(depth: Ints) -> Iterator[Ints]:
 
 def nearest(parent: Ints, wanted: Mask) -> Ints:
     """For each node, itself or its closest ancestor that is wanted, or -1."""
-    found = np.append(np.where(wanted, np.arange(len(parent), dtype=parent.dtype), parent), -1)
-    settled = np.append(wanted, True)
+    found = appended(np.where(wanted, np.arange(len(parent), dtype=parent.dtype), parent), -1)
+    settled = appended(wanted, True)
     pending = np.flatnonzero(~settled[found])
     while len(pending):
         found[pending] = found[found[pending]]

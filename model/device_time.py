@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import add_up, distinct
+from .arrays import add_up, appended, distinct
 from .events import Events, Role
 from .kernels import communicates
 
@@ -18,7 +18,7 @@ def device_time(events: Events) -> dict[str, float]:
         )
         order = order[np.argsort(start[order], kind="stable")]
         reach = np.maximum.accumulate(end[order])
-        busy += int((reach - np.maximum(start[order], np.append(start[order[0]], reach[:-1]))).sum())
+        busy += int((reach - np.maximum(start[order], appended(start[order[0]], reach[:-1]))).sum())
     idle = (events.span.end - events.span.start) * len(devices) - busy
     is_copy = events.role[kernels] == Role.COPY
     times = {

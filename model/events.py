@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Ints, Mask, nearest, no_ints
+from .arrays import Ints, Mask, appended, nearest, no_ints
 from .details import Allocations, Details, Links, Weights
 from .frames import Frame
 from .intervals import Nest
@@ -135,7 +135,7 @@ class Events:
             return launcher
         parent, role = self.parent[: self.host_count], self.role[: self.host_count]
         around, caller = (
-            np.append(nearest(parent, wanted), -1)[launcher]
+            appended(nearest(parent, wanted), -1)[launcher]
             for wanted in ((role == Role.OPERATOR) | (role == Role.ANNOTATION), role != Role.LAUNCH)
         )
         owner = np.where((around >= 0) & (role[around] == Role.OPERATOR), around, caller)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Ints, Mask, distinct, no_ints, ranges, run_starts, stable_order
+from .arrays import Ints, Mask, appended, distinct, no_ints, ranges, run_starts, stable_order
 
 _MOST_CROSSINGS = 64  # for each interval that has any. More than that is concurrent work, not calls.
 
@@ -58,7 +58,7 @@ def nest(thread: Ints, start: Ints, end: Ints, slack: int = 0) -> tuple[Nest, In
     parent = np.arange(-1, len(start) - 1, dtype=np.int32)
     for low, high in pairwise([*np.flatnonzero(run_starts(thread)).tolist(), len(start)]):
         # What begins after all before it has ended needs no search.
-        parent[low:high][np.append(True, start[low + 1 : high] >= np.maximum.accumulate(end[low : high - 1]))] = -1
+        parent[low:high][appended(True, start[low + 1 : high] >= np.maximum.accumulate(end[low : high - 1]))] = -1
     crossed, crossing = [no_ints()], [no_ints()]
 
     def try_candidates(pending: Ints) -> Ints:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Ints
+from .arrays import Ints, appended
 from .details import Allocations
 from .frames import Frame, Interned
 from .tree import Tree, depths_of, merge_paths
@@ -39,10 +39,10 @@ def paths_of(
     if has_roots:
         added += [known[roots[number]] for number in used.tolist()]
     if added:
-        parent = np.append(parent, np.full(len(added), -1, np.int32))
-        frame = np.append(frame, np.array(added, np.int32))
+        parent = appended(parent, np.full(len(added), -1, np.int32))
+        frame = appended(frame, np.array(added, np.int32))
     if has_roots:
-        parent[np.append(tops, np.arange(count, first_root))] = root + first_root
+        parent[appended(tops, np.arange(count, first_root))] = root + first_root
     del tops, root
     without_shape = np.array([known[each._replace(detail="")] for each in list(known)], np.int32)
     shaped, node = merge_paths(list(known), parent, frame, depths_of(parent))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Ints, numbered
+from .arrays import Ints, appended, numbered
 from .frames import THREAD, Frame, Interned, has_kind
 from .tree import Tree, merge_paths
 
@@ -33,7 +33,7 @@ def with_stacks(shape: Tree, samples: SamplesBesideCalls, chosen: slice, under: 
         parents.append(np.full(len(ids[-1]), -1))
         depths.append(np.zeros(len(ids[-1]), np.int32))
         under = np.where(under >= 0, under, len(shape) + samples.thread[chosen])
-    depth_under, count = np.append(np.concatenate(depths), -1), sum(map(len, ids))
+    depth_under, count = appended(np.concatenate(depths), -1), sum(map(len, ids))
     frame = np.array([frames[each] for each in stacks.frames], np.int32)[stacks.frame]
     # From the leaves upward, each distinct pair of a place and a node of `stacks` becomes a node.
     base, node, slot = numbered(under + 1, samples.leaf[chosen])

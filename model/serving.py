@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Ints, Mask, distinct, nearest
+from .arrays import Ints, Mask, appended, distinct, nearest
 from .batch import DECODE, MIXED, PREFILL, Batch
 from .details import Links, Notes
 from .events import Events, Role
@@ -126,7 +126,7 @@ def _marked(events: Events) -> tuple[Events, _Passes]:
 
 def _first_inside(events: Events, calls: Ints, inner: Ints) -> Ints:
     """For each call, the first of some events in order that lies inside it, or -1."""
-    found = np.append(inner, -1)[np.searchsorted(inner, calls)]
+    found = appended(inner, -1)[np.searchsorted(inner, calls)]
     is_inside = (found >= 0) & (events.thread[found] == events.thread[calls])
     return np.where(is_inside & (events.start[found] < events.end[calls]), found, -1)
 
@@ -163,15 +163,15 @@ def _of_generate(events: Events) -> _Passes:
         return {}
     parent, is_loop = events.parent[: events.host_count], np.zeros(events.host_count, bool)
     is_loop[loops] = True
-    loop = np.append(nearest(parent, is_loop), -1)
+    loop = appended(nearest(parent, is_loop), -1)
     loops = loops[loop[parent[loops]] < 0]  # An assistant model generates inside the loop of the main one.
     prefills = _calls(events, _functions(events, "_prefill", _GENERATION))
     prefills = prefills[np.isin(parent[prefills], loops)]
     is_model = np.array([frame.name.startswith("nn.Module: ") for frame in events.frames], bool)
     is_model |= _functions(events, "compile_wrapper _fn", r"torch/_dynamo/eval_frame\.py")
     calls = _calls(events, is_model)
-    calls = calls[np.isin(parent[calls], np.append(loops, prefills))]
-    is_prefill = np.isin(parent[calls], prefills) | (loop[calls] != np.append(-1, loop[calls])[:-1])
+    calls = calls[np.isin(parent[calls], appended(loops, prefills))]
+    is_prefill = np.isin(parent[calls], prefills) | (loop[calls] != appended(-1, loop[calls])[:-1])
     embeddings = _calls(events, np.array([frame.name == "aten::embedding" for frame in events.frames], bool))
     passes, lookups = {}, _first_inside(events, calls, embeddings)
     for call, lookup, is_first in zip(calls.tolist(), lookups.tolist(), is_prefill.tolist(), strict=True):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import limits
-from .arrays import Columns, Ints, no_ints, run_starts
+from .arrays import Columns, Ints, appended, no_ints, run_starts
 from .details import Weights
 from .events import NO_STEPS, Events, Role, Thread
 from .frames import THREAD, Frame, Interned, has_kind
@@ -60,7 +60,7 @@ def events_from_samples(
     is_thread = has_kind(tree.frames, THREAD)[tree.frame] & (tree.parent < 0)
     kept = np.flatnonzero((end > start) & ~is_thread[node])
     thread, node, start, end = thread[kept], node[kept], start[kept], end[kept]
-    touches = np.append(False, (thread[1:] == thread[:-1]) & (start[1:] == end[:-1]))[: len(node)]
+    touches = appended(False, (thread[1:] == thread[:-1]) & (start[1:] == end[:-1]))[: len(node)]
     above = np.where((tree.parent < 0) | is_thread[tree.parent], -1, tree.parent)
     first, opened = _left_behind(above, node, np.where(touches, np.roll(node, 1), -1))
     last, _ = _left_behind(above, node, np.where(np.roll(touches, -1), np.roll(node, -1), -1))

@@ -7,7 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from . import limits
-from .arrays import Columns, Floats, Ints, Mask, add_up, levels, run_starts, stable_order, sum_known, zeroed
+from .arrays import (
+    Columns,
+    Floats,
+    Ints,
+    Mask,
+    add_up,
+    appended,
+    levels,
+    run_starts,
+    stable_order,
+    sum_known,
+    zeroed,
+)
 from .frames import Frame
 from .keys import total_key
 
@@ -73,7 +85,7 @@ class Tree:
         if len(nodes) < 2:
             return nodes
         reach = np.maximum.accumulate(self.end[nodes])
-        outer: Mask = np.append(True, nodes[1:] >= reach[:-1])
+        outer: Mask = appended(True, nodes[1:] >= reach[:-1])
         return nodes[outer]
 
     def outermost_by_frame(self, nodes: Ints) -> Ints:
@@ -112,7 +124,7 @@ def from_preorder(frames: Sequence[Frame], parents: Sequence[int], ids: Sequence
 
 def depths_of(parent: Ints) -> Ints:
     """Depths by pointer doubling, for nodes in any order. A cycle counts as too deep."""
-    above = np.append(parent, -1).astype(np.int32)
+    above = appended(parent, -1).astype(np.int32)
     depth = (above >= 0).astype(np.int32)
     while (above >= 0).any():
         depth += depth[above]
@@ -164,7 +176,7 @@ def _lay_out(above: Ints, bounds: list[int]) -> tuple[Ints, Ints]:
         np.add.at(size, above[span], size[span].copy())
     before = np.cumsum(size, dtype=np.int64) - size
     after_siblings = before - np.maximum.accumulate(np.where(run_starts(above), before, 0))
-    position = np.append(after_siblings + 1, -1).astype(np.int32)
+    position = appended(after_siblings + 1, -1).astype(np.int32)
     for span in spans:
         position[span] += position[above[span]]
     return position, size

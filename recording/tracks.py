@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis.frames.waits import wait_of
-from ..model.arrays import Floats, Ints, Mask, add_up
+from ..model.arrays import Floats, Ints, Mask, add_up, appended
 from ..model.frames import Frame
 from ..model.thread_states import ThreadState
 from .stacks import NO_STACK, ThreadLabel
@@ -48,7 +48,7 @@ def _columns(changes: Changes, start: float) -> tuple[Floats, Ints]:
 def values_at(changes: Changes, times: Floats, before: int) -> Ints:
     """`before` is the value before the first change."""
     at, values = _columns(changes, times.min(initial=np.inf))
-    return np.append(values, before)[np.searchsorted(at, times, "right") - 1]
+    return appended(values, before)[np.searchsorted(at, times, "right") - 1]
 
 
 def joined(stacks: Changes, states: Changes, start: float, end: float) -> Stretches:
@@ -147,7 +147,7 @@ def count_native_work(
 def coarsened(stretches: Stretches, seconds: float) -> Stretches:
     """Within each period of this length, equal stretches are put together. No sum changes."""
     period = stretches["start"] // seconds
-    is_first = np.append(True, (period[1:] != period[:-1]) | (stretches["start"][1:] != stretches["end"][:-1]))
+    is_first = appended(True, (period[1:] != period[:-1]) | (stretches["start"][1:] != stretches["end"][:-1]))
     block = np.cumsum(is_first) - 1
     keys = np.stack([block, stretches["stack"], stretches["state"]], axis=1)
     _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)

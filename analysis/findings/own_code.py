@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints, add_up, nearest, zeroed
+from ...model.arrays import Floats, Ints, add_up, appended, nearest, zeroed
 from ...model.frames import Frame
 from ...model.tree import Tree
 from ..frames.names import COARSE_GROUPS, is_anonymous
@@ -29,7 +29,7 @@ _ALWAYS_TOLD = 1 / 3
 def _charged(view: View, metric: Metric) -> tuple[Tree, Floats, Ints, Ints]:
     """For each node its own work, imports aside, and the frames of its owner and of its library call, or -1."""
     tree = view.tree(folded=False)
-    found, frame = ownership(tree), np.append(tree.frame, -1)
+    found, frame = ownership(tree), appended(tree.frame, -1)
     imports = import_mask(view, tree) | np.array([is_loader(each) for each in tree.frames])
     work = view.work(tree, metric) * (tree.covering(imports[tree.frame]) == 0)
     entry = nearest(tree.parent, found.is_entry)

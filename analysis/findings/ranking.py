@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ...model.arrays import Floats
+from ...model.arrays import Floats, appended
 from ...model.frames import DEVICE, Frame, has_kind
 from ..memo import remembered
 from ..memory.moments import PEAK
@@ -175,7 +175,7 @@ def _shared_costs(view: View, metric: Metric, costs: Sequence[Finding]) -> Float
             if counted and counted.with_callees:
                 mask = tree.covering(mask) > 0
             elif metric.name == "device":  # An operator's own device time stands on the kernels under it.
-                mask |= np.append(mask, False)[tree.parent] & has_kind(frames, DEVICE)[tree.frame]
+                mask |= appended(mask, False)[tree.parent] & has_kind(frames, DEVICE)[tree.frame]
         masks.append(mask)
     for row, mask in enumerate(masks):
         for column in range(row):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints, add_up, nearest
+from ...model.arrays import Floats, Ints, add_up, appended, nearest
 from ...model.frames import Frame
 from ...model.memory import BACKWARD_PASS
 from ...model.tree import Tree
@@ -38,7 +38,7 @@ class Holders:
             found = nearest(tree.parent, wanted)
             self.node = np.where(found >= 0, found, self.node)
         self.frame: Ints = tree.frame[self.node]
-        shown = np.append(nearest(tree.parent, is_shown[tree.frame]), -1)
+        shown = appended(nearest(tree.parent, is_shown[tree.frame]), -1)
         self._callee = nearest(tree.parent, is_shown[tree.frame] & (shown[tree.parent] == self.node))
 
     def largest(self, held: Floats, count: int) -> list[Holder]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...model.aggregate import Charges
+from ...model.arrays import appended
 from ...model.details import HOST_MEMORY
 from ...model.events import Events
 from ...model.keys import measure_of
@@ -29,9 +30,9 @@ def _history(events: Events, device: int) -> MemoryHistory:
         for column in (memory.time, memory.size, memory.address, memory.allocated, memory.reserved)
     )
     if (allocated >= 0).all():
-        live = np.append(max(allocated[0] - size[0], 0), allocated)
+        live = appended(max(allocated[0] - size[0], 0), allocated)
     else:  # Old traces have no totals. At least as much was live before as is ever given back.
-        live = np.cumsum(np.append(0, size))
+        live = np.cumsum(appended(0, size))
         live -= live.min()
     successor, _ = pair_up(address, size > 0)
     taken = np.flatnonzero((size > 0) & (address >= 0))
@@ -44,9 +45,9 @@ def _history(events: Events, device: int) -> MemoryHistory:
     ]
     return MemoryHistory(
         device,
-        np.append(min(events.span.start, time[0] - 1), time),
+        appended(min(events.span.start, time[0] - 1), time),
         live,
-        np.append(reserved[0], reserved) if (reserved > 0).any() else None,
+        appended(reserved[0], reserved) if (reserved > 0).any() else None,
         paths.plain,
         Blocks(node, size[taken], size[taken], address[taken], taken + 1, freed),
         refusals=refusals,
@@ -84,5 +85,5 @@ def _charges(events: Events, history: MemoryHistory, state: int) -> Charges:
     size, label = blocks.size[is_live], np.where(holder < 0, 0, -1)
     # With nothing live the metric must still be there.
     if (earlier := max(history.live[state] - size.sum(), 0)) or not len(size):
-        holder, size, label = np.append(holder, -1), np.append(size, earlier), np.append(label, 1)
+        holder, size, label = appended(holder, -1), appended(size, earlier), appended(label, 1)
     return Charges(holder, size.astype(np.float64), label, (UNCLAIMED_MEMORY, EARLIER))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints, Mask, add_up, run_starts
+from ...model.arrays import Floats, Ints, Mask, add_up, appended, run_starts
 from ...model.thread_samples import ThreadSamples
 from ...model.thread_states import ThreadState
 from ...model.window import Window
@@ -130,7 +130,7 @@ def _hand_over(
     waiter = np.searchsorted(waited, along, "right")
     times = end[waiter] - (waited[waiter] - along)
     sample = np.array([_samples_at(samples, thread, times) for thread in threads.tolist()])
-    its_claim = np.append(claim, 0)[sample]
+    its_claim = appended(claim, 0)[sample]
     score = (its_claim << 48) + (its_claim > 0) * (_work_ends(samples)[sample] // _SAME_END)
     is_best = (score == score.max(axis=0)) & (its_claim > 0)
     is_handed = is_best.any(axis=0)
@@ -158,7 +158,7 @@ def runs_of(samples: ThreadSamples, value: Mask | Ints) -> tuple[Ints, Ints]:
     """For each sample, the first and the last of its thread's neighbouring samples that have its value."""
     is_first = run_starts(samples.thread) | run_starts(value)
     firsts, run = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-    return firsts[run], np.append(firsts[1:], len(value))[run] - 1
+    return firsts[run], appended(firsts[1:], len(value))[run] - 1
 
 
 def gil_holders(samples: ThreadSamples, waited: Floats) -> Floats:
@@ -170,7 +170,7 @@ def gil_holders(samples: ThreadSamples, waited: Floats) -> Floats:
         start, end = samples.start[waits], samples.end[waits]
         edges, rate = np.concatenate([start, end]), waited[waits] / (end - start)
         order = np.argsort(edges, kind="stable")
-        so_far = np.append(0, np.cumsum(np.cumsum(np.append(rate, -rate)[order])[:-1] * np.diff(edges[order])))
+        so_far = appended(0, np.cumsum(np.cumsum(appended(rate, -rate)[order])[:-1] * np.diff(edges[order])))
         its = np.flatnonzero((process == pid) & (samples.state == ThreadState.COMPUTING))
         before, after = (np.interp(times[its], edges[order], so_far) for times in (samples.start, samples.end))
         if (overlap := np.maximum(after - before, 0)).any():

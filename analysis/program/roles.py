@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, nearest
+from ...model.arrays import Ints, Mask, appended, nearest
 from ...model.frames import Frame
 from ...model.thread_samples import ThreadSamples
 from ...model.thread_states import ThreadState
@@ -40,8 +40,8 @@ class Roles:
         self._below_fork = below_fork
         self.owner: Ints = self._own[self._node]  # the innermost line of the user's
         self.innermost: Ints = nearest(tree.parent, ~is_plumbing)[self._node]
-        shown_above = np.append(nearest(tree.parent, ~is_plumbing), -1)[tree.parent]
-        is_call = ~is_own & ~is_plumbing & np.append(is_own, False)[shown_above]
+        shown_above = appended(nearest(tree.parent, ~is_plumbing), -1)[tree.parent]
+        is_call = ~is_own & ~is_plumbing & appended(is_own, False)[shown_above]
         self.call = self._inside(
             nearest(tree.parent, is_call)[self._node], self.owner
         )  # into a library, from there
@@ -49,7 +49,7 @@ class Roles:
         self.is_in_loop: Mask = (self.owner > self.inside(is_in_loop)) & (self.inside(is_in_loop) >= 0)
         # The framework's frame that called the endpoint, the test or the fixture, and that function.
         framework = nearest(tree.parent, self._where(lambda frame: entry_of(frame) in NAMED_ENTRIES))
-        is_entry = is_own & (framework > np.append(self._own, -1)[tree.parent])
+        is_entry = is_own & (framework > appended(self._own, -1)[tree.parent])
         self.entry: Ints = below_fork(nearest(tree.parent, is_entry))[self._node]
         self._framework = framework
 

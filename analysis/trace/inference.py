@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints
+from ...model.arrays import Floats, Ints, appended
 from ...model.batch import DECODE, MIXED, PREFILL, Batch
 from ...model.events import Events, Steps
 from ...model.window import Window
@@ -50,7 +50,7 @@ def turns(events: Events, start: Ints, end: Ints) -> tuple[Ints, Ints]:
     done = end.copy()
     np.maximum.at(done, step[is_its], events.end[events.host_count :][is_its])
     done = np.maximum.accumulate(done)
-    return np.append(start[:1], done[:-1]), done
+    return appended(start[:1], done[:-1]), done
 
 
 def intervals(events: Events, start: Ints, end: Ints) -> Floats:

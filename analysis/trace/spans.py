@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints, Mask, ranges
+from ...model.arrays import Floats, Ints, Mask, appended, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class Spans:
             return Spans(start, end)
         order = np.argsort(start, kind="stable")
         start, reach = start[order], np.maximum.accumulate(end[order])
-        opens = np.append(True, start[1:] > reach[:-1])
-        return Spans(start[opens], reach[np.append(opens[1:], True)])
+        opens = appended(True, start[1:] > reach[:-1])
+        return Spans(start[opens], reach[appended(opens[1:], True)])
 
     @staticmethod
     def between(start: int, end: int) -> "Spans":
@@ -63,7 +63,7 @@ class Spans:
         return covered
 
     def __or__(self, other: "Spans") -> "Spans":
-        return Spans.covering(np.append(self.start, other.start), np.append(self.end, other.end))
+        return Spans.covering(appended(self.start, other.start), appended(self.end, other.end))
 
     def __and__(self, other: "Spans") -> "Spans":
         if len(other) < len(self):
@@ -82,7 +82,7 @@ class Spans:
             return self
         low, high = self.start[0], self.end[-1]
         near = slice(np.searchsorted(other.end, low, "right"), np.searchsorted(other.start, high, "left"))
-        start, end = np.append(low, other.end[near]), np.append(other.start[near], high)
+        start, end = appended(low, other.end[near]), appended(other.start[near], high)
         return self & Spans(start, end).take(end > start)
 
 

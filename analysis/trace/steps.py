@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.aggregate import NANOSECONDS
-from ...model.arrays import Floats, Ints, Mask, distinct
+from ...model.arrays import Floats, Ints, Mask, appended, distinct
 from ...model.batch import DECODE, Batch
 from ...model.events import Events, Steps
 from ...model.frames import Frame, Interned
@@ -52,7 +52,7 @@ def steps_by(events: Events, functions: Collection[Frame], grouper: Grouper) -> 
 
 def _joined_where_touching(steps: Steps) -> Steps:
     """A sampler begins a new event at each line of a function, which is still the same call."""
-    is_first = np.append(True, steps.start[1:] > steps.end[:-1])
+    is_first = appended(True, steps.start[1:] > steps.end[:-1])
     start, end = steps.start[is_first], steps.end[np.roll(is_first, -1)]
     number, event, is_cut = np.arange(1, len(start) + 1), steps.event[is_first], steps.is_cut[is_first]
     return replace(steps, number=number, start=start, end=end, event=event, is_cut=is_cut)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, numbered, sum_known
+from ...model.arrays import Ints, Mask, appended, numbered, sum_known
 from ...model.frames import DEVICE, GROUP, Frame, has_kind
 from ...model.kernels import FAMILIES, family_of
 from ...model.profile import Table
@@ -27,7 +27,7 @@ def family_numbers(frames: Sequence[Frame], kernel: Ints, operator: Ints) -> Int
 def _kernel_nodes(tree: Tree) -> tuple[Ints, Ints]:
     """With the family of each."""
     nodes = np.flatnonzero(has_kind(tree.frames, DEVICE)[tree.frame])
-    return nodes, family_numbers(tree.frames, tree.frame[nodes], np.append(tree.frame, -1)[tree.parent[nodes]])
+    return nodes, family_numbers(tree.frames, tree.frame[nodes], appended(tree.frame, -1)[tree.parent[nodes]])
 
 
 def family_tree(source: Tree | Table) -> Tree:
@@ -39,8 +39,8 @@ def family_tree(source: Tree | Table) -> Tree:
         places = frame = np.arange(len(source))
         family = family_numbers(source.frames, frame, np.full(len(source), -1))
     count, absent = len(places), np.full(len(source), np.nan)
-    parent, depth = np.append(np.full(count, -1), np.arange(count)), np.repeat([0, 1], count)
-    ids = np.append(family.astype(np.int32), frame + len(FAMILIES))
+    parent, depth = appended(np.full(count, -1), np.arange(count)), np.repeat([0, 1], count)
+    ids = appended(family.astype(np.int32), frame + len(FAMILIES))
     shape, node = merge_paths([*FAMILY_FRAMES, *source.frames], parent, ids, depth)
     seconds, calls = (source.values.get(key, absent)[places] for key in ("self_device", "calls"))
     tree = with_totals(shape, node[count:], {"self_device": seconds})

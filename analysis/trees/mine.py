@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, nearest
+from ...model.arrays import Ints, Mask, appended, nearest
 from ...model.frames import STEP, THREAD, has_kind
 from ...model.tree import Tree
 from ..errors import NotAvailableError
@@ -26,8 +26,8 @@ def ownership(tree: Tree) -> Ownership:
     # A step lies around the calls that the user's loop makes, and is none of them.
     is_plumbing = (plumbing_mask(tree.frames) | frame_mask(tree.frames, STEP))[tree.frame]
     is_own = np.array([is_own_code(frame) for frame in tree.frames], bool)[tree.frame] & ~is_plumbing
-    caller = np.append(nearest(tree.parent, ~is_plumbing), -1)[tree.parent]
-    is_entry = ~is_own & ~is_plumbing & np.append(is_own, False)[caller]
+    caller = appended(nearest(tree.parent, ~is_plumbing), -1)[tree.parent]
+    is_entry = ~is_own & ~is_plumbing & appended(is_own, False)[caller]
     return Ownership(is_own, nearest(tree.parent, is_own), is_entry)
 
 
@@ -37,5 +37,5 @@ def only_mine(tree: Tree) -> Tree:
     if not is_own.any():
         raise NotAvailableError("No function in this profile is in a file of your own")
     is_label = has_kind(tree.frames, THREAD)[tree.frame]
-    is_first = np.append(is_label, True)[tree.parent] & (tree.subtree_sums(is_own.astype(np.float64)) == 0)
+    is_first = appended(is_label, True)[tree.parent] & (tree.subtree_sums(is_own.astype(np.float64)) == 0)
     return splice(tree, ~(is_own | is_entry | is_label | is_first))

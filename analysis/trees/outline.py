@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.arrays import Floats, Ints, Mask, add_up, run_starts
+from ...model.arrays import Floats, Ints, Mask, add_up, appended, run_starts
 from ...model.tree import Tree
 from ..memo import remembered
 
@@ -39,7 +39,7 @@ class Siblings:
         bits = (key + 0.0).astype(np.float32).view(np.int32)
         rank = (1 << 31) - 1 - np.where(bits < 0, -(bits & 0x7FFFFFFF), bits).astype(np.int64)
         self.nodes = np.argsort((tree.parent.astype(np.int64) + 1) << 32 | rank, kind="stable").astype(np.int32)
-        self.bounds = np.append(0, np.cumsum(np.bincount(tree.parent + 1, minlength=len(tree) + 1)))
+        self.bounds = appended(0, np.cumsum(np.bincount(tree.parent + 1, minlength=len(tree) + 1)))
 
     def of(self, node: int) -> Ints:
         return self.nodes[self.bounds[node + 1] : self.bounds[node + 2]]
@@ -191,7 +191,7 @@ class Outline:
         self.threshold, slot, was_small = threshold, self.tree.parent + 1, self._is_small
         small = self.size < threshold * self.whole
         self._is_small = small & (np.bincount(slot[small], minlength=len(slot) + 1) > 1)[slot]
-        changes = (self._is_small != was_small) & ~np.append(False, self.is_joined)[slot]
+        changes = (self._is_small != was_small) & ~appended(False, self.is_joined)[slot]
         changes &= (self.standing == was_small) & (np.arange(len(slot)) != self.root)
         self.standing[changes] = self._is_small[changes]
         self.changed()

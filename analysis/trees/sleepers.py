@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.arrays import Ints, Mask, add_up, nearest, zeroed
+from ...model.arrays import Ints, Mask, add_up, appended, nearest, zeroed
 from ...model.frames import THREAD, Frame, Interned, has_kind
 from ...model.keys import is_sum, is_total, self_key_of, statistic_of, total_key
 from ...model.meta import without
@@ -77,7 +77,7 @@ def _helpers_asleep(tree: Tree) -> Mask:
     is_helper, waits, may_block = kinds[tree.frame].T
     own = zeroed(tree.values["self"])
     sleeps = waits | (may_block & (own > _BLOCKED * tree.values["calls"]))
-    found: Mask = sleeps & (own > 0) & np.append(is_helper, False)[tree.parent]
+    found: Mask = sleeps & (own > 0) & appended(is_helper, False)[tree.parent]
     return found
 
 
@@ -92,7 +92,7 @@ def _threads(tree: Tree) -> tuple[Ints, Ints]:
     """
     runs = np.array([_starts_thread(frame) for frame in tree.frames], bool)
     is_label = has_kind(tree.frames, THREAD)[tree.frame]
-    is_start, label = is_label | np.append(runs[tree.frame], False)[tree.parent], nearest(tree.parent, is_label)
+    is_start, label = is_label | appended(runs[tree.frame], False)[tree.parent], nearest(tree.parent, is_label)
     threads: Interned[tuple[object, ...]] = Interned()
     number = np.zeros(len(tree) + 1, np.int32)
     for node in np.flatnonzero(is_start).tolist():

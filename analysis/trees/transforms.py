@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...model.arrays import Columns, Ints, Mask, add_up, nearest, stable_order, sum_known, zeroed
+from ...model.arrays import Columns, Ints, Mask, add_up, appended, nearest, stable_order, sum_known, zeroed
 from ...model.keys import includes_callees, is_self, is_total
 from ...model.tree import Tree, depths_of, merge_paths
 
@@ -42,7 +42,7 @@ def fold_recursion(tree: Tree) -> Tree:
     nodes = stable_order(tree.frame)
     home = np.empty(len(tree), np.int32)
     home[nodes] = nodes[np.maximum.accumulate(np.where(tree.outermost[nodes], np.arange(len(tree)), 0))]
-    tree = _rebuild(tree, home, np.append(home, -1)[tree.parent])[0]
+    tree = _rebuild(tree, home, appended(home, -1)[tree.parent])[0]
     if "calls" in tree.values:
         return tree
     # A sampled frame that only led back into the recursion has no sample left.
@@ -65,7 +65,7 @@ def _has_own_cost(tree: Tree) -> Mask:
 
 def _keep_only(tree: Tree, kept: Mask) -> Tree:
     home = np.where(kept, np.arange(len(tree), dtype=np.int32), -1)
-    return _rebuild(tree, home, np.append(home, -1)[tree.parent], tree.covering(kept) - 1)[0]
+    return _rebuild(tree, home, appended(home, -1)[tree.parent], tree.covering(kept) - 1)[0]
 
 
 def splice(tree: Tree, removed: Mask, count_folded: bool = False) -> Tree:
@@ -73,7 +73,7 @@ def splice(tree: Tree, removed: Mask, count_folded: bool = False) -> Tree:
     if not removed.any():
         return tree
     home = nearest(tree.parent, ~removed)
-    parent, depth = np.append(home, -1)[tree.parent], tree.covering(~removed) - 1
+    parent, depth = appended(home, -1)[tree.parent], tree.covering(~removed) - 1
     # With no caller to take its cost, a removed frame stays, as a root with only that cost.
     homeless = np.flatnonzero(home < 0)
     if len(homeless):
@@ -84,7 +84,7 @@ def splice(tree: Tree, removed: Mask, count_folded: bool = False) -> Tree:
         return result
     below = np.flatnonzero(~removed & removed[tree.parent] & (tree.parent >= 0))
     folded = np.zeros(len(result))
-    gap = tree.depth[below] - np.append(tree.depth, -1)[parent[below]] - 1
+    gap = tree.depth[below] - appended(tree.depth, -1)[parent[below]] - 1
     np.maximum.at(folded, node[below], gap.astype(np.float64))
     return result.with_values({**result.values, FOLDED: folded})
 

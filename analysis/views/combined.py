@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.arrays import Columns, Floats, Ints, zeroed
+from ...model.arrays import Columns, Floats, Ints, appended, zeroed
 from ...model.frames import Frame, Interned
 from ...model.keys import FIGURES, SPREAD, Aspect, is_sum, statistic_of
 from ...model.profile import Table
@@ -169,7 +169,7 @@ class Pooled(Combined):
             usual = np.empty(by_part.count)
             for items, matrix in by_part.blocks(key):
                 usual[items] = median(matrix)
-            is_missing_zero = bool((usual > np.append(usual, np.inf)[shape.parent] * _ROUNDING).any())
+            is_missing_zero = bool((usual > appended(usual, np.inf)[shape.parent] * _ROUNDING).any())
         return _medians(by_part, is_missing_zero)
 
     def _combine(self, by_part: Ragged) -> Columns:

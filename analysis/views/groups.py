@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...model.arrays import zeroed
+from ...model.arrays import appended, zeroed
 from ...model.frames import DEVICE, OVERLAY, Frame, has_kind
 from ...model.keys import self_key_of
 from ...model.profile import Profile, Table
@@ -86,7 +86,7 @@ def with_unlaunched(operators: Table, kernels: Table, total: float | None) -> Ta
     if not total or on_kernels < (1 - _ROUNDING) * total or rest <= _ROUNDING * total:
         return operators
     values = {
-        key: np.append(column, rest if key in ("self_device", "total_device") else np.nan)
+        key: appended(column, rest if key in ("self_device", "total_device") else np.nan)
         for key, column in operators.values.items()
     }
     return Table([*operators.frames, NO_OPERATOR], values)

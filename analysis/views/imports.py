@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...model.arrays import Mask, distinct, nearest
+from ...model.arrays import Mask, appended, distinct, nearest
 from ...model.frames import THREAD, Frame, has_kind
 from ...model.tree import Tree
 from ..frames.names import bare_name, is_anonymous, library_path, named_by_holder
@@ -46,10 +46,10 @@ def _scripts(tree: Tree) -> list[int]:
         return []
     is_start = _where(tree.frames, lambda frame: frame.name == "_run_code")[tree.frame]
     is_code = ~(plumbing_mask(tree.frames) | has_kind(tree.frames, THREAD))[tree.frame]
-    above = np.append(nearest(tree.parent, is_start | is_code | _where(tree.frames, is_loader)[tree.frame]), -1)[
+    above = appended(nearest(tree.parent, is_start | is_code | _where(tree.frames, is_loader)[tree.frame]), -1)[
         tree.parent
     ]
-    return list(np.flatnonzero(is_module & np.append(is_start, True)[above]).tolist())
+    return list(np.flatnonzero(is_module & appended(is_start, True)[above]).tolist())
 
 
 def _where(frames: Sequence[Frame], test: Callable[[Frame], bool]) -> Mask:

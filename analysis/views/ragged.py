@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.arrays import Columns, Floats, Ints, run_starts, stable_order, sum_known
+from ...model.arrays import Columns, Floats, Ints, appended, run_starts, stable_order, sum_known
 
 
 class Ragged:
@@ -70,7 +70,7 @@ class Ragged:
 
     def blocks(self, key: str) -> Iterator[tuple[Ints, Floats]]:
         """Some items, and a matrix with a column of values for each, padded with NaN. Every item is in one."""
-        values = np.append(self.values(key), np.nan)
+        values = appended(self.values(key), np.nan)
         if not self.count:
             return iter([(self.item, np.zeros((1, 0)))])
         return ((items, values[cells].T) for items, cells in self._blocks)

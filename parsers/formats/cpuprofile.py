@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import msgspec
 import numpy as np
 
-from ...model.arrays import Floats, add_up
+from ...model.arrays import Floats, add_up, appended
 from ...model.errors import ProfileError
 from ...model.frames import Frame, Interned
 from ...model.meta import Meta
@@ -109,7 +109,7 @@ def read(stream: Stream) -> list[Profile]:
     # Samples can be slightly out of order. Each gets the time since the one before it.
     times = np.cumsum(file.time_deltas) / 1e6
     order = np.argsort(times, kind="stable")
-    edges = np.append(min(0.0, times.min()), times[order])
+    edges = appended(min(0.0, times.min()), times[order])
     sampled, seconds = sampled[order], np.diff(edges)
     is_work = sampled < len(nodes)
     leaves = merged[sampled[is_work]]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...model import limits
-from ...model.arrays import Floats, Ints
+from ...model.arrays import Floats, Ints, appended
 from ...model.errors import ProfileError
 from ...model.events import Thread
 from ...model.frames import THREAD, Frame, Interned, split_location
@@ -130,7 +130,7 @@ def _samples(thread: _Json, tables: _Tables, interval: float, frames: Interned[F
     distinct, which = np.unique(tables.stack_frames[used], return_inverse=True)
     ids = np.array([frames[tables.frame(index)] for index in distinct.tolist()])[which]
     parent = np.where(tables.prefixes[used] < 0, 0, np.searchsorted(used, tables.prefixes[used]) + 1)
-    shape = np.append(-1, parent), np.append(frames[label], ids)
+    shape = appended(-1, parent), appended(frames[label], ids)
     return _Samples(
         Thread(label, str(thread.get("pid", ""))), *shape, np.searchsorted(used, stack) + 1, start, cost
     )
@@ -176,7 +176,7 @@ def _profile(document: _Json, keeps_events: bool) -> Profile:
     thread = np.repeat(np.arange(len(threads)), [len(each.stack) for each in threads])
     start = np.concatenate([each.start for each in threads])
     start -= (origin := start.min())  # Sums of floats as large as the time since 1970 are rounded.
-    last = np.append(thread[1:] != thread[:-1], True)
+    last = appended(thread[1:] != thread[:-1], True)
     gap = np.where(last, np.inf, np.diff(start, append=0))
     end = start + np.where(gap <= _LONGEST_SAMPLE * cost, gap, cost)
     times = nanoseconds(start / 1e3), nanoseconds(end / 1e3)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from ...model import limits
-from ...model.arrays import Floats, Ints
+from ...model.arrays import Floats, Ints, appended
 from ...model.errors import ProfileError
 from ...model.events import Thread
 from ...model.frames import THREAD, Frame, Interned
@@ -110,7 +110,7 @@ class _Calls:
         self.parent += np.where(shape.parent < 0, root, shape.parent + first).tolist()
         self.frame += shape.frame.tolist()
         cost = weights[:, 0]
-        return _Stretches(leaves + first, np.cumsum(np.append(0.0, cost[:-1])), cost)
+        return _Stretches(leaves + first, np.cumsum(appended(0.0, cost[:-1])), cost)
 
     def add_events(self, entry: _Entry, root: int) -> _Stretches:
         path: list[tuple[int, float]] = []  # each open frame, and when it opened

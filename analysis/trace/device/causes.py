@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....model.arrays import Ints
+from ....model.arrays import Ints, appended
 from ....model.events import Events
 from ...frames.purposes import Purpose
 from ...memo import remembered
@@ -98,8 +98,8 @@ def captures(events: Events) -> Spans:
     begins, ends = (calls_for(events, purpose) for purpose in (Purpose.BEGIN_CAPTURE, Purpose.END_CAPTURE))
     start, end = np.sort(events.start[begins]), np.sort(events.end[ends])
     if len(end) and (not len(start) or end[0] < start[0]):
-        start = np.append(events.span.start, start)
-    end = np.append(end, events.span.end)[np.searchsorted(end, start)]
+        start = appended(events.span.start, start)
+    end = appended(end, events.span.end)[np.searchsorted(end, start)]
     return Spans.covering(start, end) | spans_of(events, calls_for(events, Purpose.CAPTURE))
 
 
@@ -127,7 +127,7 @@ def _long_after_launch(events: Events, device: Device, gaps: Spans) -> Spans:
     launch = events.launcher[device.opener]
     returned, begins = events.end[launch], device.busy.start
     is_late = (launch >= 0) & (begins - returned > SHORT_GAP)
-    previous = np.append(events.span.start, device.busy.end)[:-1]
+    previous = appended(events.span.start, device.busy.end)[:-1]
     return gaps & Spans.covering(np.maximum(returned, previous)[is_late], begins[is_late])
 
 

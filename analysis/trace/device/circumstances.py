@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....model.arrays import Ints, distinct
+from ....model.arrays import Ints, appended, distinct
 from ....model.batch import DECODE, MIXED, PREFILL
 from ....model.events import Events, Role
 from ....model.kernels import is_migration
@@ -98,7 +98,7 @@ def _is_cold(held: Held) -> bool:
     slow = calls[held.spans.within(events.start[calls], events.end[calls]) > _FIRST_USE]
     loads = held.named(calls, _LOADS_KERNELS.match)
     is_loading = (held.spans & spans_of(events, loads)).seconds > _LOADING * held.spans.seconds
-    return is_loading or held.mostly_in(spans_of(events, np.append(slow, loads)))
+    return is_loading or held.mostly_in(spans_of(events, appended(slow, loads)))
 
 
 def _empties_cache(held: Held) -> bool:
@@ -177,7 +177,7 @@ def _mostly_launched_by(held: Held, *stages: str) -> bool:
     launched = events.launch_time[held.work - events.host_count]
     latest = np.searchsorted(events.start[batches.event[order]], launched) - 1
     length = events.end[held.work] - events.start[held.work]
-    return bool(length[np.append(is_wanted, False)[latest]].sum() > length.sum() / 2)
+    return bool(length[appended(is_wanted, False)[latest]].sum() > length.sum() / 2)
 
 
 def _is_pipeline(held: Held) -> bool:

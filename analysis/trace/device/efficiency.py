@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....model.arrays import Floats, Ints, Mask, add_up, distinct, nearest
+from ....model.arrays import Floats, Ints, Mask, add_up, appended, distinct, nearest
 from ....model.events import Events, Role
 from ....model.frames import Frame
 from ....model.profile import Profile, Table
@@ -90,8 +90,8 @@ def _innermost_calls(events: Events, calls: Ints) -> Ints:
     """For each host event, which of the calls it lies in, counted from 1. 0 is none, as is the last entry."""
     is_call = np.zeros(events.host_count, bool)
     is_call[calls] = True
-    number = np.append(np.cumsum(is_call, dtype=np.int32), 0)
-    found: Ints = number[np.append(nearest(events.parent[: events.host_count], is_call), -1)]
+    number = appended(np.cumsum(is_call, dtype=np.int32), 0)
+    found: Ints = number[appended(nearest(events.parent[: events.host_count], is_call), -1)]
     return found
 
 
@@ -99,7 +99,7 @@ def has_input_type(events: Events, *types: str) -> Mask:
     """For each device event, whether the product that launched it was recorded with inputs of one of the types."""
     calls = _calls(events)
     is_wanted = np.array([name in types for _, name in calls.kinds], bool)[calls.kind]
-    found: Mask = np.append(is_wanted, False)[calls.of_device]
+    found: Mask = appended(is_wanted, False)[calls.of_device]
     return found
 
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ....model.arrays import Floats, Ints, Mask, add_up
+from ....model.arrays import Floats, Ints, Mask, add_up, appended
 from ....model.events import Events, Role
 from ....model.frames import THREAD, Frame
 from ...frames.ownership import is_own_code
@@ -33,7 +33,7 @@ def _node_kinds(events: Events) -> tuple[Mask, Mask]:
     launches = events.launcher[kernels]
     launching, annotations = (
         np.bincount(nodes_of(events, chosen), minlength=len(tree)).astype(np.float64)
-        for chosen in (np.append(kernels, launches[launches >= 0]), np.flatnonzero(events.role == Role.ANNOTATION))
+        for chosen in (appended(kernels, launches[launches >= 0]), np.flatnonzero(events.role == Role.ANNOTATION))
     )
     return tree.subtree_sums(launching) > 0, annotations > 0
 
@@ -63,7 +63,7 @@ class Trail:
         own = add_up(nodes_of(events, charged), seconds, len(tree))
         self._total = tree.subtree_sums(own)
         self._launches, self._is_annotation = _node_kinds(events)
-        self._steps = set(nodes_of(events, np.append(events.steps.event, events.details.batches.event)).tolist())
+        self._steps = set(nodes_of(events, appended(events.steps.event, events.details.batches.event)).tolist())
         self._nodes: list[int] = []
         node = -1
         while len(children := tree.children(node)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....model.aggregate import Charges
-from ....model.arrays import Floats, Ints, add_up, no_ints
+from ....model.arrays import Floats, Ints, add_up, appended, no_ints
 from ....model.events import Events
 from ....model.frames import Frame
 from ....model.window import Window
@@ -35,9 +35,9 @@ class Blame:
 def blame(events: Events, device: Device, window: Window) -> Blame:
     gaps = device.gaps(window)
     following = np.searchsorted(device.busy.start, gaps.end)
-    launch = np.append(events.launcher[device.opener], -1)[following]
+    launch = appended(events.launcher[device.opener], -1)[following]
     # A gap's real start, so that an instant is charged alike in every window.
-    began = np.append(trace_window(events).start, device.busy.end)[following]
+    began = appended(trace_window(events).start, device.busy.end)[following]
     is_queued = (launch >= 0) & (events.end[launch] <= began)
     launching = np.where((launch >= 0) & ~is_queued, events.thread[launch], -1)
     main, threads = main_thread(events), {}

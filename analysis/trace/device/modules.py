@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ....model.arrays import Columns, Ints, Mask, add_up, look_up, nearest
+from ....model.arrays import Columns, Ints, Mask, add_up, appended, look_up, nearest
 from ....model.clipping import device_events, lengths, overlaps
 from ....model.details import Links
 from ....model.events import Events
@@ -78,8 +78,8 @@ def _innermost_region(events: Events, regions: Ints) -> Ints:
     """For each host event, the place in `regions` of the one that it lies in, or -1. A last -1 is for no event."""
     is_region = np.zeros(events.host_count, bool)
     is_region[regions] = True
-    place = np.append(np.cumsum(is_region, dtype=np.int32) - 1, -1)
-    innermost: Ints = place[np.append(nearest(events.parent[: events.host_count], is_region), -1)]
+    place = appended(np.cumsum(is_region, dtype=np.int32) - 1, -1)
+    innermost: Ints = place[appended(nearest(events.parent[: events.host_count], is_region), -1)]
     return innermost
 
 

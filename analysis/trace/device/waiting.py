@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model.aggregate import Charges
-from ....model.arrays import Ints, Mask, add_up, look_up, run_starts
+from ....model.arrays import Ints, Mask, add_up, appended, look_up, run_starts
 from ....model.events import Events, Role
 from ....model.window import Window
 from ...frames.purposes import Purpose
@@ -62,7 +62,7 @@ def _by_thread(events: Events, calls: Ints) -> dict[int, Spans]:
 def _under_backward(events: Events, main: int) -> Spans:
     """While autograd's own threads work, the thread that called `backward` stands still."""
     # Old versions record the nodes without an `evaluate_function` around them.
-    nodes = np.append(calls_for(events, Purpose.BACKWARD), events.details.forward.event)
+    nodes = appended(calls_for(events, Purpose.BACKWARD), events.details.forward.event)
     nodes = nodes[events.thread[nodes] != main]
     nodes = nodes[np.argsort(events.start[nodes], kind="stable")]
     low, high = events.bounds[main : main + 2]
@@ -80,7 +80,7 @@ def _behind_collectives(events: Events, main: int) -> Spans:
     if not len(calls):
         return NEVER
     ours = slice(*events.bounds[main : main + 2])
-    edges = np.sort(np.append(events.start[ours], events.end[ours]))
+    edges = np.sort(appended(events.start[ours], events.end[ours]))
     after = np.clip(np.searchsorted(edges, events.end[calls]), 1, len(edges) - 1)
     wakes = edges[after] - events.end[calls] < np.maximum(_WAKING, (events.end[calls] - events.start[calls]) / 10)
     return Spans.covering(np.maximum(edges[after - 1], events.start[calls])[wakes], events.end[calls][wakes])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model import kernels
-from ....model.arrays import Floats, Ints, Mask, add_up, distinct, nearest, ranges, run_starts
+from ....model.arrays import Floats, Ints, Mask, add_up, appended, distinct, nearest, ranges, run_starts
 from ....model.events import Events, Role
 from ....model.frames import Frame
 from ...frames.ownership import is_own_code
@@ -185,7 +185,7 @@ def _places(events: Events) -> Ints:
         nearest(tree.parent, np.array([is_wanted(frame) for frame in tree.frames], bool)[tree.frame])
         for is_wanted in (_is_a_place, lambda frame: is_own_code(frame) and not frame.name.startswith("<"))
     )
-    found: Ints = np.append(tree.frame, -1)[np.where(module >= 0, module, function)]
+    found: Ints = appended(tree.frame, -1)[np.where(module >= 0, module, function)]
     return found
 
 
@@ -196,7 +196,7 @@ def _place(events: Events, work: Ints, seconds: Floats) -> Share | None:
     if len(forward):
         is_backward = np.zeros(events.host_count, bool)
         is_backward[forward.event] = True
-        origin = forward.at(np.append(nearest(events.parent[: events.host_count], is_backward), -1)[launcher])
+        origin = forward.at(appended(nearest(events.parent[: events.host_count], is_backward), -1)[launcher])
         work = np.where(origin >= 0, origin, work)
     sums = add_up(_places(events)[nodes_of(events, work)] + 1, seconds * ~is_replayed, 1)[1:]
     by_class: Counter[Frame] = Counter()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....model.arrays import Floats, Ints, add_up
+from ....model.arrays import Floats, Ints, add_up, appended
 from ....model.frames import STEP, Frame, Interned
 from ....model.tree import merge_paths
 from ...frames.plumbing import nameless_mask
@@ -98,9 +98,7 @@ def _job(members: list[int], digests: list[Digest]) -> Job:
     matched = _matched(digests)
 
     def column(name: str) -> Floats:
-        return np.array(
-            [np.append(getattr(d, name), np.nan)[row] for d, row in zip(digests, matched, strict=True)]
-        )
+        return np.array([appended(getattr(d, name), np.nan)[row] for d, row in zip(digests, matched, strict=True)])
 
     start, end = column("start"), column("end")
     waited = end - start - np.fmin.reduce(end - start, axis=0)
@@ -140,11 +138,11 @@ def _waits(rank: Digest, places: Ints, waited: Floats, numbers: list[int]) -> Fl
     end = start + waited[places >= 0].astype(np.int64)
     order = np.argsort(start, kind="stable")
     reach = np.maximum.accumulate(end[order])
-    seconds = (reach - np.maximum(start[order], np.append(start[order][:1], reach[:-1]))) / 1e9
+    seconds = (reach - np.maximum(start[order], appended(start[order][:1], reach[:-1]))) / 1e9
     slot = {number: index for index, number in enumerate(numbers)}
     step = np.array([slot.get(rank.step[place], len(slot)) for place in places[places >= 0][order].tolist()], int)
     by_step = add_up(step, seconds, len(slot) + 1)
-    return np.append(seconds.sum(), by_step[:-1] if numbers else by_step)
+    return appended(seconds.sum(), by_step[:-1] if numbers else by_step)
 
 
 def _causes(digests: Sequence[Digest], member: int, lateness: float) -> list[RankCause]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask, stable_order
+from ....model.arrays import Ints, Mask, appended, stable_order
 from ....model.clipping import overlaps
 from ....model.events import NO_STEPS, Events
 from ....model.frames import Frame, Interned
@@ -60,12 +60,12 @@ def with_lines_joined(events: Events, grouper: Grouper) -> Events:
     order = stable_order(path)
     before, after = order[:-1], order[1:]
     goes_on = (path[after] == path[before]) & (events.thread[after] == events.thread[before])
-    opens = np.append(True, ~(goes_on & (events.start[after] == events.end[before])))
+    opens = appended(True, ~(goes_on & (events.start[after] == events.end[before])))
     first, end = np.empty(len(events), np.int32), events.end.copy()
     first[order] = order[opens][np.cumsum(opens) - 1]
     end[order[opens]] = events.end[order[np.roll(opens, -1)]]
     is_kept = first == np.arange(len(events))
-    place = np.append((np.cumsum(is_kept) - 1)[first], -1).astype(np.int32)
+    place = appended((np.cumsum(is_kept) - 1)[first], -1).astype(np.int32)
     return replace(
         events,
         frames=list(frames),

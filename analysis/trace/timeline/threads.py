@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 
+from ....model.arrays import appended
 from ....model.events import Events, Thread
 from ...frames.purposes import Purpose
 from ...frames.waits import Wait, wait_of
@@ -36,7 +37,7 @@ def short_names(events: Events) -> list[str]:
     names = [each[0 if uses[each[0], device] == 1 else -1] for each, device in zip(choices, devices, strict=True)]
     roles = {
         "comm": calls_for(events, Purpose.COLLECTIVE),
-        "autograd": np.append(calls_for(events, Purpose.BACKWARD), events.details.forward.event),
+        "autograd": appended(calls_for(events, Purpose.BACKWARD), events.details.forward.event),
     }
     for role, calls in roles.items():
         for thread in np.unique(events.thread[calls]).tolist():

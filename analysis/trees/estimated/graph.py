@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....model.arrays import Floats, Ints, Mask, add_up, without_noise, zeroed
+from ....model.arrays import Floats, Ints, Mask, add_up, appended, without_noise, zeroed
 from ....model.profile import Edges, Table
 from .cycles import cycles
 
@@ -111,13 +111,13 @@ def graph_of(rows: Table, edges: Edges) -> Graph:
         unlisted,
         links.in_cycle,
         is_recursive,
-        caller=np.append(caller, np.full(len(roots), -1)),
-        callee=np.append(callee, roots),
-        edge_own=np.append(edge_own, outside_own[roots]),
-        edge_total=np.append(edge_total, outside[roots]),
-        edge_calls=np.append(calls, np.fmax(outside_calls[roots], 1)),
-        is_measured=np.append(is_measured, np.ones(len(roots), bool)),
-        leads_back=np.append(strong_cycle[caller] == strong_cycle[callee], np.zeros(len(roots), bool)),
+        caller=appended(caller, np.full(len(roots), -1)),
+        callee=appended(callee, roots),
+        edge_own=appended(edge_own, outside_own[roots]),
+        edge_total=appended(edge_total, outside[roots]),
+        edge_calls=appended(calls, np.fmax(outside_calls[roots], 1)),
+        is_measured=appended(is_measured, np.ones(len(roots), bool)),
+        leads_back=appended(strong_cycle[caller] == strong_cycle[callee], np.zeros(len(roots), bool)),
     )
 
 

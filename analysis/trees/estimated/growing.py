@@ -4,6 +4,7 @@ import heapq
 
 import numpy as np
 
+from ....model.arrays import appended
 from .graph import Graph
 
 _NODES, _NODES_PER_FUNCTION = 10_000, 4  # Past this, only a function that has no node yet gets one.
@@ -25,7 +26,7 @@ class GrowingTree:
         self._children: dict[tuple[int, int], int] = {}
         self._inner: dict[int, list[int]] = {}  # the edges between recursive functions, the costliest first
         inner = np.flatnonzero(
-            np.append(graph.is_recursive, False)[graph.caller] & graph.is_recursive[graph.callee]
+            appended(graph.is_recursive, False)[graph.caller] & graph.is_recursive[graph.callee]
         )
         for edge in inner[np.argsort(-graph.edge_total[inner], kind="stable")].tolist():
             self._inner.setdefault(self._caller[edge], []).append(edge)

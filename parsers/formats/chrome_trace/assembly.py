@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask, add_up, distinct, numbered
+from ....model.arrays import Ints, Mask, add_up, appended, distinct, numbered
 from ....model.details import Allocations, Details, Links
 from ....model.events import NO_STEPS, Events, Role, Steps, Thread
 from ....model.frames import THREAD, Frame, Interned
@@ -41,7 +41,7 @@ class _Assembly:
         role = np.array(self.sites.role)[spans.site]
         launcher, named_operators = self._launchers(role)
         frames, frame = self._frames()
-        parent = np.append(spans.host.parent, np.full(len(role) - len(spans.host.parent), -1, np.int32))
+        parent = appended(spans.host.parent, np.full(len(role) - len(spans.host.parent), -1, np.int32))
         events = Events(
             frames,
             self._threads(launcher),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask, distinct, look_up, nearest
+from ....model.arrays import Ints, Mask, appended, distinct, look_up, nearest
 from ....model.details import Links
 from ....model.events import Events, Role
 from ....model.intervals import Nest
@@ -57,7 +57,7 @@ def launchers(
     call = look_up(link[launches], launches, correlation)
     if len(unlinked := np.flatnonzero(call < 0)):
         call[unlinked] = by_flow(unlinked + count)
-    has_operator = np.append(nearest(host.parent, is_operator), -1)[call] >= 0
+    has_operator = appended(nearest(host.parent, is_operator), -1)[call] >= 0
     # Some versions fill a kernel's external id with its correlation, which names no operator.
     asks = np.flatnonzero(~has_operator & (external > 0) & ((call < 0) | (external != correlation)))
     if not len(asks):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask, distinct
+from ....model.arrays import Ints, Mask, appended, distinct
 from ....model.details import Links
 from ....model.errors import ProfileError
 from ....model.events import Role
@@ -75,7 +75,7 @@ class NestedEvents:
         moved = moved[np.argsort(self.start[moved])]
         start, end = self.start[moved], self.end[moved]
         # Few calls hold any of it, and only those are sorted.
-        first_end = np.append(np.minimum.accumulate(end[::-1])[::-1], np.iinfo(np.int64).max)
+        first_end = appended(np.minimum.accumulate(end[::-1])[::-1], np.iinfo(np.int64).max)
         is_call = ((self._role_of < Role.KERNEL) & ~is_overhead)[self.site]
         calls = np.flatnonzero(is_call & (first_end[np.searchsorted(start, self.start)] <= self.end))
         calls = calls[nesting_order(track[calls], self.start[calls], self.end[calls])]
@@ -132,7 +132,7 @@ class NestedEvents:
         self.start[: len(is_further)], self.end[: len(is_further)] = pieces.start, pieces.end
         order = nesting_order(self.thread, self.start, self.end)
         self._take(order)
-        self._is_further_piece = np.append(is_further, np.zeros(len(whole), bool))[order]
+        self._is_further_piece = appended(is_further, np.zeros(len(whole), bool))[order]
 
     def event_of_row(self) -> tuple[Ints, Links]:
         """The event that stands for each row, or -1; and the further pieces of calls."""

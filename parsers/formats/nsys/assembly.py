@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....model import limits
-from ....model.arrays import Ints, distinct, look_up, nearest, no_ints, numbered
+from ....model.arrays import Ints, appended, distinct, look_up, nearest, no_ints, numbered
 from ....model.details import Details, Links, Notes
 from ....model.events import NO_STEPS, Events, Role, Thread
 from ....model.frames import AUTOGRAD_THREAD, MAIN_THREAD_LABEL, THREAD, Frame, Interned
@@ -47,7 +47,7 @@ def assemble(process: Process, tables: Tables, target: Target, sampled: SampledS
         rows["thread"],
         rows["start"],
         rows["end"],
-        np.append(rows["parent"], np.full(len(launcher), -1, np.int32)),
+        appended(rows["parent"], np.full(len(launcher), -1, np.int32)),
         np.searchsorted(used, rows.pop("frame")).astype(np.int32),
         rows["role"],
         np.concatenate([np.full(count, -1, np.int32), launcher], dtype=np.int32),
@@ -108,17 +108,17 @@ def _waited_in(events: Events, host: HostThreads) -> Links:
         return Links()
     count = events.host_count
     launcher = events.launcher[count:]
-    around = np.append(nearest(events.parent[:count], events.role[:count] != Role.LAUNCH), -1)
+    around = appended(nearest(events.parent[:count], events.role[:count] != Role.LAUNCH), -1)
     work = np.flatnonzero((launcher >= 0) & np.isin(events.thread[launcher], theirs) & (around[launcher] < 0))
     main = np.full(len(work), host.threads.index(host.main))
-    is_range = np.append(nearest(events.parent[:count], events.role[:count] == Role.ANNOTATION), -1)
+    is_range = appended(nearest(events.parent[:count], events.role[:count] == Role.ANNOTATION), -1)
     return Links.of(work + count, is_range[events.host.enclosing(main, events.start[launcher[work]])])
 
 
 def _with_samples(
     events: Events, host: HostThreads, names: Mapping[int, str], sampled: SampledStacks, own: Rows
 ) -> Events:
-    ids = distinct(np.append(own["thread"], host.main or 0))
+    ids = distinct(appended(own["thread"], host.main or 0))
     limits.check(len(ids), limits.THREADS, "threads")
     runs_on = own["thread"]
     if len(host.autograd) == 1 and host.main is not None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model import limits
-from ....model.arrays import Ints, Mask, distinct, look_up, no_ints, run_starts
+from ....model.arrays import Ints, Mask, appended, distinct, look_up, no_ints, run_starts
 from ....model.details import Links
 from ....model.events import Role
 from ....model.frames import AUTOGRAD_THREAD, Frame, Interned
@@ -74,7 +74,7 @@ def _once_each(calls: Rows) -> Rows:
     is_inside = (calls["start"][order[1:]] >= calls["start"][order[:-1]]) & (
         calls["end"][order[1:]] <= calls["end"][order[:-1]]
     )
-    return taken(calls, order[~np.append(False, np.all([*same, is_inside], axis=0))])
+    return taken(calls, order[~appended(False, np.all([*same, is_inside], axis=0))])
 
 
 def _launching(process: Process, calls: Rows) -> Mask:
@@ -135,7 +135,7 @@ def _outermost(start: Ints, end: Ints) -> tuple[Ints, Ints, Ints]:
     """The stretches that intervals cover, and the one that each lies in."""
     order = np.argsort(start, kind="stable")
     reach = np.maximum.accumulate(end[order])
-    is_first = np.append(True, start[order][1:] >= reach[:-1])[: len(order)]
+    is_first = appended(True, start[order][1:] >= reach[:-1])[: len(order)]
     stretch = np.empty(len(order), np.int64)
     stretch[order] = np.cumsum(is_first) - 1
     return start[order][is_first], reach[np.roll(is_first, -1)], stretch
@@ -214,7 +214,7 @@ def _nest(rows: Rows) -> Links:
         rows["call"] = np.arange(len(rows["start"]))
         _reorder(rows, np.concatenate([pieces.interval, whole]))
         rows["start"][: len(is_further)], rows["end"][: len(is_further)] = pieces.start, pieces.end
-        rows["is_further"] = np.append(is_further, np.zeros(len(whole), np.int8))
+        rows["is_further"] = appended(is_further, np.zeros(len(whole), np.int8))
         nested, _ = in_order()
         call, marks = rows.pop("call"), rows.pop("is_further")
         further, longest = np.flatnonzero(marks), np.flatnonzero(marks == 0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask, add_up, numbered, run_starts
+from ....model.arrays import Ints, Mask, add_up, appended, numbered, run_starts
 from ....model.events import NO_STEPS, Events, Role, Steps
 from ....model.frames import STEP
 from ....model.kernels import communicates
@@ -43,7 +43,7 @@ class _Work:
         computes = self.is_kernel & ~_is_named(events, self.event, communicates)
         self.is_kernel = computes if computes.any() else self.is_kernel
         lengths = (events.end[self.event] - events.start[self.event]) * (self.is_kernel | ~self.is_kernel.any())
-        self._before = np.append(0, np.cumsum(lengths, dtype=np.float64))
+        self._before = appended(0, np.cumsum(lengths, dtype=np.float64))
 
     def between(self, start: Ints | int, end: Ints | int) -> float:
         if not self.is_on_device:
@@ -122,7 +122,7 @@ def _steps(events: Events, ranges: Ints, work: _Work, after: Window, counters: I
         if _PART.search(frame.name) and not is_called_step:
             continue
         start, end = events.call_extents(calls)
-        is_outermost = start >= np.append(start[0], np.maximum.accumulate(end)[:-1])
+        is_outermost = start >= appended(start[0], np.maximum.accumulate(end)[:-1])
         calls, start, end = calls[is_outermost], start[is_outermost], end[is_outermost]
         inside, begins = work.between(start, end), int(start[0])
         if frame == STEP or (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model import limits
-from ....model.arrays import Ints, look_up, numbered, run_starts
+from ....model.arrays import Ints, appended, look_up, numbered, run_starts
 from ....model.frames import Frame, Interned
 from ....model.stacks import EMPTY_STACK
 from ....model.tree import Tree, merge_paths
@@ -54,8 +54,8 @@ def _stacks(database: Database, wanted: Ints) -> tuple[Tree, Ints]:
     depth = place - np.maximum.accumulate(place * is_root)
     limits.check(int(depth.max(initial=0)), limits.DEPTH, "levels of depth")
     # The last item stands for the samples that have no stack.
-    parent = np.append(np.where(is_root, -1, place - 1), -1)
-    tree, node = merge_paths(list(frames), parent, np.append(frame, 0), np.append(depth, 0))
+    parent = appended(np.where(is_root, -1, place - 1), -1)
+    tree, node = merge_paths(list(frames), parent, appended(frame, 0), appended(depth, 0))
     leaves = np.flatnonzero(np.roll(is_root, -1))
     return tree, node[look_up(stack[leaves], leaves, wanted)]
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ....model import limits
-from ....model.arrays import Ints, ranges, stable_order
+from ....model.arrays import Ints, appended, ranges, stable_order
 from ....model.frames import Interned
 
 _BATCH = 10_000
@@ -24,7 +24,7 @@ class SortedStacks:
         """Add stacks, none empty, that follow each other in `items`, each from its leaf up."""
         limits.check(int(sizes.max()) - 1, limits.DEPTH, "levels of depth")
         data = items[::-1].astype(np.int32).tobytes()
-        edges = (len(items) - np.append(0, np.cumsum(sizes))) * _ITEM_BYTES
+        edges = (len(items) - appended(0, np.cumsum(sizes))) * _ITEM_BYTES
         self._added.extend([self._stacks[data[start:stop]] for stop, start in pairwise(edges.tolist())])
 
     def build(self) -> tuple[Ints, Ints, Ints]:
@@ -43,9 +43,9 @@ def _new_items(stacks: list[bytes], skips_first: bool) -> tuple[Ints, Ints, Ints
     items = np.frombuffer(b"".join(stacks), np.int32)
     size = np.fromiter(map(len, stacks), np.int64) // _ITEM_BYTES
     start = np.cumsum(size) - size
-    size_before = np.append(0, size[:-1])
+    size_before = appended(0, size[:-1])
     differs = np.flatnonzero(items != items[np.arange(len(items)) - np.repeat(size_before, size)])
-    first_difference = np.append(differs, len(items))[np.searchsorted(differs, start)]
+    first_difference = appended(differs, len(items))[np.searchsorted(differs, start)]
     shared = np.minimum(first_difference - start, size_before)
     if skips_first:
         start, size, shared = start[1:], size[1:], shared[1:]

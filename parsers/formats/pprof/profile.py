@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from ....model import limits
-from ....model.arrays import Ints, ranges, run_starts
+from ....model.arrays import Ints, appended, ranges, run_starts
 from ....model.errors import ProfileError
 from ....model.frames import Frame, Interned
 from ....model.meta import Meta
@@ -154,7 +154,7 @@ class _Locations:
         self._first[bare] = len(ids) + np.arange(len(bare))
         ids += [self.frames[Frame(hex(address))] for address in locations.last(3)[bare].view(np.uint64).tolist()]
         # One more location stands for an empty stack.
-        self._first, self._count = np.append(self._first, len(ids)), np.append(np.maximum(counts, 1), 1)
+        self._first, self._count = appended(self._first, len(ids)), appended(np.maximum(counts, 1), 1)
         self._frame = np.array([*ids, self.frames[EMPTY_STACK]], np.int32)
 
     def stacks(self, ids: Ints, sizes: Ints) -> tuple[Ints, Ints]:
@@ -169,6 +169,6 @@ class _Locations:
         limits.check(int(innermost[-1]), limits.STACK_FRAMES, "frames in distinct stacks")
         path, level = ranges(np.zeros_like(counts), counts)
         frame = self._frame[(self._first[location] + counts - 1)[path] - level]
-        above = np.where(level > 0, np.arange(len(path)) - 1, np.append(innermost, -1)[parent][path])
+        above = np.where(level > 0, np.arange(len(path)) - 1, appended(innermost, -1)[parent][path])
         shape, node = merge_paths(list(self.frames), above, frame, depths_of(above))
         return shape, node[innermost[leaves]]

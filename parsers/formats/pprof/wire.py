@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....model import limits
-from ....model.arrays import Ints, ranges, stable_order
+from ....model.arrays import Ints, appended, ranges, stable_order
 
 VARINT, SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
@@ -103,7 +103,7 @@ class Fields(NamedTuple):
         packed = self.data[ranges(fields.start, fields.stop)[1]]
         if (self.data[fields.stop[sizes > 0] - 1] >= 0x80).any():
             raise ValueError
-        starts = np.append(0, np.flatnonzero(packed < 0x80) + 1)[:-1]
+        starts = appended(0, np.flatnonzero(packed < 0x80) + 1)[:-1]
         counts = np.diff(np.searchsorted(starts, np.cumsum(sizes)), prepend=0)
         return _varints_at(packed, starts)[0], np.bincount(fields.message, counts, self.messages).astype(np.int64)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from ....model.arrays import appended
 from ....model.frames import THREAD, Frame, FrameIds
 from ....model.profile import Profile, tree_profile
 from ....model.stacks import StackBuilder, without_lone_thread
@@ -49,6 +50,6 @@ def read(stream: Stream) -> list[Profile]:
         profile.warnings.append(f"The session states {session.sample_count:,} samples, but holds {len(leaves):,}.")
     if not stream.keeps_events or (seconds < 0).any():
         return [profile]
-    edges = nanoseconds(np.cumsum(np.append(0.0, seconds)))
+    edges = nanoseconds(np.cumsum(appended(0.0, seconds)))
     events = events_from_samples(shape, *threads_of(shape, leaves), leaves, edges[:-1], edges[1:])
     return [replace(profile, events=events)]

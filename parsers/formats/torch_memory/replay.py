@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....model.arrays import Ints, Mask
+from ....model.arrays import Ints, Mask, appended
 from ....model.frames import Interned
 from ....model.memory import Blocks, MemoryHistory, Refusal, Reservations, pair_up
 from .settings import Pools, rounded_up, settings_of
@@ -88,7 +88,7 @@ class Replay:
             self._time(origin),
         )
         stacks, node = self._stacks.build()
-        changes = np.append(blocks.born, blocks.freed), np.append(blocks.size, -blocks.size)
+        changes = appended(blocks.born, blocks.freed), appended(blocks.size, -blocks.size)
         return MemoryHistory(
             device,
             np.arange(self._states) * 1000 if time is None else time,
@@ -114,10 +114,10 @@ class Replay:
         """A block of the final state stands after the events, as a free that never comes."""
         final, stacks = list(_final_blocks(self._segments)), self._stacks
         chosen = np.flatnonzero(self._action <= _FREE)
-        address = np.append(self._address[chosen], _numbers([each.address for each in final], _LARGEST_ADDRESS))
-        size = np.append(self._size[chosen], _numbers([each.size for each in final], _LARGEST_SIZE))
-        state = np.append(chosen + 1, np.full(len(final), self._states))
-        is_taken = np.append(self._action[chosen] == _ALLOC, np.zeros(len(final), bool))
+        address = appended(self._address[chosen], _numbers([each.address for each in final], _LARGEST_ADDRESS))
+        size = appended(self._size[chosen], _numbers([each.size for each in final], _LARGEST_SIZE))
+        state = appended(chosen + 1, np.full(len(final), self._states))
+        is_taken = appended(self._action[chosen] == _ALLOC, np.zeros(len(final), bool))
         frames = [self._events[event].get("frames") for event in chosen.tolist()] + [each.frames for each in final]
         successor, is_paired = pair_up(address, is_taken)
 
@@ -137,14 +137,14 @@ class Replay:
         unknown = stacks.earlier if self._events else stacks.unrecorded
         for each in older.tolist():
             nodes.append(stacks.number(frames[each] if tells_origin or not is_free[each] else None, unknown))
-        both = np.append(taken, older)
-        born = np.append(state[taken], np.zeros(len(older), np.int64))
-        freed = np.append(freed, state[older])
+        both = appended(taken, older)
+        born = appended(state[taken], np.zeros(len(older), np.int64))
+        freed = appended(freed, state[older])
         return Blocks(np.array(nodes, np.int32), size[both], rounded[both], address[both], born, freed)
 
     def _frees_tell_origin(self, frames: list[Any], taken: Ints, successor: Ints, is_free: Mask) -> bool:
         """With `context="alloc"` a free repeats the allocation's stack. By default it has its own."""
-        taken = taken[np.append(is_free, False)[successor[taken]]]
+        taken = taken[appended(is_free, False)[successor[taken]]]
         sample, number = taken[:: len(taken) // _COMPARED_FREES + 1].tolist(), self._stacks.number
         return bool(sample) and all(number(frames[n], -1) == number(frames[successor[n]], -1) for n in sample)
 
@@ -156,7 +156,7 @@ class Replay:
         is_expandable = np.array([bool(each.get("is_expandable")) for each in segments], bool)
         events = [self._events[index] for index in chosen.tolist()]
         return Reservations(
-            np.append(np.zeros(len(segments) + len(chosen), np.int64), chosen + 1),
+            appended(np.zeros(len(segments) + len(chosen), np.int64), chosen + 1),
             np.concatenate([_numbers([each["address"] for each in segments], _LARGEST_ADDRESS), address, address]),
             np.concatenate([_numbers([each["total_size"] for each in segments], _LARGEST_SIZE), -size, size]),
             np.concatenate([is_expandable, action >= _MAP, action >= _MAP]),

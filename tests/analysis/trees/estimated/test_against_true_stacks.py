@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 import numpy as np
 import pytest
 from profwalk.analysis.trees.estimated.tree import ESTIMATED, edges_in, estimated_tree
+from profwalk.model.arrays import appended
 from profwalk.model.frames import Frame
 from profwalk.model.profile import Edges, Profile, Table, columns_from, tabulate
 from pytest import approx
@@ -219,10 +220,10 @@ def test_a_graph_with_astronomically_many_paths_has_few_nodes():
     pairs = [(0, 1 + n) for n in range(width)]
     pairs += [(1 + a, 1 + (a // width + 1) * width + n) for a in range((layers - 1) * width) for n in range(width)]
     caller, callee = np.array(pairs).T
-    total = np.append(layers * width, layers - np.arange(layers * width) // width).astype(float)
+    total = appended(layers * width, layers - np.arange(layers * width) // width).astype(float)
     rows = Table(
         [Frame(f"f{n}") for n in range(len(total))],
-        {"self": np.append(0, np.ones(layers * width)), "total": total},
+        {"self": appended(0, np.ones(layers * width)), "total": total},
     )
     edges = Edges(caller, callee, {"total": total[callee] / np.where(caller == 0, 1, width)})
     assert len(assert_sound(Profile("pstats", rows, edges=edges))) < 40_000
