@@ -73,8 +73,9 @@ def test_plain_recursion_is_one_exact_node_with_all_its_calls(dump):
 def test_the_pure_python_profiler_has_only_counts(tmp_path):
     (profile,) = load(record(tmp_path, "profile"))
     rows = tabulate(estimated_tree(profile))
+    slack = 0.01 * total_of(profile.rows, "main", "job.py")  # `save` can take under a millisecond.
     for name in ("main", "fib", "save"):
-        assert total_of(rows, name, "job.py") == approx(total_of(profile.rows, name, "job.py"), rel=0.1)
+        assert total_of(rows, name, "job.py") == approx(total_of(profile.rows, name, "job.py"), 0.1, slack)
 
 
 @pytest.mark.parametrize(
