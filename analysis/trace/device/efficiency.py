@@ -22,10 +22,6 @@ class Throughput(NamedTuple):
     flops: float
     seconds: float  # on the device; in a trace without one, on the host
 
-    @property
-    def flops_per_second(self) -> float:
-        return self.flops / self.seconds
-
 
 class Transfer(NamedTuple):
     """All copies of one kind."""
