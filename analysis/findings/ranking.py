@@ -25,6 +25,7 @@ _MOST = 0.6  # of a cost: a part that has so much is the better answer
 _NEARLY_ALL = 0.9
 _SECOND = 0.1  # of the total, for a second hotspot to be a headline
 _SLIGHT = 0.02  # of a verdict's window: a smaller cost only distracts from it
+_SET_UP = 0.05  # of that window: so much outside it can change the order of the costs
 _ODD_ONES = ("step", "outlier")
 _TOLD_BY_A_VERDICT = ("device", "busy")
 
@@ -104,8 +105,10 @@ def _beside(first: Finding, finding: Finding) -> Finding:
         return finding
     is_named = bool(finding.subject and first.subject and finding.subject.name == first.subject.name)
     is_slight = finding.metric.unit == "seconds" and finding.cost < _SLIGHT * (verdict.counted or verdict).window
-    # Start-up is not slow code.
-    return _repeat(finding) if is_named or is_slight or verdict.is_starting else replace(finding, whole=None)
+    # Start-up is not slow code. Of the costs, only idle time leaves a recording's set-up out.
+    has_set_up = sum(verdict.left_out) >= _SET_UP * verdict.window and finding.metric.name != "idle"
+    is_beside_the_point = is_named or is_slight or has_set_up or verdict.is_starting
+    return _repeat(finding) if is_beside_the_point else replace(finding, whole=None)
 
 
 def _without_foreign_share(finding: Finding, metric: Metric) -> Finding:

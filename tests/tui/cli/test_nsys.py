@@ -171,3 +171,10 @@ def test_in_a_folder_an_export_stands_for_its_report(cli, tmp_path):
     (tmp_path / "a.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
     result = cli("runs", tmp_path, "--format", "json")
     assert len(result.json["runs"]) == 1 and not result.err
+
+
+def test_under_the_verdict_no_cost_of_the_set_up_is_told(cli, tmp_path):
+    path = training().save(tmp_path / "a.sqlite")
+    text = cli("summary", path).out
+    assert "of set-up" in text and "Most device time" not in text
+    assert "self" in [each["kind"] for each in cli("summary", path, "--format", "json").json["findings"]]
