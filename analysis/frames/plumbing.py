@@ -60,9 +60,8 @@ for _file, _names in RULES:
 @lru_cache(maxsize=65536)
 def _is_plumbing(frame: Frame) -> bool:
     path = (frame.file or "").replace("\\", "/")
-    return _is_all_plumbing(path) or any(
-        re.search(file, path) for file in _FILES_BY_NAME.get(bare_name(frame), ())
-    )
+    files = _FILES_BY_NAME.get(bare_name(frame))
+    return _is_all_plumbing(path) or (files is not None and any(re.search(file, path) for file in files))
 
 
 @lru_cache(maxsize=65536)

@@ -104,10 +104,12 @@ def _threads(tree: Tree) -> tuple[Ints, Ints]:
 def _sleeping_nodes(tree: Tree) -> Mask:
     """A busy thread's wait in the user's code is a real cost, and so is any wait of a trace's main thread."""
     none = np.zeros(len(tree), bool)
+    if not any(frame.kind == THREAD or _starts_thread(frame) for frame in tree.frames):
+        return none
+    sleeps = np.array([wait_of(frame) in _SLEEPS for frame in tree.frames], bool)[tree.frame]
     start, thread = _threads(tree)
     if not thread.any():
         return none
-    sleeps = np.array([wait_of(frame) in _SLEEPS for frame in tree.frames], bool)[tree.frame]
     own, has_states = zeroed(tree.values["self"]), "self_wait" in tree.values
     if not sleeps.any() and not has_states:
         return none
