@@ -23,7 +23,7 @@ def title(state: State, width: int, is_following: bool) -> Line:
     if state.metric.name != "host" and not query.base:
         facts.append(quantity(state.view.wall_time(), "seconds"))
     rest = printable("".join(f" · {fact}" for fact in (*facts, period_text(state), total_text(state)) if fact))
-    is_plain = state.metric == state.view.metrics[0] and query.group != "kernel"
+    is_plain = state.metric == state.view.metrics[0] and query.group not in ("kernel", "family")
     metric = "" if is_plain or state.metric.label == state.metric.unit else printable(f" {state.metric.label}")
     flags: Line = [(f"{_liveness(state)} ", ACCENT)] if is_following else []
     if count := len(state.warnings()):

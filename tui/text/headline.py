@@ -8,7 +8,7 @@ from .styles import BOLD, DIM, FIGURE, PLAIN
 
 
 def headline(sentence: Sentence, width: int) -> Line:
-    """The cost comes first, so no width can cut it. A long name gives way to what is said about it."""
+    """The cost comes first, so no width can cut it. A long name gives way to the first thing said of it."""
     if sentence.figure:
         start = [(" ".join(filter(None, sentence.figure)), FIGURE), ("  ", DIM)]
     elif sentence.name:
@@ -19,7 +19,8 @@ def headline(sentence: Sentence, width: int) -> Line:
         )
     room = width - width_of(start)
     name = sentence.name or sentence.title.lower()
-    name = fit(name, max(room - text_width(sentence.rest or sentence.aside), room // 2))
+    first_said = ", ".join(sentence.rest.split(", ")[:2])
+    name = fit(name, max(room - text_width(first_said or sentence.aside), room // 2))
     return _ended([*start, (name, BOLD)], sentence, width)
 
 

@@ -209,3 +209,9 @@ def test_an_estimate_is_marked_and_a_measurement_is_not(browse, cli):
     marks = {line.lstrip().startswith("~") for line in tree.lines[5:-4] if line}
     assert marks == {True, False} and "~" not in callers
     assert cli("tree", path, "--format", "json").json["estimated"] is True
+
+
+def test_a_headline_leaves_out_later_details_before_it_shortens_the_name(browse):
+    name, lib = "quantize_" + "x" * 36, "/env/site-packages/ao/q.py"
+    sites = (f"decode_one_token (job.py:2);p{n} ({lib}:{n + 5});{name} ({lib}:2);leaf{n} 20\n" for n in range(4))
+    assert browse("".join(sites) + "main (job.py:9) 20\n").lines[2].endswith(f"{name}, over 4 call sites")
