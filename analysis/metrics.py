@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.arrays import Floats
+from ..model.arrays import Floats, zeroed
 from ..model.keys import is_self, measure_of, self_key_of, total_key, unit_of, with_statistic
 from ..model.profile import Profile
 
@@ -53,9 +53,7 @@ def metrics_of(profile: Profile) -> list[Metric]:
     keys = profile.rows.values
     found = [key for key in dict.fromkeys(map(self_key_of, keys)) if is_self(key)]
     # Old torch prints columns for a device that was not used.
-    has_device = any(
-        np.nan_to_num(column).any() for key, column in keys.items() if self_key_of(key) == "self_device"
-    )
+    has_device = any(zeroed(column).any() for key, column in keys.items() if self_key_of(key) == "self_device")
     metrics = []
     for own in sorted(found, key=lambda key: [*_NAMES, key].index(key)):
         sums = [own, total_key(own)]

@@ -191,7 +191,7 @@ def wasteful_kernels(view: View, _: Metric) -> Iterator[Finding]:
             waste.kernel,
             waste.seconds,
             DEVICE_TIME,
-            verdict.counted and verdict.counted.window,
+            verdict.whole,
             [Cause(waste.place[0], verdict.on_the_clock(waste.place[1]), Link.UNDER)] if waste.place else (),
             Place(Evidence.CALLERS, found.part, group="function"),
             {"launches": waste.launches, "on_the_clock": verdict.on_the_clock(waste.seconds)},
@@ -204,7 +204,7 @@ def pageable_copies(view: View, _: Metric) -> Iterator[Finding]:
     if not (found := judged_device(view)):
         return
 
-    whole = (found.verdicts[0].counted or found.verdicts[0]).window
+    whole = found.verdicts[0].whole
     for each in found.trace.transfers(found.window):
         if each.is_pageable and each.seconds >= _WORTH_A_CHANGE * whole:
             place, figures = Place(Evidence.CALLERS, found.part, group="function"), {"bytes": each.size}

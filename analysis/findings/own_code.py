@@ -10,7 +10,7 @@ from ...model.arrays import Floats, Ints, add_up, appended, nearest, zeroed
 from ...model.frames import Frame
 from ...model.tree import Tree
 from ..frames.names import COARSE_GROUPS, is_anonymous
-from ..frames.ownership import is_own_code
+from ..frames.ownership import is_own_code, one_of_each_file
 from ..frames.plumbing import plumbing_mask
 from ..memo import remembered
 from ..metrics import Metric
@@ -40,11 +40,7 @@ def _charged(view: View, metric: Metric) -> tuple[Tree, Floats, Ints, Ints]:
 def _applies(view: View, metric: Metric) -> bool:
     if view.structure != STACKS or view.group in COARSE_GROUPS or metric.name == "calls" or view.base:
         return False
-    return any(map(is_own_code, _one_of_each_file(view.table.frames)))
-
-
-def _one_of_each_file(frames: Sequence[Frame]) -> list[Frame]:
-    return list({frame.file: frame for frame in frames}.values())
+    return any(map(is_own_code, one_of_each_file(view.table.frames)))
 
 
 def _largest(frame: Ints, work: Floats) -> tuple[int, float]:
@@ -90,7 +86,7 @@ def under_own_code(view: View, finding: Finding) -> Finding:
 
 def library_calls(view: View, metric: Metric) -> Iterator[Finding]:
     """The user's costliest function, where its cost is mostly in the libraries that it calls."""
-    if metric.name in ("device", "idle") or all(map(is_own_code, _one_of_each_file(view.table.frames))):
+    if metric.name in ("device", "idle") or all(map(is_own_code, one_of_each_file(view.table.frames))):
         return
     function, whole = own_hotspot(view, metric), view.total(metric)
     if function is None or not whole:

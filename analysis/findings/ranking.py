@@ -104,7 +104,7 @@ def _beside(first: Finding, finding: Finding) -> Finding:
     if finding.prominence not in (Prominence.HOTSPOT, Prominence.COST):
         return finding
     is_named = bool(finding.subject and first.subject and finding.subject.name == first.subject.name)
-    is_slight = finding.metric.unit == "seconds" and finding.cost < _SLIGHT * (verdict.counted or verdict).window
+    is_slight = finding.metric.unit == "seconds" and finding.cost < _SLIGHT * verdict.whole
     # Start-up is not slow code. Of the costs, only idle time leaves a recording's set-up out.
     has_set_up = sum(verdict.left_out) >= _SET_UP * verdict.window and finding.metric.name != "idle"
     is_beside_the_point = is_named or is_slight or has_set_up or verdict.is_starting

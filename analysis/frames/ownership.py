@@ -48,3 +48,8 @@ def _is_own_file(file: str) -> bool:
     if not path or library_path(path) != path or "torchinductor_" in path:
         return False
     return path.partition("/")[0].removesuffix(".py") not in _NOT_OWN
+
+
+def one_of_each_file(frames: Iterable[Frame]) -> list[Frame]:
+    """Enough to ask whose code there is."""
+    return list({frame.file: frame for frame in frames}.values())

@@ -26,10 +26,10 @@ class Roles:
     def __init__(self, samples: ThreadSamples) -> None:
         tree, self._node = samples.stacks, samples.node
         self.tree = tree
-        is_plumbing = plumbing_mask(tree.frames)[tree.frame]
+        is_plumbing, in_own_file = plumbing_mask(tree.frames)[tree.frame], self._where(is_own_code)
         # The user's own decorator is plumbing, except on a line that calls no further Python, such as a sleep.
-        is_plumbing &= ~(self._where(is_own_code) & (tree.end == np.arange(len(tree)) + 1))
-        is_own = self._where(is_own_code) & ~is_plumbing
+        is_plumbing &= ~(in_own_file & (tree.end == np.arange(len(tree)) + 1))
+        is_own = in_own_file & ~is_plumbing
         forked_at = nearest(tree.parent, self._where(lambda frame: entry_of(frame) is EntryKind.FORK))
 
         def below_fork(nodes: Ints) -> Ints:

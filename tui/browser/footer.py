@@ -6,7 +6,7 @@ from ...model.text import printable
 from ..text.lines import Line, clip, spread, width_of
 from ..text.styles import ACCENT, BOLD, DIM
 from .action import Hint
-from .keys import ACTIONS
+from .keys import actions_in
 from .offers import offers
 from .panes.base import Pane
 from .workspace import Workspace
@@ -24,7 +24,7 @@ def footer(space: Workspace, pane: Pane) -> Line:
 
 
 def _fitted(pane: Pane, hints: Sequence[Hint], width: int, always: Sequence[Hint] = ()) -> Line:
-    actions = ACTIONS | {action.name: action for action in pane.actions}
+    actions = actions_in(pane)
 
     def spans(hint: Hint) -> Line:
         first_key = actions[hint.action].labels[0]

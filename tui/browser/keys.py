@@ -23,7 +23,7 @@ SELDOM = "Seldom needed"
 def _help(space: Workspace) -> None:
     """Keys of a pane that this profile has nothing for are left out."""
     pane = space.pane
-    actions = ACTIONS | {action.name: action for action in pane.actions}
+    actions = actions_in(pane)
     names = [*(hint.action for hint in offers(space, pane)), "down", "up", "next_view", "enter", "back"]
     first = [actions[name] for name in dict.fromkeys(names)][:_FIRST_IN_HELP]
     unused = {f"In the {each.name}" for each in space.panes.values() if not each.has_content()}
@@ -166,6 +166,11 @@ SECTIONS: dict[str, list[Action[Workspace]]] = {
 }
 ACTIONS = {action.name: action for section in SECTIONS.values() for action in section}
 ACTION_OF = {key: action for action in ACTIONS.values() for key in action.keys.split()}
+
+
+def actions_in(pane: Pane) -> dict[str, Action[Any]]:
+    """By name. A pane's own go before the browser's."""
+    return ACTIONS | {action.name: action for action in pane.actions}
 
 
 def all_sections() -> dict[str, Sequence[Action[Any]]]:

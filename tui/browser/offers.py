@@ -6,7 +6,7 @@ import numpy as np
 
 from ...analysis.errors import NotAvailableError
 from ...analysis.frames.names import COARSE_GROUPS
-from ...analysis.frames.ownership import is_own_code
+from ...analysis.frames.ownership import is_own_code, one_of_each_file
 from ...analysis.memo import remembered
 from ...analysis.trees.jobs import has_alike_threads
 from ...analysis.views.groups import MODULE_GROUPS
@@ -54,11 +54,10 @@ def offers(space: Workspace, pane: Pane) -> list[Hint]:
 
 @remembered
 def _has_libraries(view: View) -> bool:
-    """Whether it has stacks with the user's code and with others'. A frame of each file is enough to ask."""
+    """Whether it has stacks with the user's code and with others'."""
     if view.structure != STACKS or view.group in (*COARSE_GROUPS, *MODULE_GROUPS, "family", "kernel"):
         return False
-    of_each_file = {frame.file: frame for frame in view.table.frames if frame.file}
-    return len(set(map(is_own_code, of_each_file.values()))) == 2
+    return {is_own_code(frame) for frame in one_of_each_file(view.table.frames) if frame.file} == {True, False}
 
 
 @remembered
@@ -67,7 +66,7 @@ def _has_source(view: View, roots: tuple[str, ...]) -> bool:
     frames, weight = view.table.frames, view.weights(view.table, view.metrics[0])
     costliest = [frames[row] for row in np.argsort(-weight)[:_COSTLY_ROWS].tolist()]
     costliest = list(filter(is_own_code, costliest))  # A library's source is on any machine.
-    for frame in list({frame.file: frame for frame in costliest}.values())[:_COSTLY_FILES]:
+    for frame in one_of_each_file(costliest)[:_COSTLY_FILES]:
         with suppress(NotAvailableError):
             return bool(find_source(frame, roots))
     return False

@@ -27,7 +27,8 @@ def headline(sentence: Sentence, width: int) -> Line:
 def _ended(start: Line, sentence: Sentence, width: int, may_drop_all: bool = False) -> Line:
     """Of a list that is too long, whole items are left out, since half a number would mislead."""
     rest, room = printable(sentence.rest), width - width_of(start)
-    while text_width(rest) > room and (last := rest.rfind(", ")) > -may_drop_all:
+    kept = 0 if may_drop_all else 1
+    while text_width(rest) > room and (last := rest.rfind(", ", kept)) >= 0:
         rest = rest[:last]
     aside = "" if rest and text_width(rest + sentence.aside) > room else printable(sentence.aside)
     return clip([*start, (rest, PLAIN), (aside, DIM)], width)

@@ -76,6 +76,11 @@ class Verdict:
         return time._replace(window=time.window - lost, idle=max(time.idle - lost, 0.0))
 
     @property
+    def whole(self) -> float:
+        """What every share under this verdict is of."""
+        return self.counted.window if self.counted else self.window
+
+    @property
     def idle_stakes(self) -> dict[str, float]:
         """`stakes`, without the time in which the device copies or communicates."""
         busy = {Bound.COPY: self.time.copies, Bound.COMMUNICATION: self.time.communication} if self.time else {}

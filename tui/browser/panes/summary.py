@@ -27,6 +27,8 @@ class SummaryPane(Pane):
         self.findings: list[Finding] = []
         self._most: int | None = summary.BEST
         self.cursor = self.top = 0
+        self._run = ""
+        self._notes: list[str] = []
         self._laid_out: tuple[int, list[summary.Paragraph]] | None = None  # for a width
         self._owners: list[int] = []  # the finding on each line, or -1
 
@@ -35,6 +37,7 @@ class SummaryPane(Pane):
 
     def rebuild(self) -> None:
         self.findings, self._laid_out = told(findings(self.state))[: self._most], None
+        self._run, self._notes = summary.what_was_run(self.state), summary.notes(self.state, self.findings)
         self.move(0)
 
     @property
@@ -54,16 +57,15 @@ class SummaryPane(Pane):
         state, width = self.state, self.width
         if not self._laid_out or self._laid_out[0] != width:
             self._laid_out = width, list(summary.paragraphs(state, self.findings, width))
-        run = summary.what_was_run(state)
-        lines = summary.dimmed([run] if run else [], width)
+        lines = summary.dimmed([self._run] if self._run else [], width)
         lines += [] if self.findings else [[("Nothing stands out.", PLAIN)]]
         self._owners = [-1] * len(lines)
         for index, (above, (first, *rest)) in enumerate(self._laid_out[1]):
             lines += [*above, as_cursor(first, width) if index == self.cursor else first, *rest]
             self._owners += [-1] * len(above) + [index] * (1 + len(rest))
         own = [y for y, owner in enumerate(self._owners) if owner == self.cursor] or [0]
-        if notes := summary.notes(state, self.findings):
-            lines += [[], *summary.dimmed(notes, width)]
+        if self._notes:
+            lines += [[], *summary.dimmed(self._notes, width)]
         # The last finding brings what follows it into view.
         end = len(lines) if 0 < self.cursor == len(self.findings) - 1 else own[-1] + 1
         self.top = min(max(self.top if self.cursor else 0, end - self.height), own[0])

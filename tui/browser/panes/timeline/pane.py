@@ -88,9 +88,7 @@ class TimelinePane(TimelineKeys):
             return
         self._stack = Stack(scene.lanes)
         self._camera = Camera(scene, self._columns)
-        self._note = self._camera.place, scene.opening_note
-        if before:
-            self._note = None, ""
+        self._note = self._camera.place, "" if before else scene.opening_note
         if before and before.axis == before.whole:
             self._camera.show_whole()
         elif before:
