@@ -60,3 +60,15 @@ def test_a_kernel_leads_to_its_launch_and_back_and_streams_open_on_demand(browse
     launched, back, streams = browse(job(), "7 J J L", "L", "space")
     assert selected(launched).startswith("cudaLaunchKernel") and "▸cu" in launched
     assert "▸gemm" in back.line_with("matmul") and "stream 7" not in back and "stream 7" in streams
+
+
+def test_a_syncs_gap_bears_the_hosts_call_though_the_next_kernel_is_queued(browse):
+    ids = count(1)
+    events = [call("work", 0, 100), *launch(ids, 0, "gemm", 1, 29), *launch(ids, 5, "gemm", 90, 10)]
+    screen = browse(trace([*events, call("cudaDeviceSynchronize", 10, 90, "cuda_runtime")]), "7")
+    assert "▏cudaDeviceSynchronize" in screen.line_with("idle: sync")
+
+
+def test_a_thread_that_only_sleeps_has_no_line(browse):
+    sleeps = call("threading.py(324): wait", 0, 100, "python_function", tid=2)
+    assert lanes(browse(trace([call("work", 0, 100), sleeps]), "7")) == ["thread 1"]
