@@ -50,6 +50,8 @@ def _thread_count(profile: Profile) -> int:
 def what_was_run(lens: Lens) -> str:
     """The program, and how many steps, samples and threads are behind the numbers."""
     view, runs = lens.view, lens.query.runs
+    if view.base:  # One side's facts would pass for both's.
+        return ""
     meta = view.profile.meta
     parts = [fit(str(meta.get("program", "")), _LONGEST_PROGRAM)]
     if view.is_per_step:

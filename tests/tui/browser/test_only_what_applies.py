@@ -65,3 +65,12 @@ def test_the_summary_shows_five_findings_until_more_are_asked_for(browse):
     five, more = browse(runs, "6", "right", size=(80, 60))
     assert re.search(r"→ \d+ more", five.lines[-1]) and "more" not in more.lines[-1]
     assert five.text.count("Outlier") < more.text.count("Outlier")
+
+
+def test_the_summary_of_a_comparison_gives_no_facts_of_one_side(browse):
+    assert "Recorded: 3 steps" in browse(training(), "6")
+    assert "Recorded" not in browse([training(), training()], "6", options=["--diff"])
+
+
+def test_a_table_of_families_says_that_its_total_is_device_time(browse):
+    assert browse(training(), "2", options=["--group", "family"]).lines[0].endswith(" device time")
